@@ -1,0 +1,18 @@
+"""Otrio and OSO as games, batches and PettingZoo environments. Importing registers the ids."""
+
+import pettingzoo
+
+from osotrio.envs.batch import BatchEnv
+from osotrio.envs.core.errors import IllegalMoveError, InputError
+from osotrio.envs.core.game import Game
+from osotrio.envs.core.registry import make_game, register_game
+from osotrio.envs.core.state import State
+from osotrio.envs.oso.game import Oso
+from osotrio.envs.otrio.game import Otrio
+
+__all__ = ["BatchEnv", "Game", "IllegalMoveError", "InputError", "State", "make_game"]
+
+for _game, _id in ((Otrio, "osotrio/Otrio-v0"), (Oso, "osotrio/Oso-v0")):
+    register_game(_game)
+    if _id not in pettingzoo.aec_registry:
+        pettingzoo.register("aec", _id, "osotrio.envs.aec:AecEnv", kwargs={"game": _game.name})

@@ -1,0 +1,22 @@
+"""The errors that bad input raises."""
+
+_LONGEST_QUOTE = 80
+
+
+class InputError(ValueError):
+    """An option, spec or file cannot be used. The message is one line and names the cause."""
+
+
+class IllegalMoveError(InputError):
+    """An action cannot be played. The game is unchanged."""
+
+
+def quote(value: object) -> str:
+    """Show a user's value in a message: escaped, on one line, and cut if it is long."""
+    text = " ".join(repr(value).splitlines())
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."
+
+
+def printable(text: object) -> str:
+    """Escape line breaks and terminal control codes, and leave the rest as it is."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))

@@ -1,0 +1,143 @@
+"""`Game`: the fixed facts of one variant."""
+
+import abc
+import operator
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from osotrio.envs.core.errors import IllegalMoveError, quote
+from osotrio.envs.core.header import Array
+from osotrio.envs.core.kernels import Kernels, Rules, register_kernels
+from osotrio.envs.core.options import Range, checked, format_spec
+from osotrio.envs.core.state import State
+from osotrio.envs.core.symmetry import Symmetry
+
+PlaneBounds = Sequence[tuple[int, int]]
+
+
+class Game(abc.ABC):
+    """One variant of a game. It never changes, so any number of states can share it."""
+
+    name: ClassVar[str]
+    options_class: ClassVar[type]
+    kernels: ClassVar[Kernels]
+    encoding_version: ClassVar[int] = 1
+    """Of the planes that `kernels.encode` writes. Saved models record it."""
+    search_depth: ClassVar[int] = 4
+    """Minimax's default."""
+    has_chains: ClassVar[bool] = False
+    """Whether a move can earn another, so that one turn may be long."""
+
+    def __init__(
+        self,
+        options: Any,
+        rules: Rules,
+        *,
+        sides: Sequence[int],
+        grid: tuple[int, int],
+        num_actions: int,
+        state_size: int,
+        max_moves: int,
+        observation_bounds: PlaneBounds,
+        encoding_bounds: PlaneBounds,
+    ) -> None:
+        """`sides` gives each seat's side; the bounds are a (lowest, highest) pair a plane."""
+        register_kernels(type(rules), self.kernels)
+        self.options = options
+        self.rules = rules
+        self.spec = format_spec(self.name, options)
+        self.sides = tuple(sides)
+        self.num_players = len(sides)
+        self.num_actions = num_actions
+        self.state_size = state_size
+        self.max_moves = max_moves
+        self.observation_shape = (*grid, len(observation_bounds))
+        self.encoding_shape = (*grid, len(encoding_bounds))
+        self.rivals = np.array(
+            [sum(1 << seat for seat, other in enumerate(sides) if other != side) for side in sides]
+        )
+        self._observation_bounds = observation_bounds
+        self._encoding_bounds = encoding_bounds
+
+    @property
+    def rules_spec(self) -> str:
+        """The spec without the options that change only the rewards."""
+        return self.spec
+
+    def new_state(self, first_player: int = 0) -> State:
+        return State.start(self, self.check_seat("first_player", first_player))
+
+    def parse_move(self, text: str) -> int:
+        """The action for a move as people write it."""
+        if not isinstance(text, str):
+            raise IllegalMoveError(f"a written move is text, not {quote(text)}")
+        return self._parse(text)
+
+    def format_move(self, action: int) -> str:
+        return self._format(self.to_action(action))
+
+    def to_action(self, move: Any) -> int:
+        """The action for an integer, a one-element array or tensor, or a written move."""
+        if isinstance(move, str):
+            return self._parse(move)
+        try:
+            number = move.item() if hasattr(move, "item") else move
+            action = -1 if isinstance(number, bool) else operator.index(number)
+        except (TypeError, ValueError, RuntimeError):
+            action = -1
+        if not 0 <= action < self.num_actions:
+            raise IllegalMoveError(
+                f"{quote(move)} is not an action: give a whole number from 0 to "
+                f"{self.num_actions - 1}, or a move such as {self._format(0)}"
+            )
+        return action
+
+    def check_seat(self, name: str, seat: Any) -> int:
+        if type(seat) is int and 0 <= seat < self.num_players:
+            return seat
+        return int(checked(name, seat, Annotated[int, Range(0, self.num_players - 1)]))
+
+    def observation_box(self) -> Box:
+        return _box(self.observation_shape, self._observation_bounds)
+
+    def encoding_box(self) -> Box:
+        return _box(self.encoding_shape, self._encoding_bounds)
+
+    def symmetries(self) -> list[Symmetry]:
+        """Every symmetry of this variant, the identity first."""
+        rows, cols, planes = self.observation_shape
+        return [Symmetry(np.arange(self.num_actions), np.arange(rows * cols), np.arange(planes))]
+
+    @abc.abstractmethod
+    def _parse(self, text: str) -> int: ...
+
+    @abc.abstractmethod
+    def _format(self, action: int) -> str: ...
+
+    @abc.abstractmethod
+    def why_illegal(self, state: Array, action: int) -> str:
+        """The reason, as a clause, that an unfinished game refuses an action in range."""
+
+    @abc.abstractmethod
+    def draw_text(self, state: Array) -> str:
+        """The board as lines of text, without the line that says whose turn it is."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.options,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and self.spec == other.spec
+
+    def __hash__(self) -> int:
+        return hash(self.spec)
+
+    def __repr__(self) -> str:
+        return f"make_game({self.spec!r})"
+
+
+def _box(shape: tuple[int, ...], bounds: PlaneBounds) -> Box:
+    low, high = (np.broadcast_to(edge, shape) for edge in np.array(bounds, np.int8).T)
+    return Box(low.copy(), high.copy(), dtype=np.int8)

@@ -1,0 +1,67 @@
+"""The compiled functions that make a game, and generic versions that pick the game's own.
+
+A game's rules are a `NamedTuple` of numbers. Generic code calls `play(rules, state, action)`,
+and the tuple's class selects the function when that code is compiled.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numba.extending import overload
+
+from osotrio.envs.core.compiled import JIT_OPTIONS
+from osotrio.envs.core.header import Array
+
+Rules = Any
+
+
+class Kernels(NamedTuple):
+    """Each takes `(rules, state, ...)`. Output arrays are flat, and are written in full."""
+
+    start: Callable[[Rules, Array, int], None]
+    """Set up a new game in which this seat moves first."""
+    is_legal: Callable[[Rules, Array, int], bool]
+    """Whether an action in range may be played in an unfinished game."""
+    fill_mask: Callable[[Rules, Array, Array], None]
+    """Write 1 for each legal action of an unfinished game, else 0."""
+    play: Callable[[Rules, Array, int], None]
+    """Play a legal action, and set the next mover or finish the game."""
+    payoff: Callable[[Rules, Array, int], float]
+    """The sum of a seat's rewards so far."""
+    observe: Callable[[Rules, Array, int, Array], None]
+    """Write a seat's observation, in (row, column, plane) order."""
+    encode: Callable[[Rules, Array, int, Array, Array], None]
+    """Write the planes that networks read for a seat. The last array, a state's size, is spare."""
+    rank: Callable[[Rules, Array, Array], None]
+    """Write how good each legal action looks at a glance. Greedy plays a highest one."""
+    estimate: Callable[[Rules, Array, int], int]
+    """How well a seat stands at the horizon of a search, within ±4,000."""
+
+
+_KERNELS: dict[type, Kernels] = {}
+
+
+def register_kernels(rules_class: type, kernels: Kernels) -> None:
+    _KERNELS[rules_class] = kernels
+
+
+def _generic(name: str) -> Callable[..., Any]:
+    def call(rules: Rules, *arguments: Any) -> Any:
+        return getattr(_KERNELS[type(rules)], name)(rules, *arguments)
+
+    @overload(call, jit_options=JIT_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+    def select(rules: Any, *arguments: Any) -> Any:
+        return getattr(_KERNELS[rules.instance_class], name)
+
+    return call
+
+
+start = _generic("start")
+is_legal = _generic("is_legal")
+fill_mask = _generic("fill_mask")
+play = _generic("play")
+payoff = _generic("payoff")
+observe = _generic("observe")
+encode = _generic("encode")
+rank = _generic("rank")
+estimate = _generic("estimate")

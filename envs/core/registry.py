@@ -1,0 +1,30 @@
+"""The games that a spec can name."""
+
+from typing import Any
+
+from osotrio.envs.core.errors import InputError, quote
+from osotrio.envs.core.game import Game
+from osotrio.envs.core.options import build_options, parse_spec
+
+_GAMES: dict[str, Any] = {}
+
+
+def register_game(game_class: type[Game]) -> None:
+    """Let specs name this game. Its constructor takes an instance of its `options_class`."""
+    _GAMES[game_class.name] = game_class
+
+
+def make_game(spec: str, /, **options: Any) -> Game:
+    """`make_game("oso", rows=4)`, or the same as one spec: `make_game("oso:rows=4")`."""
+    name, written = parse_spec(spec, "game")
+    if name not in _GAMES:
+        raise InputError(f"there is no game {quote(name)}; the games are {', '.join(_GAMES)}")
+    for key in written.keys() & options.keys():
+        raise InputError(f"{quote(key)} is given both in the spec and as an argument")
+    game_class = _GAMES[name]
+    game: Game = game_class(build_options(game_class.options_class, written | options, name))
+    return game
+
+
+def as_game(game: Game | str) -> Game:
+    return game if isinstance(game, Game) else make_game(game)

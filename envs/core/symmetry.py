@@ -1,0 +1,66 @@
+"""Symmetries of a game: relabellings of the board under which the rules stay the same."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from osotrio.envs.core.header import Array
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Symmetry:
+    """Maps actions, policies and observations to those of the mirrored or turned game."""
+
+    _actions: Array
+    _cells: Array
+    _planes: Array
+
+    def action(self, action: int) -> int:
+        return int(self._actions[action])
+
+    def policy(self, values: Array) -> Array:
+        """Map a mask, or any other `(..., actions)` array."""
+        return np.asarray(values)[..., np.argsort(self._actions)]
+
+    def observation(self, planes: Array) -> Array:
+        """Map a `(..., rows, columns, planes)` array."""
+        by_cell = planes.reshape(*planes.shape[:-3], len(self._cells), len(self._planes))
+        moved = by_cell[..., np.argsort(self._cells), :][..., np.argsort(self._planes)]
+        return moved.reshape(planes.shape)
+
+
+@dataclasses.dataclass(frozen=True)
+class GridMotion:
+    """Flips of a grid, then a transposition."""
+
+    rows: int
+    cols: int
+    transpose: bool
+    flip_rows: bool
+    flip_cols: bool
+
+    def cells(self) -> Array:
+        """Where each cell goes."""
+        row, col = np.divmod(np.arange(self.rows * self.cols), self.cols)
+        row = self.rows - 1 - row if self.flip_rows else row
+        col = self.cols - 1 - col if self.flip_cols else col
+        return np.asarray(col * self.cols + row if self.transpose else row * self.cols + col)
+
+    def symmetry(self, layers: Sequence[int], planes: Sequence[int], extra: int = 0) -> Symmetry:
+        """For actions numbered `layer * cells + cell`, followed by `extra` that never move.
+
+        `layers` and `planes` say where each layer of actions and each observation plane goes.
+        """
+        cells = self.cells()
+        moved = np.concatenate([layer * len(cells) + cells for layer in layers])
+        actions = np.concatenate([moved, len(moved) + np.arange(extra)])
+        return Symmetry(actions, cells, np.array(planes))
+
+
+def grid_motions(rows: int, cols: int) -> Iterator[GridMotion]:
+    """The distinct motions that map the grid onto itself, the identity first."""
+    possible = (rows == cols, rows > 1, cols > 1)
+    for motion in itertools.product(*([False, True] if can else [False] for can in possible)):
+        yield GridMotion(rows, cols, *motion)

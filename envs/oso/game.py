@@ -1,0 +1,100 @@
+"""OSO's options, and its parts gathered into a `Game`."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+from osotrio.envs.core.errors import InputError
+from osotrio.envs.core.game import Game
+from osotrio.envs.core.header import Array
+from osotrio.envs.core.kernels import Kernels
+from osotrio.envs.core.options import Range, format_spec
+from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
+from osotrio.envs.oso import board, drawing, encoding, notation, observation, rules, tactics
+from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
+
+
+@dataclasses.dataclass(frozen=True)
+class OsoOptions:
+    rows: Annotated[int, Range(1, 26)] = 8
+    cols: Annotated[int, Range(1, 26)] = 8
+    diagonals: bool = False
+    claims: Literal["auto", "manual"] = "auto"
+    first_word_wins: bool = False
+    reward: Literal["outcome", "points"] = "outcome"
+
+    def __post_init__(self) -> None:
+        if max(self.rows, self.cols) < WORD_LENGTH:
+            raise InputError(
+                f"no word fits a {self.rows}x{self.cols} grid: rows or cols must be at least 3"
+            )
+        if self.first_word_wins and (self.claims, self.reward) != ("auto", "outcome"):
+            raise InputError("first_word_wins=true needs claims=auto and reward=outcome")
+
+
+class Oso(Game):
+    name = "oso"
+    options_class = OsoOptions
+    search_depth = 2
+    has_chains = True
+    kernels = Kernels(
+        start=rules.start,
+        is_legal=rules.is_legal,
+        fill_mask=rules.fill_mask,
+        play=rules.play,
+        payoff=rules.payoff,
+        observe=observation.observe,
+        encode=encoding.encode,
+        rank=tactics.rank,
+        estimate=tactics.estimate,
+    )
+
+    def __init__(self, options: OsoOptions) -> None:
+        variant = OsoRules(
+            rows=options.rows,
+            cols=options.cols,
+            directions=4 if options.diagonals else 2,
+            manual=int(options.claims == "manual"),
+            first_word_wins=int(options.first_word_wins),
+            pays_points=int(options.reward == "points"),
+        )
+        cells = board.num_cells(variant)
+        super().__init__(
+            options,
+            variant,
+            sides=range(rules.NUM_PLAYERS),
+            grid=(options.rows, options.cols),
+            num_actions=rules.pass_action(variant) + variant.manual,
+            state_size=board.first_mark(variant) + board.num_marks(variant),
+            # With manual claims, a pass can follow each letter and each word can be circled.
+            max_moves=cells + variant.manual * (cells + board.num_places(variant)),
+            observation_bounds=observation.bounds(variant),
+            encoding_bounds=encoding.bounds(variant),
+        )
+
+    @property
+    def rules_spec(self) -> str:
+        return format_spec(self.name, dataclasses.replace(self.options, reward="outcome"))
+
+    def symmetries(self) -> list[Symmetry]:
+        """Eight on a square grid, four on an oblong, two on a single row or column."""
+        return [self._symmetry(motion) for motion in grid_motions(self.rules.rows, self.rules.cols)]
+
+    def _symmetry(self, motion: GridMotion) -> Symmetry:
+        straight = [1, 0] if motion.transpose else [0, 1]
+        diagonal = [3, 2] if motion.flip_rows != motion.flip_cols else [2, 3]
+        directions = (straight + diagonal)[: self.rules.directions]
+        circles = [LETTERS + direction for direction in directions] * self.rules.manual
+        planes = observation.planes_with_directions_moved(self.rules, directions)
+        return motion.symmetry([*range(LETTERS), *circles], planes, extra=self.rules.manual)
+
+    def _parse(self, text: str) -> int:
+        return notation.parse_move(self.rules, text)
+
+    def _format(self, action: int) -> str:
+        return notation.format_move(self.rules, action)
+
+    def why_illegal(self, state: Array, action: int) -> str:
+        return notation.why_illegal(self.rules, state, action)
+
+    def draw_text(self, state: Array) -> str:
+        return drawing.draw_text(self.rules, state)

@@ -1,0 +1,78 @@
+"""What a seat observes of OSO."""
+
+from collections.abc import Sequence
+
+from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.header import MOVER, OVER, Array, lead
+from osotrio.envs.oso.board import (
+    CIRCLING,
+    CLOSED,
+    EMPTY,
+    FRESH,
+    LETTER_O,
+    LETTER_S,
+    SQUARES,
+    OsoRules,
+    first_mark,
+    num_cells,
+    num_places,
+)
+
+# The first three planes are numbered as the letters are: O, S, empty.
+_ON_TURN = 3
+_LEAD_UNITS = 4  # The lead is `units + 100 * hundreds`, both with its sign.
+_LEAD_HUNDREDS = 5
+_BASIC_PLANES = 6
+_HUNDRED = 100
+
+
+def bounds(rules: OsoRules) -> list[tuple[int, int]]:
+    units = min(num_places(rules), _HUNDRED - 1)
+    hundreds = max(num_places(rules) // _HUNDRED, 1)
+    claims = [(0, 1)] * num_claim_planes(rules)
+    return [(0, 1)] * _LEAD_UNITS + [(-units, units), (-hundreds, hundreds)] + claims
+
+
+def planes_with_directions_moved(rules: OsoRules, directions: Sequence[int]) -> list[int]:
+    """Where each plane goes, given where each direction goes."""
+    if not rules.manual:
+        return list(range(_BASIC_PLANES))
+    first_open = _BASIC_PLANES + 1
+    firsts = (first_open, first_open + rules.directions)
+    return [*range(first_open), *(first + moved for first in firsts for moved in directions)]
+
+
+@kernel
+def num_claim_planes(rules: OsoRules) -> int:
+    return rules.manual * (1 + 2 * rules.directions)
+
+
+@kernel
+def write_claims(rules: OsoRules, state: Array, planes: Array, first: int) -> None:
+    """The last planes of a cell: the circle phase, then open and fresh words by direction."""
+    cells, depth = num_cells(rules), first + num_claim_planes(rules)
+    for cell in range(cells):
+        here = cell * depth + first
+        planes[here] = state[CIRCLING]
+        for direction in range(rules.directions):
+            mark = state[first_mark(rules) + direction * cells + cell]
+            planes[here + 1 + direction] = mark != CLOSED
+            planes[here + 1 + rules.directions + direction] = mark == FRESH
+
+
+@kernel
+def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
+    depth = _BASIC_PLANES + num_claim_planes(rules)
+    on_turn = state[MOVER] == seat and not state[OVER]
+    margin = lead(state, seat)
+    hundreds = int(margin / _HUNDRED)
+    for cell in range(num_cells(rules)):
+        square, here = state[SQUARES + cell], planes[cell * depth :]
+        here[LETTER_O] = square == LETTER_O
+        here[LETTER_S] = square == LETTER_S
+        here[EMPTY] = square == EMPTY
+        here[_ON_TURN] = on_turn
+        here[_LEAD_UNITS] = margin - hundreds * _HUNDRED
+        here[_LEAD_HUNDREDS] = hundreds
+    if rules.manual:
+        write_claims(rules, state, planes, _BASIC_PLANES)

@@ -1,0 +1,160 @@
+"""The rules of OSO. Actions are the letters, then with manual claims the circles, then pass."""
+
+from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.header import (
+    FORFEITED,
+    MOVER,
+    PLACED,
+    SCORES,
+    Array,
+    finish,
+    lead,
+    outcome,
+)
+from osotrio.envs.oso.board import (
+    CIRCLING,
+    CLOSED,
+    EMPTY,
+    FRESH,
+    LETTERS,
+    OPEN,
+    OPEN_WORDS,
+    SQUARES,
+    OsoRules,
+    count_words,
+    first_mark,
+    letters_short,
+    middle_of,
+    num_cells,
+    num_marks,
+    num_places,
+    stride,
+)
+
+NUM_PLAYERS = 2
+
+
+@kernel
+def first_circle(rules: OsoRules) -> int:
+    return LETTERS * num_cells(rules)
+
+
+@kernel
+def pass_action(rules: OsoRules) -> int:
+    return first_circle(rules) + num_marks(rules)
+
+
+@kernel
+def start(rules: OsoRules, state: Array, first_player: int) -> None:
+    state[:] = 0
+    state[SQUARES : first_mark(rules)] = EMPTY
+    state[MOVER] = first_player
+
+
+@kernel
+def is_legal(rules: OsoRules, state: Array, action: int) -> bool:
+    if action < first_circle(rules):
+        return bool(not state[CIRCLING] and state[SQUARES + action % num_cells(rules)] == EMPTY)
+    if action < pass_action(rules):
+        return bool(state[first_mark(rules) + action - first_circle(rules)] != CLOSED)
+    return bool(state[CIRCLING])
+
+
+@kernel
+def fill_mask(rules: OsoRules, state: Array, mask: Array) -> None:
+    cells, writing = num_cells(rules), not state[CIRCLING]
+    squares = state[SQUARES:]
+    for letter in range(LETTERS):
+        allowed = mask[letter * cells :]
+        for cell in range(cells):
+            allowed[cell] = (squares[cell] == EMPTY) & writing
+    if rules.manual:
+        for action in range(first_circle(rules), len(mask)):
+            mask[action] = is_legal(rules, state, action)
+
+
+@kernel
+def play(rules: OsoRules, state: Array, action: int) -> None:
+    if action < first_circle(rules):
+        letter, cell = divmod(action, num_cells(rules))
+        _write(rules, state, cell, letter)
+    elif action < pass_action(rules):
+        _circle(rules, state, action - first_circle(rules))
+    else:
+        _stop_circling(rules, state)
+        _end_turn(rules, state)
+
+
+@kernel
+def payoff(rules: OsoRules, state: Array, seat: int) -> float:
+    result = outcome(state, seat, NUM_PLAYERS)
+    if not rules.pays_points:
+        return result
+    return result * num_places(rules) if state[FORFEITED] else float(lead(state, seat))
+
+
+@kernel
+def _write(rules: OsoRules, state: Array, cell: int, letter: int) -> None:
+    state[SQUARES + cell] = letter
+    state[PLACED] += 1
+    completed = count_words(rules, state, cell, letter, 0)
+    if not completed:
+        _end_turn(rules, state)
+    elif rules.manual:
+        _mark_fresh(rules, state, cell)
+        state[OPEN_WORDS] += completed
+        state[CIRCLING] = 1
+    else:
+        state[SCORES + state[MOVER]] += completed
+        if rules.first_word_wins or _is_full(rules, state):
+            _finish_on_points(state)
+
+
+@kernel
+def _mark_fresh(rules: OsoRules, state: Array, cell: int) -> None:
+    row, col = divmod(cell, rules.cols)
+    for direction in range(rules.directions):
+        for offset in range(-1, 2):
+            middle = middle_of(rules, row, col, direction, offset)
+            if letters_short(state, middle, stride(rules, direction)) == 0:
+                state[first_mark(rules) + direction * num_cells(rules) + middle] = FRESH
+
+
+@kernel
+def _circle(rules: OsoRules, state: Array, word: int) -> None:
+    was_fresh = state[first_mark(rules) + word] == FRESH
+    state[first_mark(rules) + word] = CLOSED
+    state[OPEN_WORDS] -= 1
+    state[SCORES + state[MOVER]] += 1
+    if not _is_full(rules, state):
+        if was_fresh:
+            _stop_circling(rules, state)
+    elif not state[OPEN_WORDS]:
+        _stop_circling(rules, state)
+        _finish_on_points(state)
+
+
+@kernel
+def _stop_circling(rules: OsoRules, state: Array) -> None:
+    state[CIRCLING] = 0
+    for index in range(first_mark(rules), len(state)):
+        state[index] = min(state[index], OPEN)
+
+
+@kernel
+def _end_turn(rules: OsoRules, state: Array) -> None:
+    if _is_full(rules, state):
+        _finish_on_points(state)
+    else:
+        state[MOVER] = 1 - state[MOVER]
+
+
+@kernel
+def _is_full(rules: OsoRules, state: Array) -> bool:
+    return bool(state[PLACED] == num_cells(rules))
+
+
+@kernel
+def _finish_on_points(state: Array) -> None:
+    margin = state[SCORES] - state[SCORES + 1]
+    finish(state, int(margin > 0) | int(margin < 0) << 1)

@@ -1,0 +1,31 @@
+"""Otrio moves as people write them: `Mb2` is a medium ring in the centre."""
+
+from osotrio.envs.core.coordinates import format_cell, format_placement, parse_placement
+from osotrio.envs.core.errors import IllegalMoveError, quote
+from osotrio.envs.core.header import Array
+from osotrio.envs.otrio.rules import CELLS, CENTER_MEDIUM, FREE, SIDE, OtrioRules
+
+SIZE_LETTERS = "SML"
+_SIZE_NAMES = ("small", "medium", "large")
+
+
+def parse_move(text: str) -> int:
+    action = parse_placement(text, SIZE_LETTERS, SIDE, SIDE)
+    if action is None:
+        raise IllegalMoveError(
+            f"{quote(text)} is not an Otrio move: write S, M or L and a cell, as in Mb2"
+        )
+    return action
+
+
+def format_move(action: int) -> str:
+    return format_placement(action, SIZE_LETTERS, SIDE, SIDE)
+
+
+def why_illegal(rules: OtrioRules, state: Array, action: int) -> str:
+    size, cell = divmod(action, CELLS)
+    if rules.ban_center and action == CENTER_MEDIUM:
+        return "the centre medium slot is banned"
+    if state[FREE] >> action & 1:
+        return f"the colour due has no {_SIZE_NAMES[size]} ring left"
+    return f"{format_cell(cell, SIDE)} already holds a {_SIZE_NAMES[size]} ring"

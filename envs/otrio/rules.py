@@ -1,0 +1,149 @@
+"""The rules of Otrio. A set of slots is 27 bits, numbered as the actions are:
+
+small        medium        large
+0 1 2       9 10 11      18 19 20
+3 4 5      12 13 14      21 22 23
+6 7 8      15 16 17      24 25 26
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.header import HEADER_SIZE, MOVER, PLACED, Array, finish, outcome
+
+SIDE = 3
+CELLS = SIDE * SIDE
+SIZES = 3
+SLOTS = SIZES * CELLS
+RINGS_PER_SIZE = 3
+MAX_COLORS = 4
+CENTER_MEDIUM = 13
+ONE_SIZE = (1 << CELLS) - 1
+
+TURN = HEADER_SIZE  # The place in the cycle, which gives both the seat and the colour due.
+FREE = TURN + 1  # The slots that may still be filled.
+RINGS = FREE + 1  # One set of slots a colour.
+STATE_SIZE = RINGS + MAX_COLORS
+
+
+class OtrioRules(NamedTuple):
+    num_players: int
+    num_colors: int
+    cycle: int
+    """Turns in a round. Turn `t` is seat `t % num_players` with colour `t % num_colors`."""
+    ban_center: int
+
+
+def _winning_lines() -> Array:
+    grid = np.arange(CELLS).reshape(SIDE, SIDE)
+    straights = [*grid, *grid.T, grid.diagonal(), np.fliplr(grid).diagonal()]
+    one_size = [size * CELLS + cells for size in range(SIZES) for cells in straights]
+    rising = np.arange(SIZES) * CELLS
+    in_order = [sizes + cells for sizes in (rising, rising[::-1]) for cells in straights]
+    nested = [rising + cell for cell in range(CELLS)]
+    return np.array([np.sum(1 << slots) for slots in one_size + in_order + nested], np.int32)
+
+
+LINES = _winning_lines()
+_BIT_COUNTS = np.array([bits.bit_count() for bits in range(1 << CELLS)], np.int8)
+
+
+@kernel
+def count_size(slots: int, size: int) -> int:
+    return int(_BIT_COUNTS[slots >> size * CELLS & ONE_SIZE])
+
+
+@kernel
+def supply(rings: int, size: int) -> int:
+    """Rings of this size that a colour still holds, given those that it has placed."""
+    return RINGS_PER_SIZE - count_size(rings, size)
+
+
+@kernel
+def playable(rings: int, free: int) -> int:
+    """The free slots for which a colour still holds a ring."""
+    slots = 0
+    for size in range(SIZES):
+        if supply(rings, size):
+            slots |= ONE_SIZE << size * CELLS
+    return slots & free
+
+
+@kernel
+def color_due(rules: OtrioRules, state: Array) -> int:
+    return int(state[TURN] % rules.num_colors)
+
+
+@kernel
+def legal_slots(rules: OtrioRules, state: Array) -> int:
+    return playable(state[RINGS + color_due(rules, state)], state[FREE])
+
+
+@kernel
+def has_line(rings: int) -> bool:
+    found = False
+    for index in range(len(LINES)):
+        found |= rings & LINES[index] == LINES[index]
+    return found
+
+
+@kernel
+def seats_of(rules: OtrioRules, color: int) -> int:
+    """One bit for each seat that plays this colour."""
+    seats = 0
+    for turn in range(color, rules.cycle, rules.num_colors):
+        seats |= 1 << turn % rules.num_players
+    return seats
+
+
+@kernel
+def next_turn(rules: OtrioRules, state: Array) -> int:
+    """The next turn whose colour can place a ring, or -1 if none can."""
+    for ahead in range(1, rules.cycle + 1):
+        turn = (state[TURN] + ahead) % rules.cycle
+        if playable(state[RINGS + turn % rules.num_colors], state[FREE]):
+            return int(turn)
+    return -1
+
+
+@kernel
+def start(rules: OtrioRules, state: Array, first_player: int) -> None:
+    state[:] = 0
+    state[MOVER] = state[TURN] = first_player
+    state[FREE] = (1 << SLOTS) - 1 - (rules.ban_center << CENTER_MEDIUM)
+
+
+@kernel
+def is_legal(rules: OtrioRules, state: Array, action: int) -> bool:
+    return bool(legal_slots(rules, state) >> action & 1)
+
+
+@kernel
+def fill_mask(rules: OtrioRules, state: Array, mask: Array) -> None:
+    slots = legal_slots(rules, state)
+    for slot in range(SLOTS):
+        mask[slot] = slots >> slot & 1
+
+
+@kernel
+def play(rules: OtrioRules, state: Array, action: int) -> None:
+    color = color_due(rules, state)
+    state[RINGS + color] |= 1 << action
+    state[FREE] &= ~(1 << action)
+    state[PLACED] += 1
+    if has_line(state[RINGS + color]):
+        finish(state, seats_of(rules, color))
+        return
+    turn = next_turn(rules, state)
+    if turn < 0:
+        finish(state, 0)
+    else:
+        state[TURN] = turn
+        state[MOVER] = turn % rules.num_players
+
+
+@kernel
+def payoff(rules: OtrioRules, state: Array, seat: int) -> float:
+    return outcome(state, seat, rules.num_players)
