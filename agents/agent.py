@@ -1,0 +1,48 @@
+"""What every agent offers."""
+
+import abc
+from collections.abc import Sequence
+
+from osotrio.envs import Game, InputError, State
+
+
+class Agent(abc.ABC):
+    """Picks moves in one variant of a game. A subclass implements `choose`."""
+
+    deterministic = False
+    """Whether the same position always gets the same move."""
+
+    def __init__(self, game: Game, name: str) -> None:
+        self.game = game
+        self.name = name
+
+    def act(self, state: State) -> int:
+        """A legal action. The state is left as it was."""
+        return self.act_many([state])[0]
+
+    def act_many(self, states: Sequence[State]) -> list[int]:
+        """An action for each state, which a network finds faster than one at a time."""
+        for state in states:
+            if not isinstance(state, State):
+                raise InputError(
+                    f"an agent acts on a State, such as env.unwrapped.game_state, "
+                    f"not on a {type(state).__name__}"
+                )
+            self.check_game(state.game)
+            if state.is_over:
+                raise InputError("there is no move to choose: the game is over")
+        return self.choose_many(states) if states else []
+
+    def check_game(self, game: Game) -> None:
+        if game is not self.game and game.rules_spec != self.game.rules_spec:
+            raise InputError(f"{self.name} was made for {self.game.spec}, not for {game.spec}")
+
+    @abc.abstractmethod
+    def choose(self, state: State) -> int:
+        """A legal action in an unfinished game."""
+
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        return [self.choose(state) for state in states]
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r} for {self.game.spec}>"

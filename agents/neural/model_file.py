@@ -1,0 +1,60 @@
+"""The model file: a network's weights, with the game and encoding that they were trained on."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from osotrio.agents.neural.architecture import Architecture
+from osotrio.agents.neural.networks import build_network, weight_shapes
+from osotrio.agents.neural.tensor_file import TensorFormat
+from osotrio.envs import Game, InputError, make_game
+from osotrio.envs.core.errors import quote
+from osotrio.envs.core.options import build_options
+
+MODEL_NAME = "model.safetensors"
+_FORMAT = TensorFormat("model", version=1, max_bytes=256 * 2**20)
+
+
+def encode_model(game: Game, architecture: Architecture, network: nn.Module) -> bytes:
+    metadata = {
+        "game": game.spec,
+        "encoding_version": str(game.encoding_version),
+        **{name: str(value) for name, value in vars(architecture).items()},
+    }
+    return _FORMAT.encode(network.state_dict(), metadata)
+
+
+def load_model(path: Path, game: Game | None = None) -> tuple[Game, nn.Module]:
+    """The network in a model file or run folder, for `game` or else for its own."""
+    if path.is_dir():
+        path /= MODEL_NAME
+    weights, metadata = _FORMAT.read(path)
+    try:
+        trained_on, architecture = _describe(metadata)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    game = game or trained_on
+    if game.rules_spec != trained_on.rules_spec:
+        raise InputError(f"{path} is a model for {trained_on.spec}, not for {game.spec}")
+    shapes = {name: tuple(weight.shape) for name, weight in weights.items()}
+    if shapes != weight_shapes(game, architecture):
+        raise InputError(f"{path} is damaged: its weights do not fit the network that it names")
+    with torch.device("meta"):  # Draws no random weights, so the caller's generator is untouched.
+        network = build_network(game, architecture)
+    network.load_state_dict(weights, assign=True)
+    return game, network.float()
+
+
+def _describe(metadata: Mapping[str, str]) -> tuple[Game, Architecture]:
+    game = make_game(metadata.get("game", ""))
+    version = metadata.get("encoding_version")
+    if version != str(game.encoding_version):
+        raise InputError(
+            f"it has encoding version {quote(version)}, and this osotrio has version "
+            f"{game.encoding_version}: a newer encoding needs a newer osotrio"
+        )
+    fields = {field.name: metadata.get(field.name) for field in dataclasses.fields(Architecture)}
+    return game, build_options(Architecture, fields, "the network")

@@ -1,0 +1,78 @@
+"""Safetensors files that say what they are, and notice damage. Nothing here unpickles."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from osotrio.envs import InputError
+from osotrio.envs.core.errors import quote
+
+_LENGTH_BYTES = 8  # A file begins with the length of its JSON header.
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorFormat:
+    kind: str
+    version: int
+    max_bytes: int
+
+    def encode(self, tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
+        """The same content always gives the same bytes."""
+        on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+        labels = {
+            "format": f"osotrio-{self.kind}",
+            "format_version": str(self.version),
+            "sha256": _checksum(on_cpu),
+        }
+        return _with_sorted_header(safetensors.torch.save(on_cpu, {**metadata, **labels}))
+
+    def read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+        if not path.is_file():
+            raise InputError(f"there is no {self.kind} file {path}")
+        if path.stat().st_size > self.max_bytes:
+            raise InputError(f"{path} is over {self.max_bytes >> 20:,} MiB, too large a {self.kind}")
+        try:
+            with safetensors.safe_open(path, framework="pt") as file:  # type: ignore[no-untyped-call]
+                metadata = file.metadata() or {}
+                self._check_labels(path, metadata)
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        except (safetensors.SafetensorError, OSError) as error:
+            raise InputError(
+                f"{path} is truncated, damaged or not a safetensors {self.kind} ({error})"
+            ) from None
+        if _checksum(tensors) != metadata.get("sha256"):
+            raise InputError(f"{path} is damaged: its weights do not match their checksum")
+        return tensors, metadata
+
+    def _check_labels(self, path: Path, metadata: Mapping[str, str]) -> None:
+        if metadata.get("format") != f"osotrio-{self.kind}":
+            raise InputError(f"{path} is a safetensors file, but not an osotrio {self.kind}")
+        version = metadata.get("format_version")
+        if version != str(self.version):
+            raise InputError(
+                f"{path} has {self.kind} format version {quote(version)}, and this osotrio reads "
+                f"version {self.version}: a newer format needs a newer osotrio"
+            )
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _with_sorted_header(content: bytes) -> bytes:
+    """Safetensors writes the metadata in a different order in each process."""
+    length = int.from_bytes(content[:_LENGTH_BYTES], "little")
+    end = _LENGTH_BYTES + length
+    fields = json.loads(content[_LENGTH_BYTES:end])
+    header = json.dumps(fields, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+    return content[:_LENGTH_BYTES] + header.ljust(length) + content[end:]
