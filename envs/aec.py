@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from gymnasium import spaces
@@ -16,6 +16,7 @@ from osotrio.envs.core.registry import make_game
 from osotrio.envs.core.state import State
 
 Observation = dict[str, Array]
+RenderMode = Literal["ansi", "human"]
 
 
 class AecEnv(AECEnv[str, Observation, Any]):
@@ -29,19 +30,22 @@ class AecEnv(AECEnv[str, Observation, Any]):
         move_seconds: float | None = None,
         illegal: Illegal = "raise",
         clock: Clock = time.monotonic,
-        render_mode: str | None = None,
+        render_mode: RenderMode | None = None,
         **options: Any,
     ) -> None:
-        super().__init__()
         self.game = make_game(game, **options)
-        self.render_mode = checked("render_mode", render_mode, Literal["ansi"] | None)
+        self.render_mode = checked("render_mode", render_mode, RenderMode | None)
         self.metadata = {
             "name": f"{self.game.name}_v0",
-            "render_modes": ["ansi"],
+            "render_modes": list(get_args(RenderMode)),
             "is_parallelizable": False,
         }
         self._starters = Starters(self.game, first_player)
         self._referee = Referee(move_seconds, illegal, clock)
+        if move_seconds is not None:  # Compile now, not on the first move's clock.
+            opening = self.game.new_state()
+            opening.observation(0)
+            opening.action_mask()
         self._seats = {f"player_{seat}": seat for seat in range(self.game.num_players)}
         self._position: State | None = None
         self.possible_agents = list(self._seats)
@@ -54,7 +58,7 @@ class AecEnv(AECEnv[str, Observation, Any]):
         """A copy of the position."""
         return self._started().clone()
 
-    def observation_space(self, agent: str) -> spaces.Space[Observation]:
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
@@ -98,10 +102,14 @@ class AecEnv(AECEnv[str, Observation, Any]):
         return self._started().observation(0)
 
     def render(self) -> str | None:
-        if self.render_mode is None:
-            warnings.warn("render() draws nothing without render_mode='ansi'", stacklevel=2)
-            return None
-        return str(self._started())
+        """`ansi` returns the board as text. `human` prints it, also after each move."""
+        if self.render_mode == "ansi":
+            return str(self._started())
+        if self.render_mode == "human":
+            print(self._started(), end="\n\n")
+        else:
+            warnings.warn("render() draws nothing without a render_mode", stacklevel=2)
+        return None
 
     def close(self) -> None:
         """There is nothing to release; PettingZoo asks that whatever renders defines this."""
@@ -127,6 +135,8 @@ class AecEnv(AECEnv[str, Observation, Any]):
         self._returns = returns
         self.terminations = dict.fromkeys(self._seats, over)
         self.agent_selection = self.possible_agents[position.current_player]
+        if self.render_mode == "human":
+            self.render()
         self._referee.start_clock()
 
     def _retire(self, action: Any) -> None:
@@ -136,6 +146,6 @@ class AecEnv(AECEnv[str, Observation, Any]):
             raise IllegalMoveError(f"the game is over, so the action is None, not {quote(action)}")
         self._was_dead_step(None)
 
-    def _new_observation_space(self) -> spaces.Dict:
+    def _new_observation_space(self) -> spaces.Space[Any]:
         mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
         return spaces.Dict({"observation": self.game.observation_box(), "action_mask": mask})

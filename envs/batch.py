@@ -7,7 +7,7 @@ import numpy as np
 
 from osotrio.envs.core import header, kernels
 from osotrio.envs.core.compiled import entry_point
-from osotrio.envs.core.errors import IllegalMoveError, InputError
+from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
 from osotrio.envs.core.game import Game
 from osotrio.envs.core.header import MOVER, OVER, Array
 from osotrio.envs.core.kernels import Rules
@@ -87,10 +87,7 @@ class BatchEnv:
         """Play one action a row. Rows where `active` is false wait, whatever their action."""
         self._require_reset()
         actions = self._column("actions", actions, "iu", "integers").astype(np.int64, copy=False)
-        if active is None:
-            active = self._everyone
-        else:
-            active = self._column("active", active, "b", "bools")
+        active = self._everyone if active is None else self._column("active", active, "b", "bools")
         self._check_actions(actions, active)
         game, step = self.game, self._step
         _play_rows(game.rules, self.states, actions, active, game.rivals, step.rewards)
@@ -121,12 +118,15 @@ class BatchEnv:
         return State(self.game, states[row].copy())
 
     def _column(self, name: str, values: Any, kinds: str, wanted: str) -> Array:
-        # A copy, since the caller may pass back one of the arrays that this step overwrites.
-        column = np.array(np.asarray(values))
+        try:
+            # A copy, since the caller may pass back one of the arrays that this step overwrites.
+            column = np.asarray(values).copy()
+        except (TypeError, ValueError):
+            column = np.array(None)
         if column.shape != (self.num_games,) or column.dtype.kind not in kinds:
             raise IllegalMoveError(
-                f"{name} must be {self.num_games} {wanted}, one a game, "
-                f"not {column.dtype} of shape {column.shape}"
+                f"{name} must be {self.num_games} {wanted}, one a game, not {quote(values)} "
+                f"({column.dtype} of shape {column.shape})"
             )
         return column
 

@@ -86,7 +86,17 @@ class Search(NamedTuple):
         """
         self.states[0] = state.array
         self.moves[0, : len(actions)] = actions
-        self.frames[0] = (1, depth, -_INFINITY, _INFINITY, -_INFINITY, _NO_ACTION, 0, len(actions), 0)
+        self.frames[0] = (
+            1,
+            depth,
+            -_INFINITY,
+            _INFINITY,
+            -_INFINITY,
+            _NO_ACTION,
+            0,
+            len(actions),
+            0,
+        )
         self.progress[0] = (self.progress["salt"][0], state.current_player, 0, 0, chain_nodes)
 
     @property

@@ -2,14 +2,14 @@
 
 import dataclasses
 import math
-import time
+from time import monotonic
 from typing import Annotated
 
 import numpy as np
 
 from osotrio.agents.agent import Agent
 from osotrio.agents.baselines.alphabeta import DECISIVE, Search, advance
-from osotrio.agents.baselines.simple import best_ranked, pick
+from osotrio.agents.baselines.simple import greedy_move
 from osotrio.envs import Game, State
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.options import Range, Seconds, format_spec
@@ -39,7 +39,8 @@ class MinimaxAgent(Agent):
         self._chain_nodes = _CHAIN_WORK // game.state_size if game.has_chains else _NO_LIMIT
         # Compile now, so that it does not count against the first move's clock.
         advance(game.rules, self._search, 0)
-        best_ranked(game.new_state())
+        greedy_move(game.new_state(), rng)
+        game.new_state().action_mask()
 
     def choose(self, state: State) -> int:
         actions = self._rng.permutation(state.legal_actions())
@@ -47,7 +48,7 @@ class MinimaxAgent(Agent):
             return int(actions[0])
         self._search.forget()
         if self._seconds is not None:
-            return self._deepen(state, actions, time.monotonic() + self._seconds)
+            return self._deepen(state, actions, monotonic() + self._seconds)
         self._run(state, actions, self._depth, math.inf)
         assert self._search.best_action is not None
         return self._search.best_action
@@ -60,13 +61,13 @@ class MinimaxAgent(Agent):
             if self._search.best_action is not None and (finished or best is not None):
                 best = self._search.best_action
                 actions = np.concatenate([[best], actions[actions != best]])
-            if time.monotonic() > deadline or abs(self._search.value) >= DECISIVE:
+            if monotonic() > deadline or abs(self._search.value) >= DECISIVE:
                 break
-        return pick(best_ranked(state), self._rng) if best is None else best
+        return greedy_move(state, self._rng) if best is None else best
 
     def _run(self, state: State, actions: Array, depth: int, deadline: float) -> bool:
         self._search.begin(state, actions, depth, self._chain_nodes)
         while not advance(self.game.rules, self._search, self._slice):
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 return False
         return True

@@ -39,5 +39,7 @@ def load_agent(path: Path, game: Game | None) -> PolicyAgent:
 def masked_logits(network: nn.Module, game: Game, states: Array, masks: Array) -> Tensor:
     """`(positions, actions)` for each position's mover, with -inf for illegal actions."""
     device = next(network.parameters()).device
-    logits: Tensor = network(torch.from_numpy(encode_for_movers(game, states)).to(device).float())[0]
+    logits: Tensor = network(torch.from_numpy(encode_for_movers(game, states)).to(device).float())[
+        0
+    ]
     return logits.nan_to_num().masked_fill(torch.from_numpy(masks == 0).to(device), -torch.inf)

@@ -1,11 +1,13 @@
-"""The description of a network, which configs and model files share."""
+"""What configs and run folders know of a model, without importing torch."""
 
 import dataclasses
 from typing import Annotated, Literal
 
 from osotrio.envs.core.options import Range
 
-NetworkKind = Literal["mlp", "conv", "pooled"]
+MODEL_NAME = "model.safetensors"  # In a run folder.
+
+NetworkKind = Literal["mlp", "conv"]
 Width = Annotated[int, Range(4, 2048)]
 Layers = Annotated[int, Range(1, 32)]
 

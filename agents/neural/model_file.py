@@ -7,14 +7,13 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from osotrio.agents.neural.architecture import Architecture
+from osotrio.agents.neural.architecture import MODEL_NAME, Architecture
 from osotrio.agents.neural.networks import build_network, weight_shapes
 from osotrio.agents.neural.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.errors import quote
 from osotrio.envs.core.options import build_options
 
-MODEL_NAME = "model.safetensors"
 _FORMAT = TensorFormat("model", version=1, max_bytes=256 * 2**20)
 
 

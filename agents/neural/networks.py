@@ -14,6 +14,7 @@ from osotrio.envs import Game, InputError
 
 _MAX_WEIGHTS = 50_000_000
 _CELL_WIDTH = 32
+_SHORTCUT_GAIN = 4  # Adam moves every weight about as fast, and this path has few.
 
 
 class Mlp(nn.Module):
@@ -45,37 +46,36 @@ class Mlp(nn.Module):
 
 
 class PooledBlock(nn.Module):
-    """A residual step in which each cell also hears the average of the whole board."""
+    """A residual 3×3 convolution in which each cell also hears the average of the whole board."""
 
-    def __init__(self, width: int, reach: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.local = nn.Conv2d(width, width, reach, padding="same") if reach > 1 else nn.Linear(width, width)
+        self.local = nn.Conv2d(width, width, kernel_size=3, padding=1)
         self.pooled = nn.Linear(width, width, bias=False)
 
     def forward(self, cells: Tensor) -> Tensor:
-        if isinstance(self.local, nn.Linear):
-            local = self.local(cells)
-        else:
-            local = self.local(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return cells + (local + self.pooled(cells.mean((1, 2), keepdim=True))).relu_()
+        local: Tensor = self.local(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return cells + torch.relu_(local + self.pooled(cells.mean((1, 2), keepdim=True)))
 
 
-class GridNet(nn.Module):
-    """For grids of any size: the same weights serve every cell."""
+class ConvNet(nn.Module):
+    """For grids of any size. A linear path from planes to logits learns greedy play early."""
 
     def __init__(self, game: Game, architecture: Architecture) -> None:
         super().__init__()
         rows, cols, planes = game.encoding_shape
-        width, reach = architecture.width, 3 if architecture.network == "conv" else 1
+        width, per_cell = architecture.width, game.num_actions // (rows * cols)
         self.num_actions = game.num_actions
         self.trunk = nn.Sequential(nn.Linear(planes, width), nn.ReLU(inplace=True))
-        self.trunk.extend(PooledBlock(width, reach) for _ in range(architecture.layers))
-        self.policy = _quiet(nn.Linear(width, game.num_actions // (rows * cols)))
+        self.trunk.extend(PooledBlock(width) for _ in range(architecture.layers))
+        self.policy = _quiet(nn.Linear(width, per_cell))
+        self.shortcut = _quiet(nn.Linear(planes, per_cell))
         self.value = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         cells = self.trunk(planes)
-        return _by_action(self.policy(cells), self.num_actions), self.value(cells.mean((1, 2)))
+        logits = self.policy(cells) + _SHORTCUT_GAIN * self.shortcut(planes)
+        return _by_action(logits, self.num_actions), self.value(cells.mean((1, 2)))
 
 
 def build_network(game: Game, architecture: Architecture) -> nn.Module:
@@ -95,7 +95,7 @@ def weight_shapes(game: Game, architecture: Architecture) -> dict[str, tuple[int
 
 
 def _construct(game: Game, architecture: Architecture) -> nn.Module:
-    return (Mlp if architecture.network == "mlp" else GridNet)(game, architecture)
+    return (Mlp if architecture.network == "mlp" else ConvNet)(game, architecture)
 
 
 def _by_action(cell_logits: Tensor, num_actions: int) -> Tensor:

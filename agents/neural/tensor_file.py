@@ -37,9 +37,11 @@ class TensorFormat:
         if not path.is_file():
             raise InputError(f"there is no {self.kind} file {path}")
         if path.stat().st_size > self.max_bytes:
-            raise InputError(f"{path} is over {self.max_bytes >> 20:,} MiB, too large a {self.kind}")
+            raise InputError(
+                f"{path} is over {self.max_bytes >> 20:,} MiB, too large a {self.kind}"
+            )
         try:
-            with safetensors.safe_open(path, framework="pt") as file:  # type: ignore[no-untyped-call]
+            with safetensors.safe_open(path, framework="pt") as file:
                 metadata = file.metadata() or {}
                 self._check_labels(path, metadata)
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118

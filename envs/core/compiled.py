@@ -15,21 +15,21 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing an array costs no reference counting, and nothing can allocate.
-JIT_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+JIT_OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 
 _ENVS_FOLDER = Path(__file__).parents[1]
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` wherever compiled code calls it. From Python it runs as plain Python."""
-    return cast(Function, register_jitable(**JIT_OPTIONS)(function))
+    return register_jitable(**JIT_OPTIONS)(function)
 
 
 def entry_point(function: Function) -> Function:
     """Compile `function` for calls from Python, and keep the machine code on disk."""
-    dispatcher = numba.njit(**JIT_OPTIONS)(function)
+    dispatcher: Any = numba.njit(**JIT_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
-        dispatcher._cache = _SourceKeyedCache(function)
+        dispatcher._cache = _SourceKeyedCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, dispatcher)
 
 
@@ -43,14 +43,14 @@ class _SourceKeyedCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         if self._select_index(sig):
             with contextlib.suppress(OSError):
-                return super().load_overload(sig, target_context)
+                return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         target_context.refresh()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if self._select_index(sig):
             with contextlib.suppress(OSError):  # A full disk costs only the next start-up.
-                super().save_overload(sig, data)
+                super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
     def _select_index(self, signature: Any) -> bool:
         """False for a game defined outside this package, whose sources are not in the stamp."""

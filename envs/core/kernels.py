@@ -49,7 +49,7 @@ def _generic(name: str) -> Callable[..., Any]:
     def call(rules: Rules, *arguments: Any) -> Any:
         return getattr(_KERNELS[type(rules)], name)(rules, *arguments)
 
-    @overload(call, jit_options=JIT_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+    @overload(call, jit_options=JIT_OPTIONS, strict=False)
     def select(rules: Any, *arguments: Any) -> Any:
         return getattr(_KERNELS[rules.instance_class], name)
 

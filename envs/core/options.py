@@ -104,14 +104,14 @@ def _convert(value: Any, base: Any) -> Any:
     return _number(value, base)
 
 
-def _number(value: Any, base: type[int] | type[float]) -> float | None:
+def _number(value: Any, base: Any) -> float | None:
     if isinstance(value, str):
         with contextlib.suppress(ValueError):
             value = float(value) if not value.strip().isdecimal() else int(value)
     if isinstance(value, bool | np.bool_) or not isinstance(value, numbers.Real):
         return None
     try:
-        number = base(value)
+        number: float = base(value)
     except (ValueError, OverflowError):
         return None
     return number if number == value and number not in (math.inf, -math.inf) else None

@@ -36,14 +36,14 @@ class State:
     @property
     def current_player(self) -> int:
         """The seat to move. Once the game is over, the seat that moved or forfeited last."""
-        return self.array.item(MOVER)  # type: ignore[no-any-return]
+        return int(self.array.item(MOVER))
 
     @property
     def is_over(self) -> bool:
         return bool(self.array.item(OVER))
 
     def legal_actions(self) -> list[int]:
-        return self.action_mask().nonzero()[0].tolist()  # type: ignore[no-any-return]
+        return self.action_mask().nonzero()[0].tolist()
 
     def action_mask(self) -> Array:
         """int8 `(actions,)`, all zero once the game is over."""
@@ -62,7 +62,7 @@ class State:
         """Each seat's sum of rewards so far."""
         payoffs = np.empty(self.game.num_players)
         _fill_payoffs(self.game.rules, self.array, payoffs)
-        return payoffs.tolist()  # type: ignore[no-any-return]
+        return payoffs.tolist()
 
     def scores(self) -> list[int]:
         """Each seat's points: its words in OSO, and always 0 in Otrio."""

@@ -78,12 +78,12 @@ def letter_for(offset: int) -> int:
 @kernel
 def middle_of(rules: OsoRules, row: int, col: int, direction: int, offset: int) -> int:
     """The middle cell of the word that has this square at `offset`, or OFF_GRID."""
-    row_step, col_step = _ROW_STEPS[direction], _COL_STEPS[direction]
+    row_step, col_step = int(_ROW_STEPS[direction]), int(_COL_STEPS[direction])
     row -= offset * row_step
     col -= offset * col_step
-    if row_step <= row < rules.rows - row_step and abs(col_step) <= col < rules.cols - abs(col_step):
-        return row * rules.cols + col
-    return OFF_GRID
+    row_fits = row_step <= row < rules.rows - row_step
+    col_fits = abs(col_step) <= col < rules.cols - abs(col_step)
+    return row * rules.cols + col if row_fits and col_fits else OFF_GRID
 
 
 @kernel

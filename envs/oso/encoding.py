@@ -29,7 +29,9 @@ _DANGERS = 5  # Words that need this letter and at most one more.
 _CHAIN = 7  # Points in the chain that the letter opens, for whoever moves next.
 _SAFE = 9
 _SAFE_PARITY_AFTER = 11  # For a safe letter: +1 if it leaves an even number of safe squares, or -1.
-_SAFE_SPOILED = 13  # For a safe letter: other safe squares that it spoils, less those that it frees.
+_SAFE_SPOILED = (
+    13  # For a safe letter: other safe squares that it spoils, less those that it frees.
+)
 _DEAD = 15  # An empty square that can be part of no word.
 # The rest are the same on every square.
 _SAFE_PARITY = 16
