@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+TYPES := build/types
+
+.PHONY: train test lint types
+
+# Pass flags as in: make train ARGS="--game oso --minutes 2"
+train: $(VENV)/installed
+	$(BIN)/python -m train $(ARGS)
+
+test: $(VENV)/installed
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/installed types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p osotrio
+	$(BIN)/mypy benchmarks
+	PYTHONPATH=$(TYPES) $(BIN)/lint-imports --no-cache --no-logo
+
+# Checkers cannot see that envs/ installs as osotrio.envs, so they get a tree of links.
+# The import check also needs the __init__.py that the real train/ must not have.
+types:
+	rm -rf $(TYPES)
+	mkdir -p $(TYPES)/osotrio/train
+	touch $(TYPES)/osotrio/__init__.py $(TYPES)/osotrio/train/__init__.py
+	ln -s "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
+	ln -s "$(CURDIR)"/train/* $(TYPES)/osotrio/train
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,55 @@
+"""Training from Python: `fit(TrainConfig(game="oso", minutes=2))`."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from osotrio.agents import Agent, Evaluation
+from osotrio.agents.matches.report import as_text
+from osotrio.train.config import TrainConfig, resolve
+from osotrio.train.errors import TrainingInterrupted, resume_hint
+from osotrio.train.ppo.settings import PpoSettings
+from osotrio.train.progress import COMPILING, Display
+
+if TYPE_CHECKING:
+    from sb3_contrib import MaskablePPO
+
+__all__ = ["PpoSettings", "Run", "TrainConfig", "TrainingInterrupted", "fit"]
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run. It shows itself as the table of its results."""
+
+    folder: Path
+    agent: Agent
+    model: MaskablePPO
+    evaluation: dict[str, Evaluation]
+    """By baseline."""
+
+    def __repr__(self) -> str:
+        return as_text(list(self.evaluation.values()))
+
+
+def fit(config: TrainConfig | None = None, *, quiet: bool = False) -> Run:
+    """Do what `python -m train` does. `quiet` hides the progress."""
+    plan, folder = resolve(TrainConfig() if config is None else config)
+    display = Display(quiet)
+    # Importing torch takes seconds, which a mistyped option should not cost.
+    from osotrio.train.runtime import pick_device, seeded
+    from osotrio.train.trainer import Trainer
+
+    device = pick_device(plan.device)
+    with seeded(plan.seed, plan.threads, device):
+        with display.waiting(COMPILING):
+            trainer = Trainer(plan, folder, device, display)
+        try:
+            evaluations = trainer.run()
+        except OSError as error:
+            if folder.config.exists():
+                error.add_note(f"once that is mended, {resume_hint(folder.path)}")
+            raise
+    by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}
+    return Run(folder.path, trainer.agent, trainer.learner.model, by_baseline)

@@ -1,0 +1,59 @@
+"""`osotrio eval`."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import tyro
+
+from osotrio.agents import make_agent
+from osotrio.agents.factory import BASELINES
+from osotrio.agents.matches.evaluation import GameCount
+from osotrio.envs import InputError
+from osotrio.envs.core.options import checked
+from osotrio.envs.core.referee import Illegal
+from osotrio.train.cli.output import print_evaluations
+from osotrio.train.cli.parsing import parse
+from osotrio.train.evaluating import evaluate_against
+from osotrio.train.progress import Display
+
+
+@dataclasses.dataclass(frozen=True)
+class EvalArguments:
+    """Play an agent against each opponent, from every seat over the same openings."""
+
+    agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="AGENT")]
+    """A run folder, a model file, or a baseline such as minimax:depth=2."""
+    opponent: tuple[str, ...] = BASELINES
+    """One or more, in the same forms."""
+    game: str | None = None
+    """A game spec. By default a trained agent's own."""
+    games: int = 400
+    """Games against each opponent, shared equally between the seats."""
+    seed: int = 0
+    """Fixes the openings and the baselines' choices."""
+    opening_moves: int | None = None
+    """Random moves at the start of each game. By default 0, or 2 between two trained agents."""
+    first_player: str = "0"
+    """Who starts: a seat, random or alternate."""
+    move_seconds: float | None = None
+    """A mover who takes longer over one action forfeits."""
+    illegal: Illegal = "raise"
+    """Whether an illegal move stops the evaluation or forfeits its game."""
+    json: bool = False
+    """Print the results as JSON."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    settings: dict[str, Any] = dataclasses.asdict(parse(EvalArguments, "eval", arguments))
+    agent, opponents = settings.pop("agent"), settings.pop("opponent")
+    games = checked("games", settings.pop("games"), GameCount)
+    json, display = settings.pop("json"), Display(settings.pop("quiet"))
+    if not opponents:
+        raise InputError(f"--opponent needs one or more agents, such as {', '.join(BASELINES)}")
+    game = make_agent(agent, settings["game"]).game
+    for opponent in opponents:  # A mistake in the last should not wait for games against the first.
+        make_agent(opponent, game)
+    print_evaluations(evaluate_against(agent, opponents, display, games=games, **settings), json)

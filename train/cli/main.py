@@ -1,0 +1,60 @@
+"""Picks the command, and turns whatever goes wrong into one line and an exit status."""
+
+import importlib.metadata
+import signal
+import sys
+from collections.abc import Sequence
+
+from osotrio.train.errors import TrainingInterrupted
+
+_COMMANDS = {
+    "train": "train an agent by self-play, and evaluate it",
+    "eval": "play an agent against opponents from every seat",
+}
+_FAILED = 1
+_BAD_INPUT = 2
+_KILLED_BY = 128  # Plus the signal's number, as shells report it.
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return _run(sys.argv[1:] if arguments is None else list(arguments))
+    except TrainingInterrupted as stop:
+        return _leave(str(stop), _KILLED_BY + stop.signal)
+    except KeyboardInterrupt:
+        return _leave("interrupted", _KILLED_BY + signal.SIGINT)
+
+
+def _run(arguments: list[str]) -> int:
+    name, *rest = arguments or ["--help"]
+    if name in ("-h", "--help"):
+        listed = "\n".join(f"  {command:<7}{summary}" for command, summary in _COMMANDS.items())
+        print(f"usage: osotrio COMMAND [--help] ...\n\n{listed}")
+        return 0
+    if name == "--version":
+        print(f"osotrio {importlib.metadata.version('osotrio')}")
+        return 0
+
+    # Imported here, so that Ctrl-C during the slow imports is caught too.
+    from osotrio.envs.core.errors import InputError, printable, quote
+
+    try:
+        if name not in _COMMANDS:
+            choices = ", ".join(_COMMANDS)
+            raise InputError(f"there is no command {quote(name)}; the commands are {choices}")
+        importlib.import_module(f"osotrio.train.cli.{name}_command").run(rest)
+    except InputError as error:
+        return _leave(f"error: {printable(error)}", _BAD_INPUT)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        sys.stdout = None
+        return _FAILED
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        message = "; ".join([str(cause), *getattr(error, "__notes__", [])])
+        return _leave(f"error: {printable(message)}", _FAILED)
+    return 0
+
+
+def _leave(message: str, status: int) -> int:
+    print(f"osotrio: {message}", file=sys.stderr)
+    return status

@@ -1,0 +1,26 @@
+"""`osotrio train`."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from osotrio.train.api import TrainConfig, fit
+from osotrio.train.cli.output import print_evaluations
+from osotrio.train.cli.parsing import parse
+from osotrio.train.progress import Display
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainArguments(TrainConfig):
+    """Train an agent by self-play, evaluate it against the baselines, and write a run folder."""
+
+    json: bool = False
+    """Print the results as JSON."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    given = parse(TrainArguments, "train", arguments)
+    finished = fit(given, quiet=given.quiet)
+    print_evaluations(list(finished.evaluation.values()), given.json)
+    Display(given.quiet).say(f"The model, results and learning_curve.png are in {finished.folder}")

@@ -1,0 +1,172 @@
+"""`TrainConfig`, and how arguments, a config file and defaults become one complete config."""
+
+import dataclasses
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from osotrio.agents.matches.evaluation import GameCount
+from osotrio.envs import Game, InputError, make_game
+from osotrio.envs.core.options import Range, Seconds, build_options
+from osotrio.train.ppo.settings import PpoSettings, default_minutes, resolve_settings
+from osotrio.train.runs.config_file import read_config
+from osotrio.train.runs.folder import RunFolder
+
+_BUDGET = ("minutes", "steps")
+_LOCATIONS = ("out", "resume", "config")
+_MOST_DEFAULT_THREADS = 4  # These networks are too small to gain from more.
+_USUAL_CELLS = 64
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    """Train an agent by self-play, evaluate it, and write a run folder."""
+
+    game: str | None = None
+    """A game spec such as oso or otrio:num_players=3. By default otrio."""
+    algo: Literal["ppo"] | None = None
+    """The learning method."""
+    minutes: Annotated[float, Range(1e-6, 1_000_000)] | None = None
+    """Train for this long. By default 1.5 for otrio, 5 for its variants and 10 for oso."""
+    steps: Annotated[int, Range(1, 10**15)] | None = None
+    """Train for this many of the learner's moves, rounded up to a whole rollout."""
+    seed: Annotated[int, Range(0, 2**32 - 1)] | None = None
+    """By default 0. The same seed, steps and threads give the same model."""
+    out: Path | None = None
+    """A new or empty folder for the run. By default runs/GAME-N."""
+    resume: Path | None = None
+    """Go on with the run in this folder."""
+    config: Path | None = None
+    """A TOML file of these settings, for those not given here."""
+    device: str | None = None
+    """cpu, cuda, cuda:N or mps. By default auto: CUDA if there is one, else the CPU."""
+    threads: Annotated[int, Range(1, 256)] | None = None
+    """CPU threads for the network. By default one a core, up to 4."""
+    eval_games: GameCount | None = None
+    """Games against each baseline at the end. By default 800, and fewer on large grids."""
+    curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
+    """The same for each point of the learning curve; 0 for none. By default 100."""
+    checkpoint_seconds: Seconds | None = None
+    """Time between checkpoints. By default 30."""
+    ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """A `TrainConfig` with everything decided."""
+
+    game: Game
+    algo: str
+    minutes: float | None
+    steps: int | None
+    seed: int
+    device: str
+    threads: int
+    eval_games: int
+    curve_games: int
+    checkpoint_seconds: float
+    ppo: PpoSettings
+
+    def share_done(self, steps: int, seconds: float) -> float:
+        """Of whichever budget is further spent."""
+        of_steps = steps / self.steps if self.steps else 0.0
+        of_time = seconds / (60 * self.minutes) if self.minutes else 0.0
+        return min(max(of_steps, of_time), 1.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return _given(self) | {"game": self.game.spec}
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a resumed run must keep."""
+        tuning = {f"ppo.{name}": value for name, value in vars(self.ppo).items()}
+        return {"game": self.game.spec, "algo": self.algo, "seed": self.seed, **tuning}
+
+
+def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
+    """Arguments win over the config file, which wins over a resumed run's settings or defaults."""
+    if not isinstance(config, TrainConfig):
+        raise InputError(f"fit takes a TrainConfig, not a {type(config).__name__}")
+    values = _checked({field.name: getattr(config, field.name) for field in _FIELDS})
+    if "config" in values:
+        values = _merge(_from_file(values["config"]), values)
+    out, resume, _ = (values.pop(name, None) for name in _LOCATIONS)
+    if resume is None:
+        plan = _plan(values)
+        return plan, RunFolder.new(out, plan.game.name)
+    folder = RunFolder.existing(resume)
+    if out is not None and out.expanduser().resolve() != folder.path.resolve():
+        raise InputError("a resumed run stays in its folder: give resume or out, not both")
+    stored = _from_file(folder.config)
+    plan = _plan(_merge(stored, values))
+    check_same_run(_plan(stored).identity(), plan)
+    return plan, folder
+
+
+def check_same_run(identity: dict[str, Any], plan: Plan) -> None:
+    for name, value in plan.identity().items():
+        if identity.get(name, value) != value:
+            raise InputError(
+                f"this run has {name} {identity[name]}, not {value}: a resumed run can change only "
+                "minutes, steps, device, threads, eval_games, curve_games and checkpoint_seconds"
+            )
+
+
+_FIELDS = dataclasses.fields(TrainConfig)
+
+
+def _checked(values: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(values.get("game"), Game):
+        values = values | {"game": values["game"].spec}
+    return _given(build_options(TrainConfig, values, "training"))
+
+
+def _given(settings: Any) -> dict[str, Any]:
+    return {
+        name: _given(value) if isinstance(value, PpoSettings) else value
+        for name, value in vars(settings).items()
+        if value is not None
+    }
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    values = read_config(path.expanduser())
+    try:
+        if "config" in values:
+            raise InputError("one config file cannot name another")
+        return _checked(values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A budget replaces the whole of the one below it, or steps would still race the clock."""
+    if any(name in overrides for name in _BUDGET):
+        base = {name: value for name, value in base.items() if name not in _BUDGET}
+    return base | overrides | {"ppo": base["ppo"] | overrides["ppo"]}
+
+
+def _plan(values: dict[str, Any]) -> Plan:
+    game = make_game(values.get("game", "otrio"))
+    # A game against minimax costs at least the square of the grid's area.
+    affordable = min(1.0, (_USUAL_CELLS / math.prod(game.observation_shape[:2])) ** 2)
+    defaults = {
+        "algo": "ppo",
+        "minutes": None if "steps" in values else default_minutes(game),
+        "steps": None,
+        "seed": 0,
+        "device": "auto",
+        "threads": min(_cores(), _MOST_DEFAULT_THREADS),
+        "eval_games": max(round(800 * affordable), 20),
+        "curve_games": max(round(100 * affordable), 2),
+        "checkpoint_seconds": 30.0,
+    }
+    ppo = resolve_settings(PpoSettings(**values["ppo"]), game)
+    decided: dict[str, Any] = {**defaults, **values, "game": game, "ppo": ppo}
+    return Plan(**decided)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

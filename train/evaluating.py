@@ -1,0 +1,32 @@
+"""Evaluates one agent against several opponents, with progress."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from osotrio.agents import Agent, Evaluation, evaluate
+from osotrio.train.progress import Display
+
+
+def evaluate_against(
+    agent: Agent | str,
+    opponents: Sequence[str],
+    display: Display,
+    *,
+    games: int,
+    between_games: Callable[[], None] = lambda: None,
+    **settings: Any,
+) -> list[Evaluation]:
+    """`settings` are those of `evaluate`."""
+    played = 0
+    with display.task("evaluating") as show:
+
+        def count(finished: int) -> None:
+            nonlocal played
+            played += finished
+            show(min(played / (games * len(opponents)), 1.0), f"{played:,} games")
+            between_games()
+
+        return [
+            evaluate(agent, opponent, games=games, on_progress=count, **settings)
+            for opponent in opponents
+        ]

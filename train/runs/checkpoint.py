@@ -1,0 +1,37 @@
+"""A checkpoint: nested dicts and lists of tensors and JSON values, in one safetensors file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from osotrio.agents.neural.tensor_file import TensorFormat
+from osotrio.train.runs.folder import write_atomically
+
+_FORMAT = TensorFormat("checkpoint", version=1, max_bytes=16 * 2**30)
+_OUTLINE = "outline"  # The JSON, kept as a tensor of bytes so that the checksum covers it.
+_TENSOR = "$tensor"
+
+
+def save_checkpoint(path: Path, content: dict[str, Any]) -> None:
+    tensors: dict[str, Tensor] = {}
+
+    def set_aside(tensor: Tensor) -> dict[str, str]:
+        name = str(len(tensors))
+        tensors[name] = tensor
+        return {_TENSOR: name}
+
+    outline = json.dumps(content, default=set_aside).encode()
+    tensors[_OUTLINE] = torch.frombuffer(bytearray(outline), dtype=torch.uint8)
+    write_atomically(path, _FORMAT.encode(tensors, {}))
+
+
+def load_checkpoint(path: Path) -> dict[str, Any]:
+    tensors, _ = _FORMAT.read(path)
+    content: dict[str, Any] = json.loads(
+        tensors[_OUTLINE].numpy().tobytes(),
+        object_hook=lambda fields: tensors[fields[_TENSOR]] if _TENSOR in fields else fields,
+    )
+    return content

@@ -1,0 +1,52 @@
+"""The learning-curve picture."""
+
+import io
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from osotrio.agents.factory import BASELINES
+from osotrio.train.runs.metrics import Row
+
+# Okabe and Ito's palette, with a marker each, so that the lines differ for colour-blind readers.
+_STYLES = (("#009E73", "o"), ("#E69F00", "s"), ("#0072B2", "^"))
+
+
+def score_key(baseline: str) -> str:
+    return f"score/{baseline}"
+
+
+def draw_curve(rows: Sequence[Row], title: str) -> bytes:
+    """A PNG of the scores against the baselines, beside the policy's entropy and the value loss."""
+    figure = Figure(figsize=(10, 4.5), dpi=120, layout="constrained")
+    figure.suptitle(title, fontweight="bold")
+    panels = figure.subplot_mosaic(
+        [["score", "entropy"], ["score", "value_loss"]], width_ratios=[3, 2], sharex=True
+    )
+    for baseline, (color, marker) in zip(BASELINES, _STYLES, strict=True):
+        points = _series(rows, score_key(baseline))
+        panels["score"].plot(*points, color=color, marker=marker, label=baseline, clip_on=False)
+    panels["score"].set(ylim=(0, 1), ylabel="score over all seats (a draw counts half)")
+    panels["score"].legend(title="against", frameon=False)
+    for name, label in (("entropy", "policy entropy"), ("value_loss", "value loss")):
+        panels[name].plot(*_series(rows, name), color="#555555", linewidth=1)
+        panels[name].set(ylabel=label, ylim=(0, None))
+    for name, panel in panels.items():
+        _tidy(panel, labelled=name != "entropy")
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
+def _series(rows: Sequence[Row], name: str) -> tuple[list[float], list[float]]:
+    present = [row for row in rows if name in row]
+    return [row["steps"] for row in present], [row[name] for row in present]
+
+
+def _tidy(panel: Axes, labelled: bool) -> None:
+    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    panel.set_xlabel("learner's moves" if labelled else "")
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.grid(alpha=0.25)

@@ -1,0 +1,82 @@
+"""The process-wide things that training borrows: device, threads, generators and signals."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+import numpy as np
+import torch
+
+from osotrio.envs import InputError
+from osotrio.envs.core.errors import quote
+
+# ruff: noqa: NPY002  (stable-baselines3 shuffles with NumPy's global generator)
+
+
+def pick_device(name: str) -> torch.device:
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    available = ["cpu", *["cuda"] * bool(gpus), *gpus, *["mps"] * torch.backends.mps.is_available()]
+    wanted = name.strip().lower()
+    if wanted == "auto":
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+    if wanted not in available:
+        raise InputError(
+            f"there is no device {quote(name)} here; choose from auto, {', '.join(available)}"
+        )
+    return torch.device(wanted)
+
+
+def generator_states(device: torch.device) -> dict[str, Any]:
+    numpy_state: Any = np.random.get_state(legacy=False)
+    numpy_state["state"]["key"] = numpy_state["state"]["key"].tolist()
+    states = {"numpy": numpy_state, "cpu": torch.get_rng_state()}
+    if device.type != "cpu":
+        states[device.type] = torch.get_device_module(device).get_rng_state(device)
+    return states
+
+
+def restore_generators(states: dict[str, Any], device: torch.device) -> None:
+    np.random.set_state(states["numpy"])
+    torch.set_rng_state(states["cpu"])
+    if device.type != "cpu" and device.type in states:
+        torch.get_device_module(device).set_rng_state(states[device.type], device)
+
+
+@contextlib.contextmanager
+def seeded(seed: int, threads: int, device: torch.device) -> Iterator[None]:
+    """Set the global generators and the thread count, and give the caller's back afterwards."""
+    callers_states, callers_threads = generator_states(device), torch.get_num_threads()
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        restore_generators(callers_states, device)
+        torch.set_num_threads(callers_threads)
+
+
+class StopRequest:
+    """Notes Ctrl-C or SIGTERM, so that training can stop between updates. A second one raises."""
+
+    def __init__(self) -> None:
+        self.signal: int | None = None
+        self._replaced: dict[int, Any] = {}
+
+    def __enter__(self) -> "StopRequest":
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._replaced[number] = signal.signal(number, self._note)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._replaced.items():
+            signal.signal(number, handler)
+
+    def _note(self, number: int, frame: FrameType | None) -> None:
+        if self.signal is not None:
+            raise KeyboardInterrupt
+        self.signal = number
