@@ -1,0 +1,102 @@
+"""The wheel, built from a git URL and used in a folder with its own envs, agents and train."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+
+import pytest
+
+from support import ROOT
+from support.runs import tiny_flags
+
+FOLDERS = ("envs", "agents", "train")
+
+
+def run(*command, cwd=None):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source")
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com")
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "source"]):
+        run(*git, *arguments, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    offline = ("--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
+    run(sys.executable, "-m", "pip", "wheel", *offline, f"git+{source.as_uri()}", cwd=folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def scripts(wheel, tmp_path_factory):
+    """A new environment that borrows our dependencies, but not our editable install."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder)
+    python = folder / "bin" / "python"
+    run(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
+    )
+    packages = next(folder.glob("lib/*/site-packages"))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "bin"
+
+
+def test_the_wheel_holds_every_file_and_claims_no_common_name(source, wheel):
+    files = [path for name in FOLDERS for path in (source / name).rglob("*") if path.is_file()]
+    expected = {f"osotrio/{path.relative_to(source).as_posix()}" for path in files}
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == expected | {"train/__main__.py"}
+
+
+def test_trains_beside_a_users_own_modules(scripts, tmp_path):
+    for own in ("envs/__init__.py", "agents/__init__.py", "train.py"):
+        (tmp_path / own).parent.mkdir(exist_ok=True)
+        (tmp_path / own).write_text("OWN = True\n")
+    output = run(scripts / "osotrio", "train", "--json", *tiny_flags("run"), cwd=tmp_path)
+    assert len(json.loads(output)["results"]) == 3
+    program = (
+        "import sys, envs, agents, train, osotrio.envs, osotrio.agents, osotrio.train.api;"
+        "assert envs.OWN and agents.OWN and train.OWN and 'torch' not in sys.modules;"
+        "print(osotrio.envs.__file__)"
+    )
+    assert run(scripts / "python", "-c", program, cwd=tmp_path).startswith(str(scripts.parent))
+
+
+def test_python_m_train_works_anywhere(scripts, tmp_path):
+    assert "--minutes" in run(scripts / "python", "-m", "train", "--help", cwd=tmp_path)
+
+
+def test_the_compiled_cache_notices_an_edit_to_another_file(scripts, tmp_path):
+    program = (
+        "from osotrio.envs import make_game; from osotrio.envs.core import state;"
+        "game = make_game('otrio:ban_center=true'); mask = game.new_state().action_mask();"
+        "print(mask.argmin(), len(state._start.stats.cache_hits))"
+    )
+
+    def banned_slot_and_cache_hits():
+        return run(scripts / "python", "-B", "-c", program, cwd=tmp_path).split()
+
+    banned_slot_and_cache_hits()
+    assert banned_slot_and_cache_hits() == ["13", "1"]
+    rules = next(scripts.parent.glob("lib/*/site-packages/osotrio/envs/otrio/rules.py"))
+    rules.write_text(rules.read_text().replace("CENTER_MEDIUM = 13", "CENTER_MEDIUM = 4"))
+    assert banned_slot_and_cache_hits() == ["4", "0"]

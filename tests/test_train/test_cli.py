@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+from osotrio.train.cli.main import main
+from support import DATA
+from support.runs import tiny_flags
+
+SAMPLE = str(DATA / "format-1" / "otrio")
+
+
+def test_train_then_eval(tmp_path, capsys):
+    out = tmp_path / "[bold] run"
+    assert main(["train", "--json", *tiny_flags(out, game="otrio:num_players=3")]) == 0
+    trained = capsys.readouterr()
+    assert f"in {out}" in trained.err
+    assert main(["eval", str(out), "--games", "4", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == json.loads(trained.out)
+
+
+def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    flags = ["--game", "otrio", "--opponent", "random", "minimax", "--first-player", "1"]
+    assert main(["eval", "minimax", *flags]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if "[" in line]
+    assert [row[-9] for row in rows] == ["0", "1", "all"] * 2
+    assert not any("…" in cell for row in rows for cell in row)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit", "the commands are train, eval"),
+        ("train --game chess", "the games are otrio, oso"),
+        ("train --game oso:rows=99", "from 1 to 26"),
+        ("train --minuts 2", "did you mean --minutes?"),
+        ("train --minutes -1", "minutes must be a number"),
+        ("train --minutes soon", "minutes must be a number"),
+        ("train --steps", "--steps"),
+        ("train --algo dqn", "algo must be ppo"),
+        ("train --device tpu", "choose from auto, cpu"),
+        ("train --ppo.width 2048 --ppo.layers 32 --game oso", "the limit is 50,000,000"),
+        ("train --config missing.toml", "cannot read the config file missing.toml"),
+        ("train --resume nowhere", "no run to resume in nowhere"),
+        ("eval", "AGENT"),
+        ("eval greedy", "name one, such as otrio or oso"),
+        ("eval gredy --game oso", "random, greedy, minimax"),
+        ("eval greedy --game oso --opponent random minimax:ply=2", "depth, seconds"),
+        ("eval greedy --game oso --games 0", "games must be"),
+        ("eval greedy --game oso --first-player last", "random or alternate"),
+        ("eval file:missing", "no model file missing"),
+        ("eval file:\x1b[2J", "no model file \\x1b[2J"),
+        ("eval SAMPLE --game oso", "a model for otrio, not for oso"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(
+    tmp_path, monkeypatch, capsys, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    assert main([SAMPLE if word == "SAMPLE" else word for word in arguments.split()]) == 2
+    output = capsys.readouterr()
+    (line,) = output.err.splitlines()
+    assert line.startswith("osotrio: error: ")
+    assert message in line
+    assert (output.out, list(tmp_path.iterdir())) == ("", [])
+
+
+def test_help(capsys):
+    assert main([]) == 0
+    assert "eval" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "--help"])
+    assert "--ppo.learning-rate" in capsys.readouterr().out

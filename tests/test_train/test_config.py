@@ -1,0 +1,62 @@
+import pytest
+
+from osotrio.envs import InputError, make_game
+from osotrio.train.api import PpoSettings, TrainConfig
+from osotrio.train.config import resolve
+from osotrio.train.runs.config_file import format_config
+
+CLEAN = '# Café\ngame = "oso:rows=5"\nminutes = 2\n\n[ppo]\nlearning_rate = 0.01\nwidth = 12\n'
+
+
+def plan_from(tmp_path, content, **arguments):
+    path = tmp_path / "config.toml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return resolve(TrainConfig(config=path, **arguments))[0]
+
+
+def test_arguments_win_over_the_file_and_the_file_over_defaults(tmp_path):
+    plan = plan_from(tmp_path, CLEAN, steps=100, ppo=PpoSettings(width=20))
+    assert (plan.game.spec, plan.minutes, plan.steps) == ("oso:rows=5", None, 100)
+    assert (plan.ppo.learning_rate, plan.ppo.width, plan.ppo.point_bonus > 0) == (0.01, 20, True)
+
+
+def test_a_resolved_config_resolves_to_itself(tmp_path):
+    plan, _ = resolve(TrainConfig(game=make_game("oso:reward=points"), ppo={"minibatches": 7}))
+    assert plan_from(tmp_path, format_config(plan.to_dict())) == plan
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("learning_rate", "Learning-Rate").replace("= 2", '= "2"'),
+        CLEAN.replace(" = ", "\N{NO-BREAK SPACE}= "),
+    ],
+)
+def test_a_file_as_people_save_it(tmp_path, content):
+    assert plan_from(tmp_path, content) == plan_from(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("minuts = 2", "config.toml: training has no option 'minuts'; its options are game, algo"),
+        ("[ppo]\nlr = 1", "ppo has no option 'lr'; its options are network"),
+        ("ppo = 3", "ppo must be a table"),
+        ("steps = 1.5", "steps must be a whole number"),
+        ("minutes = nan", "minutes must be a number"),
+        ("seed = 1\ngame = oso", r"not valid TOML.*line 2"),
+        ("eval-games = 1\neval_games = 2", "given twice"),
+        ("format_version = 2", "needs a newer osotrio"),
+        ("[ppo]\nnum_games = 65536\nrollout_steps = 65536", "over 2 GiB"),
+        pytest.param("#" * 70_000, "too large", id="large"),
+        pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),
+        (b"\x81\x00\xff", "not valid TOML"),
+    ],
+)
+def test_a_bad_file_names_its_fault(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        plan_from(tmp_path, content)

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import torch
+
+from osotrio.envs import make_game
+from osotrio.train.ppo.pool import SnapshotPool
+from osotrio.train.ppo.self_play import SelfPlayEnv
+
+
+class FixedSeat:
+    """A generator that gives the learner one seat."""
+
+    def __init__(self, seat):
+        self.seat = seat
+
+    def integers(self, high, size):
+        return np.full(size, self.seat)
+
+
+def learners_rewards(spec, seat, moves, **settings):
+    """Replay a game. Returns the reward credited to each of the learner's moves."""
+    game = make_game(spec)
+    script = [game.parse_move(move) for move in moves.split()]
+
+    def follow_script(states, masks):
+        return np.array([script.pop(0) if script else masks[0].argmax()])
+
+    env = SelfPlayEnv(game, 1, FixedSeat(seat), **settings)
+    env.set_opponents([follow_script], [1.0])
+    env.reset()
+    rewards = []
+    while script:
+        _, reward, done, _ = env.step(np.array([script.pop(0)]))
+        assert done[0] == (not script)
+        rewards.append(float(reward[0]))
+    return rewards
+
+
+@pytest.mark.parametrize(
+    ("spec", "moves", "by_seat"),
+    [
+        ("otrio", "Sa1 La3 Sb1 Lb3 Sc1", [[0, 0, 1], [0, -1]]),
+        (
+            "otrio:num_players=3",
+            "Sa1 Ma2 La3 Sb1 Mb2 Lb3 Lc1 Mc2",
+            [[0, 0, -1 / 2], [0, 0, 1], [0, -1 / 2]],
+        ),
+        (
+            "otrio:num_players=4",
+            "Sa1 Ma2 La3 La1 Sb1 Mb2 Lb3 Lb1 Sc1",
+            [[0, 0, 1], [0, -1 / 3], [0, -1 / 3], [0, -1 / 3]],
+        ),
+        ("otrio:num_players=4,teams=true", "Sa1 La3 Sb1 Lb3 Sc1", [[0, 1], [-1], [1], [-1]]),
+        # Movers 0 1 0 1 0 0 0: the last three are one chain of two words.
+        ("oso:rows=1,cols=7", "Sb1 Sd1 Sg1 Oa1 Oc1 Oe1 Sf1", [[0, 0, 0, 0, 1], [0, -1]]),
+        (
+            "oso:rows=1,cols=7,reward=points",
+            "Sb1 Sd1 Sg1 Oa1 Oc1 Oe1 Sf1",
+            [[0, 0, 1, 1, 0], [0, -2]],
+        ),
+        # Movers 0 1 0 0 1 1 0: each word also costs the move that gave it away.
+        (
+            "oso:rows=1,cols=7,reward=points",
+            "Oa1 Sb1 Oc1 Sd1 Oe1 Sf1 Og1",
+            [[0, 1, -1, 1], [-1, 1, -1]],
+        ),
+    ],
+)
+def test_credit_on_hand_computed_games(spec, moves, by_seat):
+    for seat, expected in enumerate(by_seat):
+        assert learners_rewards(spec, seat, moves) == pytest.approx(expected)
+
+
+def test_the_point_bonus_follows_the_lead_to_the_last_letter():
+    moves, settings = "Oa1 Sb1 Oc1 Sd1 Oe1 Sf1 Og1", {"point_bonus": 0.25, "reward_scale": 2}
+    assert learners_rewards("oso:rows=1,cols=7", 0, moves, **settings) == [0, 0.5, -0.5, 2.5]
+    assert learners_rewards("oso:rows=1,cols=7", 1, moves, **settings) == [-0.5, 0.5, -2.5]
+
+
+@pytest.mark.parametrize("spec", ["otrio:num_players=4", "oso:rows=1,cols=3,claims=manual"])
+def test_the_learner_is_always_on_turn_and_holds_every_seat(spec):
+    game, rng = make_game(spec), np.random.default_rng(0)
+
+    def at_random(states, masks):
+        return ((1 + rng.random(masks.shape)) * masks).argmax(axis=1)
+
+    env = SelfPlayEnv(game, 32, rng, opening_moves=12)
+    env.set_opponents([at_random, at_random], [0.5, 0.5])
+    env.reset()
+    seats = set()
+    for _ in range(30):
+        masks = np.stack(env.env_method("action_masks"))
+        assert masks.any(axis=1).all()
+        assert [env.batch.state(row).current_player for row in range(32)] == env.seats.tolist()
+        seats.update(env.seats.tolist())
+        env.step(at_random(None, masks))
+    assert seats == set(range(game.num_players))
+
+
+def test_the_pool_keeps_frozen_copies_from_the_first_to_the_latest():
+    network = torch.nn.Linear(1, 1)
+    torch.nn.init.zeros_(network.bias)
+    pool = SnapshotPool(network, 4, np.random.default_rng(0))
+    for age in range(1, 20):
+        torch.nn.init.constant_(network.bias, age)
+        pool.add(network)
+    ages = [snapshot.bias.item() for snapshot in pool.snapshots]
+    assert (len(set(ages)), ages[0], ages[-1]) == (4, 0, 19)
