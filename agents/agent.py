@@ -4,6 +4,7 @@ import abc
 from collections.abc import Sequence
 
 from osotrio.envs import Game, InputError, State
+from osotrio.envs.core.registry import as_game
 
 
 class Agent(abc.ABC):
@@ -12,8 +13,8 @@ class Agent(abc.ABC):
     deterministic = False
     """Whether the same position always gets the same move."""
 
-    def __init__(self, game: Game, name: str) -> None:
-        self.game = game
+    def __init__(self, game: Game | str, name: str) -> None:
+        self.game = as_game(game)
         self.name = name
 
     def act(self, state: State) -> int:
@@ -39,7 +40,7 @@ class Agent(abc.ABC):
 
     @abc.abstractmethod
     def choose(self, state: State) -> int:
-        """A legal action in an unfinished game."""
+        """A legal action in an unfinished game. Try moves out on a clone, not on `state`."""
 
     def choose_many(self, states: Sequence[State]) -> list[int]:
         return [self.choose(state) for state in states]

@@ -32,7 +32,7 @@ def make_agent(spec: AgentSpec, game: Game | str | None = None, seed: int | None
     """
     rng = np.random.default_rng(checked("seed", seed, Seed | None))
     game = None if game is None else as_game(game)
-    path = _model_path(spec)
+    path = model_path(spec)
     if path is not None:
         from osotrio.agents.neural.agent import load_agent  # Importing torch takes seconds.
 
@@ -46,7 +46,7 @@ def make_agent(spec: AgentSpec, game: Game | str | None = None, seed: int | None
     return agent
 
 
-def _model_path(spec: AgentSpec) -> Path | None:
+def model_path(spec: AgentSpec) -> Path | None:
     """None for a baseline, whose name wins over a folder that happens to share it."""
     if isinstance(spec, os.PathLike):
         return Path(spec)
@@ -58,6 +58,8 @@ def _model_path(spec: AgentSpec) -> Path | None:
         # Unlike Path.exists, this takes any text, however long or odd.
         if os.path.exists(os.path.expanduser(spec)):  # noqa: PTH110, PTH111
             return Path(spec).expanduser()
+    else:
+        raise InputError(f"an agent is named by a spec or a path, not by a {type(spec).__name__}")
     raise InputError(
         f"there is no agent or file {quote(spec)}; "
         f"give {', '.join(BASELINES)}, a run folder or a model file"

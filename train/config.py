@@ -134,6 +134,8 @@ def _from_file(path: Path) -> dict[str, Any]:
     try:
         if "config" in values:
             raise InputError("one config file cannot name another")
+        for name in values.keys() & vars(PpoSettings()).keys():
+            raise InputError(f"{name} belongs under a [ppo] heading")
         return _checked(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

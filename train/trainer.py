@@ -47,13 +47,15 @@ class Trainer:
             resumed = folder.checkpoint.exists()
             if resumed:
                 self._restore()
-            write_atomically(folder.config, format_config(plan.to_dict()))
+            has_budget = self._share_done() < 1
+            if has_budget:
+                write_atomically(folder.config, format_config(plan.to_dict()))
             log = MetricsLog(folder, keep_until_steps=self.learner.steps if resumed else -1)
             self._announce(resumed)
             if not resumed:
                 with self._display.waiting(COMPILING):
                     log.add({"steps": 0, "seconds": 0.0} | self._curve_point())
-            if self._share_done() < 1:
+            if has_budget:
                 folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
                 self._train(log)
             self._save()
@@ -120,6 +122,12 @@ class Trainer:
         plan = self._plan
         budgets = [f"{plan.minutes:g} min"] if plan.minutes else []
         budgets += [f"{plan.steps:,} moves"] if plan.steps else []
+        if self._share_done() == 1:
+            self._display.say(
+                f"Evaluating only: {' or '.join(budgets)} counts from the run's beginning, and it "
+                f"has trained for {self._seconds / 60:.2f} min and {self.learner.steps:,} moves"
+            )
+            return
         start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
         self._display.say(
             f"Training {plan.game.spec} for {' or '.join(budgets)} on {self._device}, "

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -72,7 +72,7 @@ def evaluate(
             if on_progress:
                 on_progress(count)
 
-    counted = [_without_repeats(results, deterministic) for results in by_seat.values()]
+    counted = _without_repeats(list(by_seat.values()), deterministic)
     everything = [result for results in counted for result in results]
     return Evaluation(
         game=game.spec,
@@ -94,7 +94,10 @@ def _as_agent(agent: Agent | AgentSpec, game: Game | str | None, seed: int) -> A
     return agent
 
 
-def _without_repeats(results: Sequence[GameResult], deterministic: bool) -> Sequence[GameResult]:
+def _without_repeats(
+    by_seat: list[list[GameResult]], deterministic: bool
+) -> list[list[GameResult]]:
     """Chance may repeat a game, and each repeat is evidence. Without chance, none is."""
-    distinct = list(dict.fromkeys(results))
-    return distinct if deterministic or len(distinct) == 1 else results
+    distinct = [list(dict.fromkeys(results)) for results in by_seat]
+    never_varied = all(len(results) == 1 for results in distinct)
+    return distinct if deterministic or never_varied else by_seat

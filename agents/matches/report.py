@@ -2,9 +2,9 @@
 
 import io
 import json
+import math
 from collections.abc import Sequence
 
-from rich import box
 from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
@@ -14,7 +14,7 @@ from osotrio.agents.matches.statistics import Estimate
 from osotrio.envs.core.errors import printable
 
 FORMAT_VERSION = 1
-_COLUMNS = ("seat", "games", "win %", "draw %", "loss %", "return")
+_COLUMNS = {"seat": 4, "games": 9, "win %": 14, "draw %": 14, "loss %": 14, "return": 19}
 
 
 def as_json(evaluations: Sequence[Evaluation]) -> str:
@@ -24,20 +24,19 @@ def as_json(evaluations: Sequence[Evaluation]) -> str:
 
 def as_table(evaluations: Sequence[Evaluation]) -> Group:
     """For one agent against one or more opponents. It fits 80 columns."""
-    first = evaluations[0]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("against", overflow="fold")
-    for column in _COLUMNS:
-        table.add_column(column, justify="right", no_wrap=True)
-    for evaluation in evaluations:
-        for seat, tally in enumerate(evaluation.seats):
-            name = printable(evaluation.opponent) if seat == 0 else ""
-            table.add_row(Text(name), str(seat), *_cells(tally))
-        table.add_row("", "all", *_cells(evaluation.total), style="bold", end_section=True)
-    title = Text(f"{printable(first.agent)} in {first.game}", style="bold")
-    legend = "games: counted/distinct. Brackets and ± give 95% intervals."
-    notes = [note for evaluation in evaluations for note in _notes(evaluation)]
-    return Group(title, table, Text("\n".join([legend, *notes])))
+    legend = Text("games: counted/distinct. Brackets give 95% intervals.", style="dim")
+    return Group(*(part for evaluation in evaluations for part in _section(evaluation)), legend)
+
+
+def _section(evaluation: Evaluation) -> list[Text | Table]:
+    table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="underline")
+    for column, width in _COLUMNS.items():
+        table.add_column(column, justify="right", no_wrap=True, min_width=width)
+    for seat, tally in enumerate(evaluation.seats):
+        table.add_row(str(seat), *_cells(tally))
+    table.add_row("all", *_cells(evaluation.total))
+    title = printable(f"{evaluation.agent} against {evaluation.opponent} in {evaluation.game}")
+    return [Text(title, style="bold"), table, *map(Text, _notes(evaluation)), Text()]
 
 
 def as_text(evaluations: Sequence[Evaluation]) -> str:
@@ -54,21 +53,19 @@ def _cells(tally: Tally) -> list[Text]:
     return [
         Text(f"{tally.games}/{tally.distinct_games}"),
         *(_percent(rate) for rate in rates),
-        Text.assemble(f"{value:+.2f}", (f"±{max(value - low, high - value):.2f}", "dim")),
+        Text.assemble(f"{value:+.2f} ", (f"[{low:+.2f},{high:+.2f}]", "dim")),
     ]
 
 
 def _percent(rate: Estimate) -> Text:
-    interval = f"[{100 * rate.low:.0f}-{100 * rate.high:.0f}]"
-    return Text.assemble(f"{100 * rate.value:.1f} ", (interval.ljust(8), "dim"))
+    interval = f"[{math.floor(100 * rate.low)},{math.ceil(100 * rate.high)}]"
+    return Text.assemble(f"{100 * rate.value:.1f} ", (interval.rjust(8), "dim"))
 
 
 def _notes(evaluation: Evaluation) -> list[str]:
-    facts = {
-        f"each game began with {evaluation.opening_moves} random moves": evaluation.opening_moves,
-        f"{evaluation.repeats_dropped} repeats of the same games were left out; "
-        "more opening moves give more games": evaluation.repeats_dropped,
-        f"{evaluation.total.forfeits} of the losses were forfeits": evaluation.total.forfeits,
+    counts = {
+        "Random moves at the start of each game": evaluation.opening_moves,
+        "Repeated games left out (opening moves give variety)": evaluation.repeats_dropped,
+        "Games lost by forfeit": evaluation.total.forfeits,
     }
-    against = f"Against {printable(evaluation.opponent)}"
-    return [f"{against}, {fact}." for fact, applies in facts.items() if applies]
+    return [f"{label}: {count}" for label, count in counts.items() if count]

@@ -7,7 +7,7 @@ import numpy as np
 
 from osotrio.agents.agent import Agent
 from osotrio.agents.baselines.simple import pick
-from osotrio.envs import Game, InputError, State
+from osotrio.envs import Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.referee import Referee
 
 _OPENING_ATTEMPTS = 200
@@ -47,6 +47,11 @@ def play_out(playouts: Sequence[Playout], seating: Sequence[Agent], referee: Ref
             referee.start_clock()
             actions = seating[seat].act_many(states)
             for playout, action in zip(group, actions, strict=True):
-                referee.apply(playout.state, action)
+                try:
+                    referee.apply(playout.state, action)
+                except IllegalMoveError as error:
+                    raise IllegalMoveError(
+                        f"{seating[seat].name} in seat {seat}: {error}"
+                    ) from None
                 if playout.state.forfeiter is None:
                     playout.moves.append(playout.state.game.to_action(action))

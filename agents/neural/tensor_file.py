@@ -55,7 +55,10 @@ class TensorFormat:
 
     def _check_labels(self, path: Path, metadata: Mapping[str, str]) -> None:
         if metadata.get("format") != f"osotrio-{self.kind}":
-            raise InputError(f"{path} is a safetensors file, but not an osotrio {self.kind}")
+            raise InputError(
+                f"{path} is a safetensors file, but not an osotrio {self.kind} "
+                f"such as a run's {self.kind}.safetensors"
+            )
         version = metadata.get("format_version")
         if version != str(self.version):
             raise InputError(

@@ -3,10 +3,13 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
 import numpy as np
 
+from osotrio.envs.core.errors import InputError, quote
 from osotrio.envs.core.header import Array
+from osotrio.envs.core.options import Range, checked
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -18,14 +21,23 @@ class Symmetry:
     _planes: Array
 
     def action(self, action: int) -> int:
-        return int(self._actions[action])
+        actions = Annotated[int, Range(0, len(self._actions) - 1)]
+        return int(self._actions[checked("action", action, actions)])
 
     def policy(self, values: Array) -> Array:
         """Map a mask, or any other `(..., actions)` array."""
+        if np.shape(values)[-1:] != self._actions.shape:
+            raise InputError(f"a policy has {len(self._actions)} values, not {np.shape(values)}")
         return np.asarray(values)[..., np.argsort(self._actions)]
 
     def observation(self, planes: Array) -> Array:
         """Map a `(..., rows, columns, planes)` array."""
+        shape = np.shape(planes)[-3:]
+        if len(shape) < 3 or (shape[0] * shape[1], shape[2]) != (
+            len(self._cells),
+            len(self._planes),
+        ):
+            raise InputError(f"give this game's array of planes, not {quote(planes)}")
         by_cell = planes.reshape(*planes.shape[:-3], len(self._cells), len(self._planes))
         moved = by_cell[..., np.argsort(self._cells), :][..., np.argsort(self._planes)]
         return moved.reshape(planes.shape)

@@ -6,12 +6,12 @@ import pytest
 from osotrio.agents import Agent, evaluate
 from osotrio.agents.matches.report import as_json
 from osotrio.agents.matches.statistics import mean, proportion
-from osotrio.envs import IllegalMoveError, InputError, make_game
+from osotrio.envs import IllegalMoveError, InputError
 
 
 class Scripted(Agent):
     def __init__(self, spec, choose, deterministic=False, name="scripted"):
-        super().__init__(make_game(spec), name)
+        super().__init__(spec, name)
         self._choose, self.deterministic = choose, deterministic
 
     def choose(self, state):
@@ -74,7 +74,7 @@ def test_one_game_is_not_counted_200_times(declared):
     result = evaluate(agent, agent, games=400, opening_moves=0)
     assert [(tally.games, tally.distinct_games) for tally in result.seats] == [(1, 1), (1, 1)]
     assert result.seats[0].win_rate.low < 0.25
-    assert "398 repeats" in str(result)
+    assert "variety): 398" in str(result)
 
 
 def test_deterministic_agents_get_random_openings():
@@ -100,7 +100,7 @@ def test_a_slow_agent_forfeits():
 
 def test_an_illegal_move_raises_or_forfeits():
     stubborn = Scripted("oso", lambda state: 0)
-    with pytest.raises(IllegalMoveError, match="Oa1"):
+    with pytest.raises(IllegalMoveError, match="scripted in seat 0: Oa1"):
         evaluate(stubborn, "random", games=4)
     assert evaluate(stubborn, "random", games=4, illegal="forfeit").total.forfeits == 4
 
@@ -122,7 +122,7 @@ def test_bad_arguments(arguments, message):
 def test_names_stay_text_in_the_table():
     name = "[red]x\x1b[2J"
     result = evaluate(Scripted("otrio", first_legal, name=name), "random", games=4)
-    assert str(result).startswith("[red]x\\x1b[2J in otrio")
+    assert str(result).startswith("[red]x\\x1b[2J against random in otrio")
     assert json.loads(as_json([result]))["results"][0]["agent"] == name
 
 

@@ -165,6 +165,17 @@ def test_symmetries_map_whole_games(spec, count):
             assert (image.is_over, image.returns()) == (True, state.returns())
 
 
+def test_a_symmetry_refuses_what_is_not_its_games():
+    mirror, other = make_game("otrio").symmetries()[1], make_game("oso").new_state()
+    for call, value in (
+        (mirror.action, -1),
+        (mirror.policy, other.action_mask()),
+        (mirror.observation, other.observation(0)),
+    ):
+        with pytest.raises(InputError):
+            call(value)
+
+
 def test_otrio_as_text():
     assert str(position("otrio:ban_center=true", "Sa1 Lc3 Ma1")).splitlines() == [
         "    a    b    c",

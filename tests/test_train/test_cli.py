@@ -20,10 +20,10 @@ def test_train_then_eval(tmp_path, capsys):
 
 def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    flags = ["--game", "otrio", "--opponent", "random", "minimax", "--first-player", "1"]
-    assert main(["eval", "minimax", *flags]) == 0
+    flags = ["--game", "otrio", "--opponent", "random", "--opponent", "minimax", "greedy"]
+    assert main(["eval", "greedy", "--first-player", "1", *flags]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines() if "[" in line]
-    assert [row[-9] for row in rows] == ["0", "1", "all"] * 2
+    assert [row[0] for row in rows] == ["0", "1", "all"] * 3
     assert not any("…" in cell for row in rows for cell in row)
 
 
@@ -43,7 +43,7 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("train --config missing.toml", "cannot read the config file missing.toml"),
         ("train --resume nowhere", "no run to resume in nowhere"),
         ("eval", "AGENT"),
-        ("eval greedy", "name one, such as otrio or oso"),
+        ("eval greedy", "name one, as in --game otrio"),
         ("eval gredy --game oso", "random, greedy, minimax"),
         ("eval greedy --game oso --opponent random minimax:ply=2", "depth, seconds"),
         ("eval greedy --game oso --games 0", "games must be"),
@@ -70,4 +70,6 @@ def test_help(capsys):
     assert "eval" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="0"):
         main(["train", "--help"])
-    assert "--ppo.learning-rate" in capsys.readouterr().out
+    flags = capsys.readouterr().out
+    assert "--ppo.learning-rate" in flags
+    assert "None" not in flags

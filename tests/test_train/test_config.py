@@ -45,6 +45,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
     [
         ("minuts = 2", "config.toml: training has no option 'minuts'; its options are game, algo"),
         ("[ppo]\nlr = 1", "ppo has no option 'lr'; its options are network"),
+        ("width = 8", r"width belongs under a \[ppo\] heading"),
         ("ppo = 3", "ppo must be a table"),
         ("steps = 1.5", "steps must be a whole number"),
         ("minutes = nan", "minutes must be a number"),

@@ -79,7 +79,7 @@ def test_after_a_full_disk(tmp_path, unbroken_model, monkeypatch, capsys, writes
     assert f"--resume {tmp_path}" in line
     assert not list(tmp_path.glob("*.partial"))
     with (tmp_path / "metrics.jsonl").open("a") as metrics:
-        metrics.write('{"steps": 12')
+        metrics.write('{"a": 1}\n{"steps": 12')
     assert resumed_model(tmp_path) == unbroken_model
 
 
@@ -90,8 +90,10 @@ def finished(tmp_path):
 
 def test_a_finished_run_trains_on_only_for_a_larger_budget(finished):
     model = (finished / "model.safetensors").read_bytes()
-    fit(TrainConfig(resume=finished), quiet=True)
+    config = (finished / "config.toml").read_text()
+    fit(TrainConfig(resume=finished, steps=1), quiet=True)
     assert (finished / "model.safetensors").read_bytes() == model
+    assert (finished / "config.toml").read_text() == config
     fit(TrainConfig(resume=finished, steps=6 * ROLLOUT), quiet=True)
     assert logged_steps(finished) == list(range(0, 7 * ROLLOUT, ROLLOUT))
     assert (finished / "model.safetensors").read_bytes() != model

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import make_agent
-from osotrio.agents.factory import BASELINES
+from osotrio.agents.factory import BASELINES, model_path
 from osotrio.agents.matches.evaluation import GameCount
 from osotrio.envs import InputError
 from osotrio.envs.core.options import checked
@@ -24,8 +24,11 @@ class EvalArguments:
 
     agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="AGENT")]
     """A run folder, a model file, or a baseline such as minimax:depth=2."""
-    opponent: tuple[str, ...] = BASELINES
-    """One or more, in the same forms."""
+    opponent: Annotated[
+        tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]],
+        tyro.conf.arg(metavar="AGENT [AGENT ...]", help_behavior_hint=""),
+    ] = ()
+    """One or more, in the same forms. By default random, greedy and minimax."""
     game: str | None = None
     """A game spec. By default a trained agent's own."""
     games: int = 400
@@ -48,12 +51,17 @@ class EvalArguments:
 
 def run(arguments: Sequence[str]) -> None:
     settings: dict[str, Any] = dataclasses.asdict(parse(EvalArguments, "eval", arguments))
-    agent, opponents = settings.pop("agent"), settings.pop("opponent")
+    agent, listed = settings.pop("agent"), settings.pop("opponent") or [BASELINES]
+    opponents = [opponent for group in listed for opponent in group]
     games = checked("games", settings.pop("games"), GameCount)
     json, display = settings.pop("json"), Display(settings.pop("quiet"))
     if not opponents:
         raise InputError(f"--opponent needs one or more agents, such as {', '.join(BASELINES)}")
-    game = make_agent(agent, settings["game"]).game
-    for opponent in opponents:  # A mistake in the last should not wait for games against the first.
-        make_agent(opponent, game)
+    if settings["game"] is None:
+        trained = [spec for spec in (agent, *opponents) if model_path(spec)]
+        if not trained:
+            raise InputError("baselines play any game: name one, as in --game otrio or --game oso")
+        settings["game"] = make_agent(trained[0]).game
+    for spec in (agent, *opponents):  # A mistake in the last should not wait for the first's games.
+        make_agent(spec, settings["game"])
     print_evaluations(evaluate_against(agent, opponents, display, games=games, **settings), json)

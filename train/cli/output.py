@@ -13,5 +13,5 @@ def print_evaluations(evaluations: Sequence[Evaluation], json: bool) -> None:
         print(as_json(evaluations))
     else:
         console = Console()
-        console.width = max(console.width, 80)  # Any narrower, and figures would be cut.
+        console.width = max(console.width, 120)  # A narrow terminal may wrap figures, not cut them.
         console.print(as_table(evaluations))

@@ -6,7 +6,7 @@ import difflib
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
@@ -16,6 +16,7 @@ from osotrio.envs.core.errors import quote
 Arguments = TypeVar("Arguments")
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
+_NO_HINT = tyro.conf.arg(help_behavior_hint="")
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|[\u2500-\u257f•|+]|-{3,}")
 _AS_TYPED = tyro.constructors.ConstructorRegistry()
 
@@ -45,7 +46,7 @@ def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Argum
     try:
         with contextlib.redirect_stderr(complaint):
             parsed, unknown = tyro.cli(
-                cls,
+                _without_none_in_help(cls),
                 prog=f"osotrio {command}",
                 args=arguments,
                 return_unknown_args=True,
@@ -63,6 +64,20 @@ def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Argum
         general = ", ".join(dict.fromkeys(re.sub(r"\..*", ".*", flag) for flag in flags))
         raise InputError(f"{command} does not take {quote(unknown[0])}{guess}; it takes {general}")
     return parsed
+
+
+def _without_none_in_help(cls: type[Arguments]) -> type[Arguments]:
+    """A subclass whose help omits "(default: None)": each flag's text gives the real default."""
+    fields: list[Any] = []
+    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        if field.default is None:
+            fields.append((field.name, Annotated[field.type, _NO_HINT], None))
+        elif isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
+            nested = _without_none_in_help(field.type)
+            fields.append((field.name, nested, dataclasses.field(default_factory=nested)))
+    return dataclasses.make_dataclass(
+        cls.__name__, fields, bases=(cls,), frozen=True, namespace={"__doc__": cls.__doc__}
+    )
 
 
 def _one_line(complaint: str, command: str) -> str:

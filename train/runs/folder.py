@@ -34,7 +34,9 @@ class RunFolder:
     def existing(cls, path: Path) -> "RunFolder":
         folder = cls(path.expanduser(), is_new=False)
         if not folder.config.is_file():
-            raise InputError(f"there is no run to resume in {path}: it has no {folder.config.name}")
+            raise InputError(
+                f"there is no run to resume in {path}: give a folder with a {folder.config.name}"
+            )
         if folder.model.exists() and not folder.checkpoint.exists():
             raise InputError(f"{path} has a model but no checkpoint, so it cannot be resumed")
         return folder

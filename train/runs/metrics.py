@@ -45,7 +45,9 @@ def _read_rows(path: Path) -> list[Row]:
     rows = []
     for line in path.read_bytes().splitlines() if path.exists() else []:
         with contextlib.suppress(ValueError):  # A crash can leave half a line.
-            rows.append(json.loads(line))
+            row = json.loads(line)
+            if isinstance(row, dict) and isinstance(row.get("steps"), int):
+                rows.append({name: row[name] for name in row if isinstance(row[name], int | float)})
     return rows
 
 
