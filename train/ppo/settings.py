@@ -85,9 +85,11 @@ _OSO: dict[str, Any] = {
     "rollout_steps": 8,
     "minibatches": 8,
     "epochs": 1,
-    "barrier": 2.0,
-    "gae_lambda": 0.5,
+    "barrier": 3.0,
+    "gae_lambda": 0.6,
     "point_bonus": 0.15,
+    "past_share": 0.75,
+    "snapshot_interval": 32,
 }
 _OSO_OPENING_SHARE = 0.8  # The early squares decide little, and cost as much to learn from.
 
