@@ -1,7 +1,7 @@
 """Compiled alpha-beta search for any game. With more than two sides, all others are one enemy.
 
-The search keeps its own stack, so that it can return to Python every few milliseconds for the
-clock and for Ctrl-C, and then go on where it was.
+The search keeps its own stack, so that it can return to Python often, for the clock and for
+Ctrl-C, and then go on where it was.
 """
 
 from typing import Any, NamedTuple

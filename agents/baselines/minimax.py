@@ -15,7 +15,7 @@ from osotrio.envs.core.header import Array
 from osotrio.envs.core.options import Range, Seconds, format_spec
 
 # Work is positions times the size of a state, which is roughly time on any grid.
-_WORK_PER_SLICE = 20_000
+_WORK_PER_SLICE = 100_000
 _CHAIN_WORK = 200_000_000
 _NO_LIMIT = 2**62
 
