@@ -1,10 +1,14 @@
 """Threats and open lines in Otrio, for greedy play, search and network inputs."""
 
+import numpy as np
+
 from osotrio.envs.core.compiled import kernel
 from osotrio.envs.core.header import MOVER, Array
 from osotrio.envs.otrio.rules import (
+    CELLS,
     FREE,
     LINES,
+    ONE_SIZE,
     RINGS,
     SIZES,
     SLOTS,
@@ -13,11 +17,16 @@ from osotrio.envs.otrio.rules import (
     next_turn,
     playable,
     seats_of,
-    supply,
 )
 
 _WIN = 2
 _BLOCK = 1
+
+# A line of one size takes all three rings of that size, so one placed elsewhere rules it out.
+_SIZE_SLOTS = [ONE_SIZE << size * CELLS for size in range(SIZES)]
+_WASTED = np.array(
+    [sum(size & ~line for size in _SIZE_SLOTS if line & size == line) for line in LINES], np.int32
+)
 
 
 @kernel
@@ -31,14 +40,13 @@ def winning_slots(rings: int, free: int) -> int:
 
 
 @kernel
-def is_open(line: int, rings: int, free: int) -> bool:
-    """Whether a colour could still complete a line: nobody blocks it, and the rings suffice."""
-    if line & ~(rings | free):
-        return False
-    enough = True
-    for size in range(SIZES):
-        enough &= supply(rings | line, size) >= 0
-    return enough
+def open_lines(rings: int, free: int) -> int:
+    """Lines that a colour could still complete: nobody blocks them, and its rings suffice."""
+    out_of_reach = ~(rings | playable(rings, free))
+    count = 0
+    for index in range(len(LINES)):
+        count += (LINES[index] & out_of_reach) | (_WASTED[index] & rings) == 0
+    return count
 
 
 @kernel
@@ -58,6 +66,5 @@ def estimate(rules: OtrioRules, state: Array, seat: int) -> int:
     balance = 0
     for color in range(rules.num_colors):
         sign = 1 if seats_of(rules, color) >> seat & 1 else -1
-        for index in range(len(LINES)):
-            balance += sign * is_open(LINES[index], state[RINGS + color], state[FREE])
+        balance += sign * open_lines(state[RINGS + color], state[FREE])
     return balance
