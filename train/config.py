@@ -17,6 +17,7 @@ _BUDGET = ("minutes", "steps")
 _LOCATIONS = ("out", "resume", "config")
 _MOST_DEFAULT_THREADS = 4  # These networks are too small to gain from more.
 _USUAL_CELLS = 64
+_MOST_CURVE_CELLS = 144  # Beyond this, games against minimax would use up the training time.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +47,7 @@ class TrainConfig:
     eval_games: GameCount | None = None
     """Games against each baseline at the end. By default 800, and fewer on large grids."""
     curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
-    """The same for each point of the learning curve; 0 for none. By default 100."""
+    """The same for each point of the learning curve; 0 for none. By default up to 100."""
     checkpoint_seconds: Seconds | None = None
     """Time between checkpoints. By default 30."""
     ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)
@@ -151,7 +152,8 @@ def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
 def _plan(values: dict[str, Any]) -> Plan:
     game = make_game(values.get("game", "otrio"))
     # A game against minimax costs at least the square of the grid's area.
-    affordable = min(1.0, (_USUAL_CELLS / math.prod(game.observation_shape[:2])) ** 2)
+    cells = math.prod(game.observation_shape[:2])
+    affordable = min(1.0, (_USUAL_CELLS / cells) ** 2)
     defaults = {
         "algo": "ppo",
         "minutes": None if "steps" in values else default_minutes(game),
@@ -160,7 +162,7 @@ def _plan(values: dict[str, Any]) -> Plan:
         "device": "auto",
         "threads": min(_cores(), _MOST_DEFAULT_THREADS),
         "eval_games": max(round(800 * affordable), 20),
-        "curve_games": max(round(100 * affordable), 2),
+        "curve_games": round(100 * affordable) if cells <= _MOST_CURVE_CELLS else 0,
         "checkpoint_seconds": 30.0,
     }
     ppo = resolve_settings(PpoSettings(**values["ppo"]), game)

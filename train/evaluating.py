@@ -1,6 +1,6 @@
 """Evaluates one agent against several opponents, with progress."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from osotrio.agents import Agent, Evaluation, evaluate
@@ -13,7 +13,6 @@ def evaluate_against(
     display: Display,
     *,
     games: int,
-    between_games: Callable[[], None] = lambda: None,
     **settings: Any,
 ) -> list[Evaluation]:
     """`settings` are those of `evaluate`."""
@@ -24,7 +23,6 @@ def evaluate_against(
             nonlocal played
             played += finished
             show(min(played / (games * len(opponents)), 1.0), f"{played:,} games")
-            between_games()
 
         return [
             evaluate(agent, opponent, games=games, on_progress=count, **settings)

@@ -1,6 +1,8 @@
 """The life of a run: train, checkpoint, stop or resume, and evaluate at the end."""
 
+import contextlib
 import time
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -9,6 +11,7 @@ from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.report import as_json
 from osotrio.agents.neural.agent import PolicyAgent
 from osotrio.agents.neural.model_file import encode_model
+from osotrio.envs import State
 from osotrio.train.config import Plan, check_same_run
 from osotrio.train.errors import TrainingInterrupted
 from osotrio.train.evaluating import evaluate_against
@@ -23,6 +26,16 @@ from osotrio.train.runtime import StopRequest, generator_states, restore_generat
 
 _CURVE_POINTS = 10
 _CURVE_SEEDS = 2**32  # Above every run's own seed, so the final evaluation plays other games.
+
+
+class _StoppableAgent(PolicyAgent):
+    """Calls `check` before it moves, since one game against minimax can be long."""
+
+    check: Callable[[], None] = staticmethod(lambda: None)
+
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        self.check()
+        return super().choose_many(states)
 
 
 class Trainer:
@@ -61,14 +74,8 @@ class Trainer:
             self._save()
             title = f"{plan.algo.upper()} self-play in {plan.game.spec}"
             write_atomically(folder.curve, draw_curve(log.rows, title))
-            self._leave_if_asked()
             evaluations = evaluate_against(
-                self.agent,
-                BASELINES,
-                self._display,
-                games=plan.eval_games,
-                seed=plan.seed,
-                between_games=self._leave_if_asked,
+                self._examinee(), BASELINES, self._display, games=plan.eval_games, seed=plan.seed
             )
             write_atomically(folder.evaluation, as_json(evaluations).encode())
         return evaluations
@@ -94,10 +101,18 @@ class Trainer:
 
     def _curve_point(self) -> Row:
         games, seed = self._plan.curve_games, _CURVE_SEEDS + self.learner.updates
-        return {
-            score_key(name): evaluate(self.agent, name, games=games, seed=seed).total.score.value
-            for name in (BASELINES if games else ())
-        }
+        agent, point = self._examinee(), {}
+        with contextlib.suppress(TrainingInterrupted):  # The caller saves before it leaves.
+            point = {
+                score_key(name): evaluate(agent, name, games=games, seed=seed).total.score.value
+                for name in (BASELINES if games else ())
+            }
+        return point
+
+    def _examinee(self) -> PolicyAgent:
+        agent = _StoppableAgent(self._plan.game, self.learner.network, self.agent.name)
+        agent.check = self._leave_if_asked
+        return agent
 
     def _save(self) -> None:
         learner = self.learner

@@ -12,8 +12,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from osotrio.agents import make_agent
+from osotrio.agents.baselines.simple import RandomAgent
 from osotrio.envs import InputError
-from osotrio.train.api import PpoSettings, TrainConfig, fit
+from osotrio.train.api import PpoSettings, TrainConfig, TrainingInterrupted, fit
 from osotrio.train.cli.main import main
 from support.runs import ROLLOUT, contents, start_training, tiny, tiny_flags
 
@@ -81,6 +82,22 @@ def test_after_a_full_disk(tmp_path, unbroken_model, monkeypatch, capsys, writes
     with (tmp_path / "metrics.jsonl").open("a") as metrics:
         metrics.write('{"a": 1}\n{"steps": 12')
     assert resumed_model(tmp_path) == unbroken_model
+
+
+def test_a_signal_cuts_the_games_of_the_curve_short(tmp_path, monkeypatch):
+    moves = []
+
+    def signal_at_first_move(self, state):
+        moves.append(state)
+        if len(moves) == 1:
+            signal.raise_signal(signal.SIGTERM)
+        return state.legal_actions()[0]
+
+    monkeypatch.setattr(RandomAgent, "choose", signal_at_first_move)
+    with pytest.raises(TrainingInterrupted):
+        fit(tiny(tmp_path, curve_games=2), quiet=True)
+    assert len(moves) == 1
+    assert (tmp_path / "checkpoint.safetensors").exists()
 
 
 @pytest.fixture
