@@ -2,7 +2,7 @@
 
     python benchmarks/strength.py [--games otrio oso] [--seeds 0 1 2] [--threads 1]
 
-It takes about 85 minutes, and should have the machine to itself. Stop it at any time: it goes on
+It trains for 80 minutes, and should have the machine to itself. Stop it at any time: it goes on
 from the run folders under runs/strength.
 """
 
