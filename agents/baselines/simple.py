@@ -26,7 +26,7 @@ class RandomAgent(Agent):
         game.new_state().action_mask()  # Compile now, not on the first move's clock.
 
     def choose(self, state: State) -> int:
-        return pick(state.action_mask().nonzero()[0], self._rng)
+        return random_move(state, self._rng)
 
 
 class GreedyAgent(Agent):
@@ -41,7 +41,8 @@ class GreedyAgent(Agent):
         return greedy_move(state, self._rng)
 
 
-def pick(actions: Array, rng: np.random.Generator) -> int:
+def random_move(state: State, rng: np.random.Generator) -> int:
+    actions = state.action_mask().nonzero()[0]
     return int(actions[rng.integers(len(actions))])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from osotrio.agents.agent import Agent
-from osotrio.agents.baselines.simple import pick
+from osotrio.agents.baselines.simple import random_move
 from osotrio.envs import Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.referee import Referee
 
@@ -30,7 +30,7 @@ def random_opening(game: Game, first_player: int, moves: int, rng: np.random.Gen
     for _ in range(_OPENING_ATTEMPTS):
         playout = Playout(first_player, [], game.new_state(first_player))
         while len(playout.moves) < moves and not playout.state.is_over:
-            playout.moves.append(pick(playout.state.action_mask().nonzero()[0], rng))
+            playout.moves.append(random_move(playout.state, rng))
             playout.state.apply(playout.moves[-1])
         if not playout.state.is_over:
             return playout
