@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TYPES := build/types
 
-.PHONY: train test lint types
+.PHONY: train test lint types benchmark solved-data
 
 # Pass flags as in: make train ARGS="--game oso --minutes 2"
 train: $(VENV)/installed
@@ -16,8 +16,16 @@ lint: $(VENV)/installed types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p osotrio
-	$(BIN)/mypy benchmarks
+	$(BIN)/mypy benchmarks examples scripts
 	PYTHONPATH=$(TYPES) $(BIN)/lint-imports --no-cache --no-logo
+
+# The peers are installed for this alone.
+benchmark: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[peers]"
+	$(BIN)/python benchmarks/speed.py
+
+solved-data: $(VENV)/installed
+	$(BIN)/python scripts/make_solved_data.py
 
 # Checkers cannot see that envs/ installs as osotrio.envs, so they get a tree of links.
 # The import check also needs the __init__.py that the real train/ must not have.

@@ -1,8 +1,43 @@
 """Whatever picks a move, and matches between such agents."""
 
+from typing import TYPE_CHECKING, Any
+
 from osotrio.agents.agent import Agent
+from osotrio.agents.exact.grading import Grade, grade
+from osotrio.agents.exact.solution import Solution, solve
 from osotrio.agents.factory import make_agent
 from osotrio.agents.matches.evaluation import evaluate
+from osotrio.agents.matches.records import GameRecord, read_records, write_records
 from osotrio.agents.matches.results import Evaluation
+from osotrio.agents.tournaments.round_robin import tournament
+from osotrio.agents.tournaments.standings import Tournament
+from osotrio.envs.core.errors import SolveLimitError
 
-__all__ = ["Agent", "Evaluation", "evaluate", "make_agent"]
+if TYPE_CHECKING:
+    from osotrio.agents.views.sb3 import Sb3VecEnv
+
+__all__ = [
+    "Agent",
+    "Evaluation",
+    "GameRecord",
+    "Grade",
+    "Sb3VecEnv",
+    "Solution",
+    "SolveLimitError",
+    "Tournament",
+    "evaluate",
+    "grade",
+    "make_agent",
+    "read_records",
+    "solve",
+    "tournament",
+    "write_records",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Sb3VecEnv":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from osotrio.agents.views.sb3 import Sb3VecEnv  # Importing torch takes seconds.
+
+    return Sb3VecEnv

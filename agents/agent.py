@@ -3,7 +3,10 @@
 import abc
 from collections.abc import Sequence
 
+import numpy as np
+
 from osotrio.envs import Game, InputError, State
+from osotrio.envs.core.header import Array
 from osotrio.envs.core.registry import as_game
 
 
@@ -23,6 +26,10 @@ class Agent(abc.ABC):
 
     def act_many(self, states: Sequence[State]) -> list[int]:
         """An action for each state, which a network finds faster than one at a time."""
+        self.check_states(states)
+        return self.choose_many(states) if states else []
+
+    def check_states(self, states: Sequence[State]) -> None:
         for state in states:
             if not isinstance(state, State):
                 raise InputError(
@@ -32,7 +39,6 @@ class Agent(abc.ABC):
             self.check_game(state.game)
             if state.is_over:
                 raise InputError("there is no move to choose: the game is over")
-        return self.choose_many(states) if states else []
 
     def check_game(self, game: Game) -> None:
         if game is not self.game and game.rules_spec != self.game.rules_spec:
@@ -45,5 +51,31 @@ class Agent(abc.ABC):
     def choose_many(self, states: Sequence[State]) -> list[int]:
         return [self.choose(state) for state in states]
 
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        """An action for each state array, given a random number from [0, 1) for each.
+
+        Our agents use no other chance here, so a game goes the same way in any batch.
+        """
+        actions = self.act_many([State(self.game, array.copy()) for array in states])
+        return np.array([self.game.to_action(action) for action in actions], np.int64)
+
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {self.game.spec}>"
+
+
+class SeededAgent(Agent):
+    """An agent whose chance all comes from `rng`."""
+
+    def __init__(self, game: Game, name: str, rng: np.random.Generator) -> None:
+        super().__init__(game, name)
+        self.rng = rng
+
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        own, actions = self.rng, np.empty(len(states), np.int64)
+        try:
+            for row, bits in enumerate(draws.view(np.uint64).tolist()):
+                self.rng = np.random.default_rng(bits)
+                actions[row] = self.choose(State(self.game, states[row].copy()))
+        finally:
+            self.rng = own
+        return actions

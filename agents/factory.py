@@ -1,66 +1,132 @@
-"""From a spec to an agent."""
+"""From a spec, or from someone's own player, to an agent."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from osotrio.agents.adapters import adapt, import_player
 from osotrio.agents.agent import Agent
+from osotrio.agents.baselines.mcts import MctsAgent, MctsOptions
 from osotrio.agents.baselines.minimax import MinimaxAgent, MinimaxOptions
 from osotrio.agents.baselines.simple import GreedyAgent, NoOptions, RandomAgent
+from osotrio.agents.exact.players import ExpertAgent, ExpertOptions, PerfectAgent
+from osotrio.agents.neural.architecture import MODEL_NAME
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.errors import quote
 from osotrio.envs.core.options import Seed, build_options, checked, parse_spec
 from osotrio.envs.core.registry import as_game
 
 AgentSpec = str | os.PathLike[str]
+Player = Any
+"""A spec, an `Agent`, or anything that `adapt` takes."""
 
-_BASELINES: dict[str, tuple[Any, type]] = {
+BASELINES = ("random", "greedy", "minimax")
+"""The opponents in a default evaluation."""
+
+_NAMED: dict[str, tuple[Any, type]] = {
     "random": (RandomAgent, NoOptions),
     "greedy": (GreedyAgent, NoOptions),
     "minimax": (MinimaxAgent, MinimaxOptions),
+    "mcts": (MctsAgent, MctsOptions),
+    "expert": (ExpertAgent, ExpertOptions),
+    "perfect": (PerfectAgent, NoOptions),
 }
-BASELINES = tuple(_BASELINES)
+PRETRAINED = "pretrained"
 _FILE_PREFIX = "file:"
+_PYTHON_PREFIX = "python:"
 
 
-def make_agent(spec: AgentSpec, game: Game | str | None = None, seed: int | None = None) -> Agent:
-    """A baseline such as `minimax:depth=4`, or the agent in a run folder or model file.
+def make_agent(
+    spec: Player,
+    game: Game | str | None = None,
+    seed: int | None = None,
+    *,
+    derived_planes: bool = False,
+    **options: Any,
+) -> Agent:
+    """An agent such as `minimax:depth=4`, the one in a run folder or model file, or your own.
 
-    A trained agent knows its game, so `game` may be left out for one.
+    A trained agent knows its game, so `game` may be left out for one. With `derived_planes`, a
+    function's observation includes them.
     """
-    rng = np.random.default_rng(checked("seed", seed, Seed | None))
+    seed = checked("seed", seed, Seed | None)
+    derived_planes = checked("derived_planes", derived_planes, bool)
     game = None if game is None else as_game(game)
-    path = model_path(spec)
-    if path is not None:
-        from osotrio.agents.neural.agent import load_agent  # Importing torch takes seconds.
+    is_own = not isinstance(spec, str | os.PathLike) or str(spec).startswith(_PYTHON_PREFIX)
+    if is_own and options:
+        raise InputError(
+            f"an agent of your own takes no options here, such as {next(iter(options))}"
+        )
+    if isinstance(spec, Agent):
+        return adapt(spec, game or spec.game, seed, derived_planes)
+    if not isinstance(spec, str | os.PathLike):
+        return adapt(spec, _required(game, "your own agent"), seed, derived_planes)
+    if isinstance(spec, str) and spec.startswith(_PYTHON_PREFIX):
+        player = import_player(spec.removeprefix(_PYTHON_PREFIX))
+        game = game or (player.game if isinstance(player, Agent) else None)
+        return adapt(player, _required(game, spec), seed, derived_planes, name=spec)
+    trained = split_model_spec(spec)
+    if trained is not None:
+        from osotrio.agents.neural.loading import load_agent  # Importing torch takes seconds.
 
-        return load_agent(path, game)
-    name, values = parse_spec(spec, "agent")
-    agent_class, options_class = _BASELINES[name]
-    options: Any = build_options(options_class, values, name)
-    if game is None:
-        raise InputError(f"{name} plays any game: name one, such as otrio or oso")
-    agent: Agent = agent_class(game, options, rng)
+        path, written = trained
+        return load_agent(path, _joined(written, options), game)
+    name, written = parse_spec(spec, "agent")
+    agent_class, options_class = _NAMED[name]
+    settings: Any = build_options(options_class, _joined(written, options), name)
+    agent: Agent = agent_class(_required(game, name), settings, np.random.default_rng(seed))
     return agent
 
 
-def model_path(spec: AgentSpec) -> Path | None:
-    """None for a baseline, whose name wins over a folder that happens to share it."""
-    if isinstance(spec, os.PathLike):
-        return Path(spec)
-    if isinstance(spec, str):
-        if spec.startswith(_FILE_PREFIX):
-            return Path(spec.removeprefix(_FILE_PREFIX)).expanduser()
-        if spec.partition(":")[0].strip().lower() in _BASELINES:
-            return None
-        # Unlike Path.exists, this takes any text, however long or odd.
-        if os.path.exists(os.path.expanduser(spec)):  # noqa: PTH110, PTH111
-            return Path(spec).expanduser()
-    else:
-        raise InputError(f"an agent is named by a spec or a path, not by a {type(spec).__name__}")
+def shared_game(players: Sequence[Player], game: Game | str | None) -> Game:
+    """The game that was named, or else that of the first player that has one of its own."""
+    if game is not None:
+        return as_game(game)
+    for player in players:
+        if isinstance(player, Agent):
+            return player.game
+        if isinstance(player, str | os.PathLike) and (split_model_spec(player) or [None])[0]:
+            return make_agent(player).game
+    raise InputError("these agents play any game: name one, as in --game otrio or --game oso")
+
+
+def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | None:
+    """A trained agent's path (None for `pretrained`) and options, or None for any other agent.
+
+    A baseline's name wins over a folder that happens to share it. Otherwise a model that exists
+    wins, both over a name and over a path with options.
+    """
+    if not isinstance(spec, str):
+        return Path(spec), {}
+    name = spec.partition(":")[0].strip().lower()
+    if spec.startswith(_PYTHON_PREFIX) or name in BASELINES:
+        return None
+    path = os.path.expanduser(spec.removeprefix(_FILE_PREFIX))  # noqa: PTH111
+    if name in (*_NAMED, PRETRAINED) and not os.path.isfile(f"{path}/{MODEL_NAME}"):  # noqa: PTH113
+        return (None, parse_spec(spec, "agent")[1]) if name == PRETRAINED else None
+    stem, _, listed = path.rpartition(":")
+    # Unlike Path.exists, this takes any text, however long or odd.
+    exists = os.path.exists
+    if not exists(path) and "=" in listed and exists(stem):
+        return Path(stem), parse_spec(f":{listed}", "agent")[1]
+    if exists(path) or spec.startswith(_FILE_PREFIX):
+        return Path(path), {}
     raise InputError(
-        f"there is no agent or file {quote(spec)}; "
-        f"give {', '.join(BASELINES)}, a run folder or a model file"
+        f"there is no agent or file {quote(spec)}; give {', '.join(_NAMED)}, {PRETRAINED}, "
+        "a run folder, a model file or python:module.attribute"
     )
+
+
+def _joined(written: dict[str, str], given: dict[str, Any]) -> dict[str, Any]:
+    for key in written.keys() & given.keys():
+        raise InputError(f"{quote(key)} is given both in the spec and as an argument")
+    return written | given
+
+
+def _required(game: Game | None, name: str) -> Game:
+    if game is None:
+        raise InputError(f"{name} plays any game: name one, such as otrio or oso")
+    return game

@@ -1,5 +1,6 @@
-"""Otrio and OSO as games, batches and PettingZoo environments. Importing registers the ids."""
+"""Otrio and OSO as games, batches and environments. Importing registers the ids."""
 
+import gymnasium
 import pettingzoo
 
 from osotrio.envs.batch import BatchEnv
@@ -16,3 +17,11 @@ for _game, _id in ((Otrio, "osotrio/Otrio-v0"), (Oso, "osotrio/Oso-v0")):
     register_game(_game)
     if _id not in pettingzoo.aec_registry:
         pettingzoo.register("aec", _id, "osotrio.envs.aec:AecEnv", kwargs={"game": _game.name})
+    if _id not in gymnasium.registry:
+        # One seat needs opponents, so these live with the agents, and are imported on demand.
+        gymnasium.register(
+            _id,
+            "osotrio.agents.views.single:SingleAgentEnv",
+            vector_entry_point="osotrio.agents.views.vector:NativeVectorEnv",
+            kwargs={"game": _game.name},
+        )

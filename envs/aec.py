@@ -1,22 +1,27 @@
 """Any game as a PettingZoo AEC environment with action masks."""
 
 import time
-import warnings
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from osotrio.envs.core.calls import REFUSED, SCORED_OR_ENDED
 from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
 from osotrio.envs.core.header import Array
+from osotrio.envs.core.observer import observation_space
 from osotrio.envs.core.options import checked
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, Starters
-from osotrio.envs.core.registry import make_game
+from osotrio.envs.core.registry import game_for_env
 from osotrio.envs.core.state import State
+from osotrio.envs.pictures.rendering import RENDER_METADATA, RenderMode, checked_mode, render
 
 Observation = dict[str, Array]
-RenderMode = Literal["ansi", "human"]
+
+
+class _NoSuchAgentError(InputError, KeyError):
+    __str__ = InputError.__str__
 
 
 class AecEnv(AECEnv[str, Observation, Any]):
@@ -30,28 +35,29 @@ class AecEnv(AECEnv[str, Observation, Any]):
         move_seconds: float | None = None,
         illegal: Illegal = "raise",
         clock: Clock = time.monotonic,
+        derived_planes: bool = False,
         render_mode: RenderMode | None = None,
         **options: Any,
     ) -> None:
-        self.game = make_game(game, **options)
-        self.render_mode = checked("render_mode", render_mode, RenderMode | None)
-        self.metadata = {
+        self.game = game_for_env(game, options, AecEnv)
+        self.render_mode = checked_mode(render_mode)
+        self.metadata = RENDER_METADATA | {
             "name": f"{self.game.name}_v0",
-            "render_modes": list(get_args(RenderMode)),
             "is_parallelizable": False,
         }
         self._starters = Starters(self.game, first_player)
         self._referee = Referee(move_seconds, illegal, clock)
+        self._derived_planes: bool = checked("derived_planes", derived_planes, bool)
         if move_seconds is not None:  # Compile now, not on the first move's clock.
-            opening = self.game.new_state()
-            opening.observation(0)
-            opening.action_mask()
+            self.game.new_state().observation(0, self._derived_planes)
         self._seats = {f"player_{seat}": seat for seat in range(self.game.num_players)}
         self._position: State | None = None
         self.possible_agents = list(self._seats)
-        self.state_space = self.game.observation_box()
+        self.state_space = self.game.observation_box(self._derived_planes)
         self.action_spaces = {name: spaces.Discrete(self.game.num_actions) for name in self._seats}
-        self.observation_spaces = {name: self._new_observation_space() for name in self._seats}
+        self.observation_spaces = {
+            name: observation_space(self.game, self._derived_planes) for name in self._seats
+        }
 
     @property
     def game_state(self) -> State:
@@ -59,9 +65,11 @@ class AecEnv(AECEnv[str, Observation, Any]):
         return self._started().clone()
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -71,45 +79,52 @@ class AecEnv(AECEnv[str, Observation, Any]):
             streams = np.random.SeedSequence(int(seed)).generate_state(len(self._seats))
             for space, stream in zip(self.action_spaces.values(), streams, strict=True):
                 space.seed(int(stream))
-        self._position = self.game.new_state(self._starters.take())
+        self._position = self.game.new_state(first_player := self._starters.take())
         self._returns = [0.0] * len(self._seats)
+        self._scores = dict.fromkeys(self._seats, 0)
+        self._is_over = False
         self.agents = list(self._seats)
+        self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self._publish(self._position)
+        self._publish_quiet_move(first_player)
+        self._begin_turn()
 
     def step(self, action: Any) -> None:
-        position = self._started()
-        if position.is_over:
+        game, position = self.game, self._position or self._started()
+        if self._is_over:
             self._retire(action)
             return
-        self._referee.apply(position, action)
+        if type(action) is not int or not 0 <= action < game.num_actions:
+            action = game.to_action(action)
+        late = self._referee.is_late()
+        mover = REFUSED if late else game.calls.try_play(game.rules, position.array, action)
+        if mover == REFUSED:
+            if not (late or self._referee.forfeits_illegal):
+                raise IllegalMoveError(position.refusal(action))
+            position.forfeit()
+        elif position.moves is not None:
+            position.moves.append(action)
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self._publish(position)
+        if mover in (REFUSED, SCORED_OR_ENDED):
+            self._publish_everything(position)
+        else:
+            self._publish_quiet_move(mover)
+        self._begin_turn()
 
     def observe(self, agent: str) -> Observation:
-        position = self._started()
-        seat = self._seats.get(agent)
-        if seat is None:
-            names = ", ".join(self._seats)
-            raise InputError(f"there is no agent {quote(agent)}; the agents are {names}")
+        position, seat = self._position or self._started(), self._seat_of(agent)
         on_turn = seat == position.current_player
         mask = position.action_mask() if on_turn else np.zeros(self.game.num_actions, np.int8)
-        return {"observation": position.observation(seat), "action_mask": mask}
+        planes = position.observation(seat, self._derived_planes)
+        return {"observation": planes, "action_mask": mask}
 
     def state(self) -> Array:
         """The whole position, which is what `player_0` observes: nothing is hidden."""
-        return self._started().observation(0)
+        return self._started().observation(0, self._derived_planes)
 
-    def render(self) -> str | None:
-        """`ansi` returns the board as text. `human` prints it, also after each move."""
-        if self.render_mode == "ansi":
-            return str(self._started())
-        if self.render_mode == "human":
-            print(self._started(), end="\n\n")
-        else:
-            warnings.warn("render() draws nothing without a render_mode", stacklevel=2)
-        return None
+    def render(self) -> Any:
+        return render(self._started(), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release; PettingZoo asks that whatever renders defines this."""
@@ -119,22 +134,38 @@ class AecEnv(AECEnv[str, Observation, Any]):
             raise RuntimeError("call reset() first: no game has begun")
         return self._position
 
-    def _publish(self, position: State) -> None:
-        """Bring PettingZoo's attributes up to date with the position."""
-        returns, scores, over = position.returns(), position.scores(), position.is_over
-        winners, forfeiter = (position.winners(), position.forfeiter) if over else ([], None)
-        self.rewards, self.infos = {}, {}
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except KeyError:
+            raise _NoSuchAgentError(
+                f"there is no agent {quote(agent)}; the agents are {', '.join(self._seats)}"
+            ) from None
+
+    def _publish_quiet_move(self, mover: int) -> None:
+        """Bring PettingZoo's attributes up to date, after a move that paid nobody."""
+        self.agent_selection = self.possible_agents[mover]
+        self.rewards = dict.fromkeys(self._seats, 0.0)
+        self.infos = infos = {}
+        for agent, score in self._scores.items():
+            infos[agent] = {"winner": 0, "score": score, "forfeit": 0}
+
+    def _publish_everything(self, position: State) -> None:
+        self._scores = dict(zip(self._seats, position.scores(), strict=True))
+        self._publish_quiet_move(position.current_player)
+        returns = position.returns()
         for agent, seat in self._seats.items():
-            self.rewards[agent] = returns[seat] - self._returns[seat]
-            self._cumulative_rewards[agent] += self.rewards[agent]
-            self.infos[agent] = {
-                "winner": int(seat in winners),
-                "score": scores[seat],
-                "forfeit": int(seat == forfeiter),
-            }
+            self.rewards[agent] = reward = returns[seat] - self._returns[seat]
+            self._cumulative_rewards[agent] += reward
         self._returns = returns
-        self.terminations = dict.fromkeys(self._seats, over)
-        self.agent_selection = self.possible_agents[position.current_player]
+        if position.is_over:
+            self._is_over = True
+            self.terminations = dict.fromkeys(self._seats, True)
+            for seat in position.winners():
+                self.infos[self.possible_agents[seat]]["winner"] = 1
+            self.infos[self.agent_selection]["forfeit"] = int(position.forfeiter is not None)
+
+    def _begin_turn(self) -> None:
         if self.render_mode == "human":
             self.render()
         self._referee.start_clock()
@@ -145,7 +176,3 @@ class AecEnv(AECEnv[str, Observation, Any]):
         if action is not None:
             raise IllegalMoveError(f"the game is over, so the action is None, not {quote(action)}")
         self._was_dead_step(None)
-
-    def _new_observation_space(self) -> spaces.Space[Any]:
-        mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
-        return spaces.Dict({"observation": self.game.observation_box(), "action_mask": mask})

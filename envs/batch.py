@@ -5,18 +5,19 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core import header, kernels
-from osotrio.envs.core.compiled import entry_point
+from osotrio.envs.core import header, kernels, observer
+from osotrio.envs.core.compiled import entry_point, inlined, long_entry_point
 from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
 from osotrio.envs.core.game import Game
 from osotrio.envs.core.header import MOVER, OVER, Array
 from osotrio.envs.core.kernels import Rules
+from osotrio.envs.core.machine import GIB, require_memory
 from osotrio.envs.core.options import Range, checked
 from osotrio.envs.core.referee import FirstPlayer, Illegal, Starters
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.state import State
 
-_MAX_BYTES = 8 * 2**30
+_MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1
 
 
@@ -45,20 +46,24 @@ class BatchEnv:
         *,
         first_player: FirstPlayer = 0,
         illegal: Illegal = "raise",
+        derived_planes: bool = False,
         copy: bool = True,
     ) -> None:
         self.game = game = as_game(game)
-        count = checked("num_games", num_games, Annotated[int, Range(1, _most_games(game))])
+        self._derived_planes = checked("derived_planes", derived_planes, bool)
+        count = checked_size("num_games", num_games, game, self._derived_planes)
         self.num_games: int = count
         self._forfeits_illegal = checked("illegal", illegal, Illegal) == "forfeit"
         self._copy = checked("copy", copy, bool)
         self._starters = Starters(game, first_player, count)
+        self._rows = np.arange(count)
         self._everyone = np.ones(count, np.bool_)
         self._has_begun = False
         self.states = np.zeros((count, game.state_size), np.int32)
         self.final_states = np.zeros_like(self.states)
+        self._planes = np.zeros((count, math.prod(game.observation_shape)), np.int8)
         self._step = BatchStep(
-            observation=np.zeros((count, *game.observation_shape), np.int8),
+            observation=self._planes.reshape(count, *game.observation_shape),
             action_mask=np.zeros((count, game.num_actions), np.int8),
             current_player=np.zeros(count, np.int64),
             rewards=np.zeros((count, game.num_players), np.float32),
@@ -70,32 +75,38 @@ class BatchEnv:
         self._starters.reseed(seed)
         seats = range(self.game.num_players)
         openings = np.stack([self.game.new_state(seat).array for seat in seats])
-        step = self.restore(openings[self._starters.upcoming])
+        self.states[:] = openings[self._starters.upcoming]
         self._starters.advance()
-        return step
-
-    def restore(self, states: Array) -> BatchStep:
-        """Go on from a copy of `states`, taken earlier."""
-        self.states[:] = states
         self.final_states[:] = 0
-        self._step.rewards[:] = 0
-        self._step.done[:] = False
         self._has_begun = True
-        return self._describe(self._everyone)
+        return self.step(np.zeros(self.num_games, np.int64), ~self._everyone)
 
     def step(self, actions: Any, active: Any = None) -> BatchStep:
         """Play one action a row. Rows where `active` is false wait, whatever their action."""
         self._require_reset()
-        actions = self._column("actions", actions, "iu", "integers").astype(np.int64, copy=False)
-        active = self._everyone if active is None else self._column("active", active, "b", "bools")
-        self._check_actions(actions, active)
-        game, step = self.game, self._step
-        _play_rows(game.rules, self.states, actions, active, game.rivals, step.rewards)
-        _restart_rows(
-            game.rules, self.states, self.final_states, self._starters.upcoming, step.done
+        game, count = self.game, self.num_games
+        actions = as_column("actions", actions, count, np.int64)
+        active = self._everyone if active is None else as_column("active", active, count, np.bool_)
+        rows = self._rows if active is self._everyone else np.flatnonzero(active)
+        moves = actions if active is self._everyone else actions[rows]
+        check_actions(game, self.states, rows, moves, self._forfeits_illegal)
+        step = self._step
+        _step_rows(
+            game.rules,
+            game.rivals,
+            self.states,
+            self.final_states,
+            self._starters.upcoming,
+            actions,
+            active,
+            self._planes,
+            *step[1:],
         )
         self._starters.advance(step.done)
-        return self._describe(active)
+        if self._derived_planes:
+            derived = observer.encode(game, self.states)
+            step = step._replace(observation=np.concatenate([step.observation, derived], -1))
+        return BatchStep(*(array.copy() for array in step)) if self._copy else step
 
     def state(self, row: int) -> State:
         """A copy of the position on a row."""
@@ -117,95 +128,90 @@ class BatchEnv:
         row = checked("row", row, Annotated[int, Range(0, self.num_games - 1)])
         return State(self.game, states[row].copy())
 
-    def _column(self, name: str, values: Any, kinds: str, wanted: str) -> Array:
+
+def checked_size(name: str, count: Any, game: Game, derived_planes: bool) -> int:
+    """Each game takes two states, two copies of what a step returns, and a few numbers."""
+    derived = 2 * math.prod(game.encoding_shape) if derived_planes else 0
+    returned = math.prod(game.observation_shape) + derived + game.num_actions
+    per_game = 2 * 4 * game.state_size + 2 * returned + 80
+    size: int = checked(name, count, Annotated[int, Range(1, _MAX_BYTES // per_game)])
+    require_memory(f"{size:,} games of {game.spec}", size * per_game)
+    return size
+
+
+def as_column(name: str, values: Any, count: int, dtype: type[np.int64 | np.bool_]) -> Array:
+    """A copy, since the caller may pass back one of the arrays that a step overwrites."""
+    kinds, wanted = ("b", "bools") if dtype is np.bool_ else ("iu", "integers")
+    try:
+        column = np.asarray(values)
+    except (TypeError, ValueError):
+        column = np.array(None)
+    if column.shape != (count,) or column.dtype.kind not in kinds:
+        raise IllegalMoveError(
+            f"{name} must be {count} {wanted}, one a game, not {quote(values)} "
+            f"({column.dtype} of shape {column.shape})"
+        )
+    return column.astype(dtype)
+
+
+def check_actions(game: Game, states: Array, rows: Array, actions: Array, forfeits: bool) -> None:
+    """Raise for the first row whose action is out of range or, unless that forfeits, illegal."""
+    index = _first_refused(game.rules, states, rows, actions, game.num_actions, forfeits)
+    if index != _ALL_LEGAL:
         try:
-            # A copy, since the caller may pass back one of the arrays that this step overwrites.
-            column = np.asarray(values).copy()
-        except (TypeError, ValueError):
-            column = np.array(None)
-        if column.shape != (self.num_games,) or column.dtype.kind not in kinds:
-            raise IllegalMoveError(
-                f"{name} must be {self.num_games} {wanted}, one a game, not {quote(values)} "
-                f"({column.dtype} of shape {column.shape})"
-            )
-        return column
-
-    def _check_actions(self, actions: Array, active: Array) -> None:
-        game = self.game
-        row = _first_refused(
-            game.rules, self.states, actions, active, game.num_actions, self._forfeits_illegal
-        )
-        if row != _ALL_LEGAL:
-            try:
-                self.state(row).apply(int(actions[row]))
-            except IllegalMoveError as error:
-                raise IllegalMoveError(f"row {row}: {error}") from None
-
-    def _describe(self, changed: Array) -> BatchStep:
-        step = self._step
-        planes = step.observation.reshape(self.num_games, -1)
-        # Shared arrays may have been written to by the caller, so none of their rows is kept.
-        rows = changed if self._copy else self._everyone
-        _describe_rows(
-            self.game.rules, self.states, rows, planes, step.action_mask, step.current_player
-        )
-        return BatchStep(*(array.copy() for array in step)) if self._copy else step
-
-
-def _most_games(game: Game) -> int:
-    """Two states, two copies of what a step returns, and a few numbers for each game."""
-    returned = math.prod(game.observation_shape) + game.num_actions
-    return _MAX_BYTES // (2 * 4 * game.state_size + 2 * returned + 80)
+            State(game, states[rows[index]].copy()).apply(int(actions[index]))
+        except IllegalMoveError as error:
+            raise IllegalMoveError(f"row {rows[index]}: {error}") from None
 
 
 @entry_point
 def _first_refused(
-    rules: Rules, states: Array, actions: Array, active: Array, num_actions: int, forfeits: bool
+    rules: Rules, states: Array, rows: Array, actions: Array, num_actions: int, forfeits: bool
 ) -> int:
-    for row in range(len(states)):
-        if active[row]:
-            if not 0 <= actions[row] < num_actions:
-                return row
-            if not (forfeits or kernels.is_legal(rules, states[row], actions[row])):
-                return row
+    for index in range(len(rows)):
+        if not 0 <= actions[index] < num_actions:
+            return index
+        if not (forfeits or kernels.is_legal(rules, states[rows[index]], actions[index])):
+            return index
     return _ALL_LEGAL
 
 
-@entry_point
-def _play_rows(
-    rules: Rules, states: Array, actions: Array, active: Array, rivals: Array, rewards: Array
+@inlined
+def play_or_forfeit(rules: Rules, rivals: Array, state: Array, action: int) -> None:
+    if kernels.is_legal(rules, state, action):
+        kernels.play(rules, state, action)
+    else:
+        header.forfeit(state, rivals)
+
+
+@long_entry_point
+def _step_rows(
+    rules: Rules,
+    rivals: Array,
+    states: Array,
+    finals: Array,
+    starters: Array,
+    actions: Array,
+    active: Array,
+    planes: Array,
+    masks: Array,
+    movers: Array,
+    rewards: Array,
+    done: Array,
 ) -> None:
+    """One pass, so that each game is fetched from memory once."""
     for row in range(len(states)):
         state = states[row]
         for seat in range(len(rivals)):
-            rewards[row, seat] = 0.0
-        if not active[row]:
-            continue
+            rewards[row, seat] = kernels.payoff(rules, state, seat)
+        if active[row]:
+            play_or_forfeit(rules, rivals, state, actions[row])
         for seat in range(len(rivals)):
-            rewards[row, seat] -= kernels.payoff(rules, state, seat)
-        if kernels.is_legal(rules, state, actions[row]):
-            kernels.play(rules, state, actions[row])
-        else:
-            header.forfeit(state, rivals)
-        for seat in range(len(rivals)):
-            rewards[row, seat] += kernels.payoff(rules, state, seat)
-
-
-@entry_point
-def _restart_rows(rules: Rules, states: Array, finals: Array, starters: Array, done: Array) -> None:
-    for row in range(len(states)):
-        done[row] = states[row, OVER]
+            rewards[row, seat] = kernels.payoff(rules, state, seat) - rewards[row, seat]
+        done[row] = state[OVER]
         if done[row]:
-            header.copy_state(states[row], finals[row])
-            kernels.start(rules, states[row], starters[row])
-
-
-@entry_point
-def _describe_rows(
-    rules: Rules, states: Array, rows: Array, planes: Array, masks: Array, movers: Array
-) -> None:
-    for row in range(len(states)):
-        if rows[row]:
-            movers[row] = states[row, MOVER]
-            kernels.observe(rules, states[row], movers[row], planes[row])
-            kernels.fill_mask(rules, states[row], masks[row])
+            header.copy_state(state, finals[row])
+            kernels.start(rules, state, starters[row])
+        movers[row] = state[MOVER]
+        kernels.observe(rules, state, movers[row], planes[row])
+        kernels.fill_mask(rules, state, masks[row])

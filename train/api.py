@@ -6,8 +6,9 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from osotrio.agents import Agent, Evaluation
+from osotrio.agents import Agent, Evaluation, Grade
 from osotrio.agents.matches.report import as_text
+from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.config import TrainConfig, resolve
 from osotrio.train.errors import TrainingInterrupted, resume_hint
 from osotrio.train.ppo.settings import PpoSettings
@@ -16,7 +17,7 @@ from osotrio.train.progress import COMPILING, Display
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
 
-__all__ = ["PpoSettings", "Run", "TrainConfig", "TrainingInterrupted", "fit"]
+__all__ = ["AlphaZeroSettings", "PpoSettings", "Run", "TrainConfig", "TrainingInterrupted", "fit"]
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -25,12 +26,15 @@ class Run:
 
     folder: Path
     agent: Agent
-    model: MaskablePPO
+    model: MaskablePPO | None
+    """None for AlphaZero."""
     evaluation: dict[str, Evaluation]
     """By baseline."""
+    grades: tuple[Grade, ...] = ()
+    """The agent's, then random's and greedy's, for a game with shipped positions."""
 
     def __repr__(self) -> str:
-        return as_text(list(self.evaluation.values()))
+        return as_text(list(self.evaluation.values()), self.grades)
 
 
 def fit(config: TrainConfig | None = None, *, quiet: bool = False) -> Run:
@@ -52,4 +56,5 @@ def fit(config: TrainConfig | None = None, *, quiet: bool = False) -> Run:
                 error.add_note(f"once that is mended, {resume_hint(folder.path)}")
             raise
     by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}
-    return Run(folder.path, trainer.agent, trainer.learner.model, by_baseline)
+    model = getattr(trainer.learner, "model", None)
+    return Run(folder.path, trainer.agent, model, by_baseline, tuple(trainer.grades))

@@ -2,17 +2,24 @@
 
 import dataclasses
 import math
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from osotrio.agents.matches.evaluation import GameCount
 from osotrio.envs import Game, InputError, make_game
+from osotrio.envs.core.machine import cores
 from osotrio.envs.core.options import Range, Seconds, build_options
-from osotrio.train.ppo.settings import PpoSettings, default_minutes, resolve_settings
+from osotrio.train.alphazero import settings as alphazero
+from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.train.ppo import settings as ppo
+from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.config_file import read_config
 from osotrio.train.runs.folder import RunFolder
 
+_ALGOS: dict[str, tuple[Any, Any]] = {
+    "ppo": (PpoSettings, ppo.resolve_settings),
+    "alphazero": (AlphaZeroSettings, alphazero.resolve_settings),
+}
 _BUDGET = ("minutes", "steps")
 _LOCATIONS = ("out", "resume", "config")
 _MOST_DEFAULT_THREADS = 4  # These networks are too small to gain from more.
@@ -26,8 +33,8 @@ class TrainConfig:
 
     game: str | None = None
     """A game spec such as oso or otrio:num_players=3. By default otrio."""
-    algo: Literal["ppo"] | None = None
-    """The learning method."""
+    algo: Literal["ppo", "alphazero"] | None = None
+    """The learning method. By default ppo."""
     minutes: Annotated[float, Range(1e-6, 1_000_000)] | None = None
     """Train for this long. By default 1.5 for otrio, 5 for its variants and 10 for oso."""
     steps: Annotated[int, Range(1, 10**15)] | None = None
@@ -51,6 +58,7 @@ class TrainConfig:
     checkpoint_seconds: Seconds | None = None
     """Time between checkpoints. By default 30."""
     ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)
+    alphazero: AlphaZeroSettings = dataclasses.field(default_factory=AlphaZeroSettings)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +75,7 @@ class Plan:
     eval_games: int
     curve_games: int
     checkpoint_seconds: float
-    ppo: PpoSettings
+    settings: PpoSettings | AlphaZeroSettings
 
     def share_done(self, steps: int, seconds: float) -> float:
         """Of whichever budget is further spent."""
@@ -76,11 +84,13 @@ class Plan:
         return min(max(of_steps, of_time), 1.0)
 
     def to_dict(self) -> dict[str, Any]:
-        return _given(self) | {"game": self.game.spec}
+        values = _given(self) | {"game": self.game.spec}
+        values[self.algo] = values.pop("settings")
+        return values
 
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep."""
-        tuning = {f"ppo.{name}": value for name, value in vars(self.ppo).items()}
+        tuning = {f"{self.algo}.{name}": value for name, value in vars(self.settings).items()}
         return {"game": self.game.spec, "algo": self.algo, "seed": self.seed, **tuning}
 
 
@@ -99,8 +109,11 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
     if out is not None and out.expanduser().resolve() != folder.path.resolve():
         raise InputError("a resumed run stays in its folder: give resume or out, not both")
     stored = _from_file(folder.config)
+    before = _plan(stored)
+    if values.get("algo", before.algo) != before.algo:
+        raise InputError(f"this run has algo {before.algo}, not {values['algo']}")
     plan = _plan(_merge(stored, values))
-    check_same_run(_plan(stored).identity(), plan)
+    check_same_run(before.identity(), plan)
     return plan, folder
 
 
@@ -124,7 +137,7 @@ def _checked(values: dict[str, Any]) -> dict[str, Any]:
 
 def _given(settings: Any) -> dict[str, Any]:
     return {
-        name: _given(value) if isinstance(value, PpoSettings) else value
+        name: _given(value) if isinstance(value, PpoSettings | AlphaZeroSettings) else value
         for name, value in vars(settings).items()
         if value is not None
     }
@@ -135,8 +148,10 @@ def _from_file(path: Path) -> dict[str, Any]:
     try:
         if "config" in values:
             raise InputError("one config file cannot name another")
-        for name in values.keys() & vars(PpoSettings()).keys():
-            raise InputError(f"{name} belongs under a [ppo] heading")
+        for name in values:
+            headings = [f"[{algo}]" for algo in _ALGOS if name in vars(_ALGOS[algo][0]())]
+            if headings:
+                raise InputError(f"{name} belongs under a {' or '.join(headings)} heading")
         return _checked(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -146,7 +161,7 @@ def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """A budget replaces the whole of the one below it, or steps would still race the clock."""
     if any(name in overrides for name in _BUDGET):
         base = {name: value for name, value in base.items() if name not in _BUDGET}
-    return base | overrides | {"ppo": base["ppo"] | overrides["ppo"]}
+    return base | overrides | {algo: base[algo] | overrides[algo] for algo in _ALGOS}
 
 
 def _plan(values: dict[str, Any]) -> Plan:
@@ -156,21 +171,23 @@ def _plan(values: dict[str, Any]) -> Plan:
     affordable = min(1.0, (_USUAL_CELLS / cells) ** 2)
     defaults = {
         "algo": "ppo",
-        "minutes": None if "steps" in values else default_minutes(game),
+        "minutes": None if "steps" in values else _default_minutes(game),
         "steps": None,
         "seed": 0,
         "device": "auto",
-        "threads": min(_cores(), _MOST_DEFAULT_THREADS),
+        "threads": min(cores(), _MOST_DEFAULT_THREADS),
         "eval_games": max(round(800 * affordable), 20),
         "curve_games": round(100 * affordable) if cells <= _MOST_CURVE_CELLS else 0,
         "checkpoint_seconds": 30.0,
     }
-    ppo = resolve_settings(PpoSettings(**values["ppo"]), game)
-    decided: dict[str, Any] = {**defaults, **values, "game": game, "ppo": ppo}
-    return Plan(**decided)
+    decided: dict[str, Any] = {**defaults, **values, "game": game}
+    given, algo = {name: decided.pop(name) for name in _ALGOS}, decided["algo"]
+    for other in given.keys() - {algo}:
+        for name in given[other]:
+            raise InputError(f"{other}.{name} is a setting for algo {other}, not for {algo}")
+    settings_class, resolve_settings = _ALGOS[algo]
+    return Plan(**decided, settings=resolve_settings(settings_class(**given[algo]), game))
 
 
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def _default_minutes(game: Game) -> float:
+    return {"otrio": 1.5}.get(game.spec, 10.0 if game.name == "oso" else 5.0)

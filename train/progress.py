@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.status import Status
 
 from osotrio.envs.core.errors import printable
 
@@ -56,4 +57,38 @@ class Display:
                 self.say(f"{title} {done:4.0%}  {status}")
 
         with bar if live else contextlib.nullcontext():
+            yield show
+
+    @contextlib.contextmanager
+    def counting(self, title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+        """A task that begins when it is first told how many things are done, and of how many."""
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self.waiting(COMPILING))
+            shows: list[Show] = []
+
+            def count(done: int, total: int) -> None:
+                if shows:
+                    shows[0](done / total, f"{done:,} of {total:,} {unit}")
+                else:
+                    stack.close()
+                    shows.append(stack.enter_context(self.task(title, done / total)))
+
+            yield count
+
+    @contextlib.contextmanager
+    def searching(self) -> Iterator[Callable[[int], None]]:
+        """For a search, which cannot tell how much is left."""
+        began = last_line = time.monotonic()
+        with self.waiting(COMPILING) as spinner:
+
+            def show(visited: int) -> None:
+                nonlocal last_line
+                now = time.monotonic()
+                status = f"solving: {visited:,} positions in {now - began:.0f} s"
+                if isinstance(spinner, Status):
+                    spinner.update(status)
+                elif now - last_line >= _SECONDS_BETWEEN_LINES:
+                    last_line = now
+                    self.say(status)
+
             yield show

@@ -3,29 +3,49 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import torch
 
 from osotrio.agents import Evaluation, evaluate
+from osotrio.agents.exact.grading import Grade, grade_beside_baselines
+from osotrio.agents.exact.positions import has_shipped_positions
 from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.report import as_json
 from osotrio.agents.neural.agent import PolicyAgent
+from osotrio.agents.neural.model import Model
 from osotrio.agents.neural.model_file import encode_model
 from osotrio.envs import State
+from osotrio.envs.core.files import write_atomically
 from osotrio.train.config import Plan, check_same_run
 from osotrio.train.errors import TrainingInterrupted
 from osotrio.train.evaluating import evaluate_against
-from osotrio.train.ppo.learner import PpoLearner
+from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.progress import COMPILING, Display
 from osotrio.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from osotrio.train.runs.config_file import format_config
 from osotrio.train.runs.curve import draw_curve, score_key
-from osotrio.train.runs.folder import RunFolder, write_atomically
+from osotrio.train.runs.folder import RunFolder
 from osotrio.train.runs.metrics import MetricsLog, Row
 from osotrio.train.runtime import StopRequest, generator_states, restore_generators
 
+_TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
 _CURVE_SEEDS = 2**32  # Above every run's own seed, so the final evaluation plays other games.
+
+
+class Learner(Protocol):
+    trained: Model
+    updates: int
+
+    @property
+    def steps(self) -> int: ...
+
+    def update(self, remaining: float) -> Row: ...
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None: ...
 
 
 class _StoppableAgent(PolicyAgent):
@@ -49,9 +69,10 @@ class Trainer:
         self._device = device
         self._display = display
         self._stop = StopRequest()
-        self._seconds = 0.0
-        self.learner = PpoLearner(plan.game, plan.ppo, plan.seed, device)
-        self.agent = PolicyAgent(plan.game, self.learner.network, name="")
+        self._seconds = self._cpu_seconds = 0.0
+        self.learner = _make_learner(plan, device)
+        self.agent = PolicyAgent(self.learner.trained, name="")
+        self.grades: list[Grade] = []
 
     def run(self) -> list[Evaluation]:
         plan, folder = self._plan, self._folder
@@ -67,17 +88,19 @@ class Trainer:
             self._announce(resumed)
             if not resumed:
                 with self._display.waiting(COMPILING):
-                    log.add({"steps": 0, "seconds": 0.0} | self._curve_point())
+                    log.add({"steps": 0} | self._clocks() | self._curve_point())
             if has_budget:
                 folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
                 self._train(log)
             self._save()
-            title = f"{plan.algo.upper()} self-play in {plan.game.spec}"
+            title = f"{_TITLES[plan.algo]} self-play in {plan.game.spec}"
             write_atomically(folder.curve, draw_curve(log.rows, title))
             evaluations = evaluate_against(
                 self._examinee(), BASELINES, self._display, games=plan.eval_games, seed=plan.seed
             )
-            write_atomically(folder.evaluation, as_json(evaluations).encode())
+            if has_shipped_positions(plan.game):
+                self.grades = grade_beside_baselines(self._examinee(), plan.seed)
+            write_atomically(folder.evaluation, as_json(evaluations, self.grades).encode())
         return evaluations
 
     def _train(self, log: MetricsLog) -> None:
@@ -86,15 +109,21 @@ class Trainer:
         self._save()
         with self._display.task("training", self._share_done()) as show:
             while (done := self._share_done()) < 1 and self._stop.signal is None:
+                cpu_began = time.process_time()
                 row = self.learner.update(remaining=1 - done)
+                self._cpu_seconds += time.process_time() - cpu_began
                 self._seconds = time.monotonic() - began
                 if int(self._share_done() * _CURVE_POINTS) > int(done * _CURVE_POINTS):
+                    self._keep_model()
                     row |= self._curve_point()
-                log.add({"steps": self.learner.steps, "seconds": round(self._seconds, 2)} | row)
+                log.add({"steps": self.learner.steps} | self._clocks() | row)
                 if self._seconds - saved_at >= self._plan.checkpoint_seconds:
                     self._save()
                     saved_at = self._seconds
                 show(self._share_done(), _latest_scores(log.rows))
+
+    def _clocks(self) -> Row:
+        return {"seconds": round(self._seconds, 2), "cpu_seconds": round(self._cpu_seconds, 2)}
 
     def _share_done(self) -> float:
         return self._plan.share_done(self.learner.steps, self._seconds)
@@ -110,28 +139,37 @@ class Trainer:
         return point
 
     def _examinee(self) -> PolicyAgent:
-        agent = _StoppableAgent(self._plan.game, self.learner.network, self.agent.name)
+        agent = _StoppableAgent(self.learner.trained, self.agent.name)
         agent.check = self._leave_if_asked
         return agent
+
+    def _keep_model(self) -> None:
+        path = self._folder.kept_model(self.learner.steps)
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, encode_model(self.learner.trained))
 
     def _save(self) -> None:
         learner = self.learner
         content = {
             "identity": self._plan.identity(),
             "seconds": self._seconds,
+            "cpu_seconds": self._cpu_seconds,
             "generators": generator_states(self._device),
             "learner": learner.state_dict(),
         }
         save_checkpoint(self._folder.checkpoint, content)
-        model = encode_model(self._plan.game, learner.architecture, learner.network)
-        write_atomically(self._folder.model, model)
+        write_atomically(self._folder.model, encode_model(learner.trained))
 
     def _restore(self) -> None:
         saved = load_checkpoint(self._folder.checkpoint)
         check_same_run(saved["identity"], self._plan)
         self._seconds = saved["seconds"]
+        self._cpu_seconds = saved.get("cpu_seconds", self._seconds)
         self.learner.load_state_dict(saved["learner"])
         restore_generators(saved["generators"], self._device)
+        for steps, path in self._folder.kept_by_steps().items():
+            if steps > self.learner.steps:  # That training will be done again.
+                path.unlink()
 
     def _announce(self, resumed: bool) -> None:
         plan = self._plan
@@ -152,6 +190,16 @@ class Trainer:
     def _leave_if_asked(self) -> None:
         if self._stop.signal is not None:
             raise TrainingInterrupted(self._folder.path, self._stop.signal)
+
+
+def _make_learner(plan: Plan, device: torch.device) -> Learner:
+    if isinstance(plan.settings, PpoSettings):
+        from osotrio.train.ppo.learner import PpoLearner
+
+        return PpoLearner(plan.game, plan.settings, plan.seed, device)
+    from osotrio.train.alphazero.learner import AlphaZeroLearner
+
+    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device)
 
 
 def _latest_scores(rows: list[Row]) -> str:

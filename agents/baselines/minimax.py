@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from osotrio.agents.agent import Agent
+from osotrio.agents.agent import SeededAgent
 from osotrio.agents.baselines.alphabeta import DECISIVE, Search, advance
 from osotrio.agents.baselines.simple import greedy_move
 from osotrio.envs import Game, State
@@ -26,24 +26,22 @@ class MinimaxOptions:
     seconds: Seconds | None = None
 
 
-class MinimaxAgent(Agent):
+class MinimaxAgent(SeededAgent):
     """Given both `depth` and `seconds`, it stops at whichever comes first."""
 
     def __init__(self, game: Game, options: MinimaxOptions, rng: np.random.Generator) -> None:
-        super().__init__(game, format_spec("minimax", options))
+        super().__init__(game, format_spec("minimax", options), rng)
         self._seconds = options.seconds
         self._depth = options.depth or (game.max_moves if options.seconds else game.search_depth)
-        self._rng = rng
         self._search = Search.allocate(game)
         self._slice = max(_WORK_PER_SLICE // game.state_size, 1)
         self._chain_nodes = _CHAIN_WORK // game.state_size if game.has_chains else _NO_LIMIT
         # Compile now, so that it does not count against the first move's clock.
         advance(game.rules, self._search, 0)
         greedy_move(game.new_state(), rng)
-        game.new_state().action_mask()
 
     def choose(self, state: State) -> int:
-        actions = self._rng.permutation(state.legal_actions())
+        actions = self.rng.permutation(state.legal_actions())
         if len(actions) == 1:
             return int(actions[0])
         self._search.forget()
@@ -63,7 +61,7 @@ class MinimaxAgent(Agent):
                 actions = np.concatenate([[best], actions[actions != best]])
             if monotonic() > deadline or abs(self._search.value) >= DECISIVE:
                 break
-        return greedy_move(state, self._rng) if best is None else best
+        return greedy_move(state, self.rng) if best is None else best
 
     def _run(self, state: State, actions: Array, depth: int, deadline: float) -> bool:
         self._search.begin(state, actions, depth, self._chain_nodes)

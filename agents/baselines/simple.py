@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from osotrio.agents.agent import Agent
+from osotrio.agents.agent import SeededAgent
 from osotrio.envs import Game, State
 from osotrio.envs.core import kernels
 from osotrio.envs.core.compiled import entry_point, kernel
@@ -17,28 +17,32 @@ class NoOptions:
     pass
 
 
-class RandomAgent(Agent):
+class RandomAgent(SeededAgent):
     """Any legal move, each as likely as the next."""
 
     def __init__(self, game: Game, options: NoOptions, rng: np.random.Generator) -> None:
-        super().__init__(game, "random")
-        self._rng = rng
-        game.new_state().action_mask()  # Compile now, not on the first move's clock.
+        super().__init__(game, "random", rng)
+        self.choose_rows(game.new_state().array[None], np.zeros(1))  # Compile now, off the clock.
 
     def choose(self, state: State) -> int:
-        return random_move(state, self._rng)
+        return random_move(state, self.rng)
+
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        return _choose_rows(self.game, states, draws, greedily=False)
 
 
-class GreedyAgent(Agent):
+class GreedyAgent(SeededAgent):
     """Any of the moves that the game ranks highest."""
 
     def __init__(self, game: Game, options: NoOptions, rng: np.random.Generator) -> None:
-        super().__init__(game, "greedy")
-        self._rng = rng
+        super().__init__(game, "greedy", rng)
         self.choose(game.new_state())  # Compile now, not on the first move's clock.
 
     def choose(self, state: State) -> int:
-        return greedy_move(state, self._rng)
+        return greedy_move(state, self.rng)
+
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        return _choose_rows(self.game, states, draws, greedily=True)
 
 
 def random_move(state: State, rng: np.random.Generator) -> int:
@@ -47,9 +51,58 @@ def random_move(state: State, rng: np.random.Generator) -> int:
 
 
 def greedy_move(state: State, rng: np.random.Generator) -> int:
-    size = state.game.num_actions
-    mask, ranks = np.empty(size, np.int8), np.empty(size, np.int32)
-    return _greedy_action(state.game.rules, state.array, rng.random(), mask, ranks)
+    return int(_choose_rows(state.game, state.array[None], rng.random(1), greedily=True)[0])
+
+
+def _choose_rows(game: Game, states: Array, draws: Array, greedily: bool) -> Array:
+    mask, ranks = np.empty(game.num_actions, np.int8), np.empty(game.num_actions, np.int32)
+    actions = np.empty(len(states), np.int64)
+    _fill_actions(game.rules, states, draws, greedily, mask, ranks, actions)
+    return actions
+
+
+def ranked_moves(state: State, rng: np.random.Generator | None) -> list[int]:
+    """The legal actions, greedy's favourites first. `rng` shuffles those of one rank."""
+    ranks = move_ranks(state.game, state.array[None])[0]
+    actions = state.action_mask().nonzero()[0]
+    if rng is not None:
+        rng.shuffle(actions)
+    return sorted(actions.tolist(), key=ranks.tolist().__getitem__, reverse=True)
+
+
+def move_ranks(game: Game, states: Array) -> Array:
+    """`(positions, actions)`: how good each legal action looks to greedy."""
+    ranks = np.empty((len(states), game.num_actions), np.int32)
+    _rank_rows(game.rules, states, ranks)
+    return ranks
+
+
+@entry_point
+def _rank_rows(rules: Rules, states: Array, ranks: Array) -> None:
+    for row in range(len(states)):
+        kernels.rank(rules, states[row], ranks[row])
+
+
+@entry_point
+def _fill_actions(
+    rules: Rules, states: Array, draws: Array, greedily: bool, mask: Array, ranks: Array, out: Array
+) -> None:
+    for row in range(len(states)):
+        if greedily:
+            out[row] = greedy_action(rules, states[row], draws[row], mask, ranks)
+        else:
+            out[row] = random_action(rules, states[row], draws[row], mask, ranks)
+
+
+@kernel
+def random_action(rules: Rules, state: Array, draw: float, mask: Array, listed: Array) -> int:
+    """A `draw` from [0, 1) picks among the legal actions."""
+    kernels.fill_mask(rules, state, mask)
+    count = 0
+    for action in range(len(mask)):
+        listed[np.uint64(count)] = action
+        count += mask[action]
+    return int(listed[int(draw * count)])
 
 
 @kernel
@@ -66,6 +119,3 @@ def greedy_action(rules: Rules, state: Array, draw: float, mask: Array, ranks: A
                 ranks[ties] = action  # The ranks before this action have been read.
                 ties += 1
     return int(ranks[int(draw * ties)])
-
-
-_greedy_action = entry_point(greedy_action)

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from osotrio.agents.agent import Agent
-from osotrio.agents.factory import AgentSpec, make_agent
+from osotrio.agents.factory import Player, make_agent
 from osotrio.agents.matches.results import Evaluation, GameResult, Tally
 from osotrio.agents.matches.runner import play_out, random_opening
 from osotrio.envs import Game
@@ -23,8 +22,8 @@ _DETERMINISTIC_OPENING_MOVES = 2
 
 
 def evaluate(
-    agent: Agent | AgentSpec,
-    opponent: Agent | AgentSpec,
+    agent: Player,
+    opponent: Player,
     game: Game | str | None = None,
     *,
     games: int = 400,
@@ -45,14 +44,13 @@ def evaluate(
     referee = Referee(move_seconds, illegal, clock)
     seeds = np.random.SeedSequence(seed).generate_state(4).tolist()
     agent_seed, opponent_seed, opening_seed, starter_seed = seeds
-    agent = _as_agent(agent, game, agent_seed)
+    agent = make_agent(agent, game, agent_seed)
     game = agent.game if game is None else as_game(game)
-    opponent = _as_agent(opponent, game, opponent_seed)
+    opponent = make_agent(opponent, game, opponent_seed)
     deterministic = agent.deterministic and opponent.deterministic
     if opening_moves is None:
         opening_moves = _DETERMINISTIC_OPENING_MOVES if deterministic else 0
-    lengths = Annotated[int, Range(0, game.max_moves - 1)]
-    opening_moves = checked("opening_moves", opening_moves, lengths)
+    opening_moves = opening_length(game, opening_moves)
 
     starters = Starters(game, first_player)
     starters.reseed(starter_seed)
@@ -86,12 +84,8 @@ def evaluate(
     )
 
 
-def _as_agent(agent: Agent | AgentSpec, game: Game | str | None, seed: int) -> Agent:
-    if not isinstance(agent, Agent):
-        return make_agent(agent, game, seed)
-    if game is not None:
-        agent.check_game(as_game(game))
-    return agent
+def opening_length(game: Game, moves: object) -> int:
+    return int(checked("opening_moves", moves, Annotated[int, Range(0, game.max_moves - 1)]))
 
 
 def _without_repeats(

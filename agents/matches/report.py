@@ -9,6 +9,7 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from osotrio.agents.exact.grading import Grade
 from osotrio.agents.matches.results import Evaluation, Tally
 from osotrio.agents.matches.statistics import Estimate
 from osotrio.envs.core.errors import printable
@@ -17,19 +18,44 @@ FORMAT_VERSION = 1
 _COLUMNS = {"seat": 4, "games": 9, "win %": 14, "draw %": 14, "loss %": 14, "return": 19}
 
 
-def as_json(evaluations: Sequence[Evaluation]) -> str:
+def as_json(evaluations: Sequence[Evaluation], grades: Sequence[Grade] = ()) -> str:
     results = [evaluation.to_dict() for evaluation in evaluations]
-    return json.dumps({"format_version": FORMAT_VERSION, "results": results}, indent=2)
+    graded = {"grades": [grade.to_dict() for grade in grades]} if grades else {}
+    return json.dumps({"format_version": FORMAT_VERSION, "results": results, **graded}, indent=2)
 
 
-def as_table(evaluations: Sequence[Evaluation]) -> Group:
-    """For one agent against one or more opponents. It fits 80 columns."""
-    legend = Text("games: counted/distinct. Brackets give 95% intervals.", style="dim")
-    return Group(*(part for evaluation in evaluations for part in _section(evaluation)), legend)
+def as_table(evaluations: Sequence[Evaluation], grades: Sequence[Grade] = ()) -> Group:
+    """For one agent against any number of opponents, and its grades. It fits 80 columns."""
+    parts = [part for evaluation in evaluations for part in _section(evaluation)]
+    legend = "games: counted/distinct. " * bool(evaluations) + "Brackets give 95% intervals."
+    return Group(*parts, *(_grade_section(grades) if grades else []), Text(legend, style="dim"))
+
+
+def plain_table() -> Table:
+    return Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="underline")
+
+
+def _grade_section(grades: Sequence[Grade]) -> list[Text | Table]:
+    """Agents are graded on the same positions, so they share one table."""
+    table, first = plain_table(), grades[0]
+    table.add_column("after moves")
+    table.add_column("positions", justify="right")
+    for name in ("agent %", *(f"{grade.agent} %" for grade in grades[1:])):
+        table.add_column(Text(printable(name)), justify="right", no_wrap=True, min_width=15)
+    for index, phase in enumerate((*first.phases, first.total)):
+        label = "all" if phase is first.total else f"{phase.first_move} to {phase.last_move}"
+        rates = ((*grade.phases, grade.total)[index].blunder_rate for grade in grades)
+        table.add_row(label, str(phase.positions), *map(_percent, rates))
+    title = printable(f"Wins and draws thrown away by {first.agent} in {first.game}")
+    total = first.total
+    thrown = [f"{total.wins_thrown} of {total.wins} wins"]
+    thrown += [f"{total.draws_thrown} of {total.draws} draws"] * bool(total.draws)
+    detail = f"It threw away {' and '.join(thrown)}."
+    return [Text(title, style="bold"), table, Text(detail), Text()]
 
 
 def _section(evaluation: Evaluation) -> list[Text | Table]:
-    table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="underline")
+    table = plain_table()
     for column, width in _COLUMNS.items():
         table.add_column(column, justify="right", no_wrap=True, min_width=width)
     for seat, tally in enumerate(evaluation.seats):
@@ -39,11 +65,13 @@ def _section(evaluation: Evaluation) -> list[Text | Table]:
     return [Text(title, style="bold"), table, *map(Text, _notes(evaluation)), Text()]
 
 
-def as_text(evaluations: Sequence[Evaluation]) -> str:
+def as_text(evaluations: Sequence[Evaluation], grades: Sequence[Grade] = ()) -> str:
+    return to_text(as_table(evaluations, grades))
+
+
+def to_text(table: Group, width: int = 100) -> str:
     page = io.StringIO()
-    Console(file=page, width=100, color_system=None, force_jupyter=False).print(
-        as_table(evaluations)
-    )
+    Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 

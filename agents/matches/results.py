@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from osotrio.agents.matches.runner import Playout
-from osotrio.agents.matches.statistics import Estimate, mean, proportion
+from osotrio.agents.matches.statistics import Estimate, as_plain_dict, mean, proportion
+from osotrio.envs import State
 
 
 class GameResult(NamedTuple):
@@ -18,12 +18,12 @@ class GameResult(NamedTuple):
     forfeited: bool
 
     @classmethod
-    def of(cls, playout: Playout, seat: int) -> "GameResult":
-        state, sides = playout.state, playout.state.game.sides
+    def of(cls, state: State, seat: int) -> "GameResult":
+        sides = state.game.sides
         winners = state.winners()
         return cls(
             seat=seat,
-            history=(playout.first_player, *playout.moves),
+            history=(state.first_player, *(state.moves or ())),
             score=float(seat in winners) if winners else 0.5,
             payoff=state.returns()[seat],
             forfeited=state.forfeiter is not None and sides[state.forfeiter] == sides[seat],
@@ -69,10 +69,7 @@ class Tally:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            name: value._asdict() if isinstance(value, Estimate) else value
-            for name, value in vars(self).items()
-        }
+        return as_plain_dict(self)
 
 
 @dataclasses.dataclass(frozen=True)

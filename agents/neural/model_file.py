@@ -5,31 +5,32 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from torch import nn
 
-from osotrio.agents.neural.architecture import MODEL_NAME, Architecture
+from osotrio.agents.neural.architecture import Architecture, model_file
+from osotrio.agents.neural.model import Model
 from osotrio.agents.neural.networks import build_network, weight_shapes
 from osotrio.agents.neural.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.errors import quote
 from osotrio.envs.core.options import build_options
 
-_FORMAT = TensorFormat("model", version=1, max_bytes=256 * 2**20)
+_FORMAT = TensorFormat("model", version=2, max_bytes=256 * 2**20)
 
 
-def encode_model(game: Game, architecture: Architecture, network: nn.Module) -> bytes:
+def encode_model(model: Model) -> bytes:
+    game, architecture, network = model
     metadata = {
         "game": game.spec,
         "encoding_version": str(game.encoding_version),
-        **{name: str(value) for name, value in vars(architecture).items()},
+        **{name: str(value) for name, value in vars(architecture).items() if value is not None},
     }
-    return _FORMAT.encode(network.state_dict(), metadata)
+    version = 1 if architecture.draw_value is None and architecture.network != "pool" else 2
+    return _FORMAT.encode(network.state_dict(), metadata, version)
 
 
-def load_model(path: Path, game: Game | None = None) -> tuple[Game, nn.Module]:
+def load_model(path: Path, game: Game | None = None) -> Model:
     """The network in a model file or run folder, for `game` or else for its own."""
-    if path.is_dir():
-        path /= MODEL_NAME
+    path = model_file(path)
     weights, metadata = _FORMAT.read(path)
     try:
         trained_on, architecture = _describe(metadata)
@@ -44,7 +45,7 @@ def load_model(path: Path, game: Game | None = None) -> tuple[Game, nn.Module]:
     with torch.device("meta"):  # Draws no random weights, so the caller's generator is untouched.
         network = build_network(game, architecture)
     network.load_state_dict(weights, assign=True)
-    return game, network.float()
+    return Model(game, architecture, network.float())
 
 
 def _describe(metadata: Mapping[str, str]) -> tuple[Game, Architecture]:

@@ -1,4 +1,6 @@
-"""Networks from planes `(batch, rows, columns, planes)` to logits and the mover's value.
+"""Networks from planes `(batch, rows, columns, planes)` to logits and values.
+
+There is the mover's value, or one for each seat from the mover on.
 
 Actions are numbered `layer * cells + cell`, and any left over (a pass) belong to no cell.
 """
@@ -32,7 +34,7 @@ class Mlp(nn.Module):
         for inputs, outputs in itertools.pairwise(widths):
             self.trunk.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
         self.policy = _quiet(nn.Linear(widths[-1], game.num_actions))
-        self.value = nn.Linear(widths[-1], 1)
+        self.value = nn.Linear(widths[-1], _num_values(game, architecture))
         self.shortcut = nn.Sequential(
             nn.Linear(planes, _CELL_WIDTH),
             nn.ReLU(inplace=True),
@@ -70,12 +72,57 @@ class ConvNet(nn.Module):
         self.trunk.extend(PooledBlock(width) for _ in range(architecture.layers))
         self.policy = _quiet(nn.Linear(width, per_cell))
         self.shortcut = _quiet(nn.Linear(planes, per_cell))
-        self.value = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
+        self.value = nn.Sequential(
+            nn.Linear(width, 2 * width),
+            nn.ReLU(),
+            nn.Linear(2 * width, _num_values(game, architecture)),
+        )
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         cells = self.trunk(planes)
         logits = self.policy(cells) + _SHORTCUT_GAIN * self.shortcut(planes)
         return _by_action(logits, self.num_actions), self.value(cells.mean((1, 2)))
+
+
+class PoolNet(nn.Module):
+    """For grids of any size, at a fraction of a convolution's cost.
+
+    Each cell is read alone, and then again in the light of a summary of all the cells. The summary
+    has their maximum beside their sum, since one square with a certain move can decide a game.
+    """
+
+    def __init__(self, game: Game, architecture: Architecture) -> None:
+        super().__init__()
+        rows, cols, planes = game.encoding_shape
+        width, per_cell = architecture.width, game.num_actions // (rows * cols)
+        wide, rounds = 2 * width, range(architecture.layers)
+        self.num_actions = game.num_actions
+        self.stem = nn.Linear(planes, width)
+        self.first_summary = nn.Linear(wide, wide)
+        self.local = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in rounds)
+        self.broadcast = nn.ModuleList(nn.Linear(wide, width) for _ in rounds)
+        self.summaries = nn.ModuleList(nn.Linear(2 * wide, wide) for _ in rounds)
+        self.policy = _quiet(nn.Linear(width, per_cell))
+        self.shortcut = _quiet(nn.Linear(planes, per_cell))
+        self.value = nn.Sequential(
+            nn.Linear(wide, wide), nn.ReLU(), nn.Linear(wide, _num_values(game, architecture))
+        )
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        cells = torch.relu_(self.stem(planes))
+        summary = torch.relu_(self.first_summary(_pooled(cells)))
+        for local, broadcast, summarize in zip(
+            self.local, self.broadcast, self.summaries, strict=True
+        ):
+            cells = cells + torch.relu_(local(cells).add_(broadcast(summary)[:, None, None]))
+            summary = torch.relu_(summarize(torch.cat([_pooled(cells), summary], dim=1)))
+        logits = self.policy(cells) + _SHORTCUT_GAIN * self.shortcut(planes)
+        return _by_action(logits, self.num_actions), self.value(summary)
+
+
+def _pooled(cells: Tensor) -> Tensor:
+    listed = cells.flatten(1, 2)
+    return torch.cat([listed.sum(1) / math.sqrt(listed.shape[1]), listed.amax(1)], dim=1)
 
 
 def build_network(game: Game, architecture: Architecture) -> nn.Module:
@@ -95,7 +142,11 @@ def weight_shapes(game: Game, architecture: Architecture) -> dict[str, tuple[int
 
 
 def _construct(game: Game, architecture: Architecture) -> nn.Module:
-    return (Mlp if architecture.network == "mlp" else ConvNet)(game, architecture)
+    return {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet}[architecture.network](game, architecture)
+
+
+def _num_values(game: Game, architecture: Architecture) -> int:
+    return 1 if architecture.draw_value is None else game.num_players
 
 
 def _by_action(cell_logits: Tensor, num_actions: int) -> Tensor:

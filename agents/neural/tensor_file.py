@@ -21,14 +21,17 @@ _LENGTH_BYTES = 8  # A file begins with the length of its JSON header.
 class TensorFormat:
     kind: str
     version: int
+    """The newest. Every earlier one is read too."""
     max_bytes: int
 
-    def encode(self, tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
+    def encode(
+        self, tensors: Mapping[str, Tensor], metadata: Mapping[str, str], version: int
+    ) -> bytes:
         """The same content always gives the same bytes."""
         on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
         labels = {
             "format": f"osotrio-{self.kind}",
-            "format_version": str(self.version),
+            "format_version": str(version),
             "sha256": _checksum(on_cpu),
         }
         return _with_sorted_header(safetensors.torch.save(on_cpu, {**metadata, **labels}))
@@ -60,10 +63,10 @@ class TensorFormat:
                 f"such as a run's {self.kind}.safetensors"
             )
         version = metadata.get("format_version")
-        if version != str(self.version):
+        if version not in [str(known + 1) for known in range(self.version)]:
             raise InputError(
                 f"{path} has {self.kind} format version {quote(version)}, and this osotrio reads "
-                f"version {self.version}: a newer format needs a newer osotrio"
+                f"up to version {self.version}: a newer format needs a newer osotrio"
             )
 
 

@@ -15,22 +15,43 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing an array costs no reference counting, and nothing can allocate.
-JIT_OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
+KERNEL_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE_OPTIONS: Any = {**KERNEL_OPTIONS, "forceinline": True}
 
 _ENVS_FOLDER = Path(__file__).parents[1]
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` wherever compiled code calls it. From Python it runs as plain Python."""
-    return register_jitable(**JIT_OPTIONS)(function)
+    return register_jitable(**KERNEL_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A small kernel on a hot path, where passing its arrays would cost as much as its work."""
+    return register_jitable(**INLINE_OPTIONS)(function)
 
 
 def entry_point(function: Function) -> Function:
     """Compile `function` for calls from Python, and keep the machine code on disk."""
-    dispatcher: Any = numba.njit(**JIT_OPTIONS)(function)
+    return _cached(function, nogil=False)
+
+
+def long_entry_point(function: Function) -> Function:
+    """An entry point that works for long enough to let other threads run meanwhile."""
+    return _cached(function, nogil=True)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
+    dispatcher: Any = numba.njit(**KERNEL_OPTIONS, nogil=nogil)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         dispatcher._cache = _SourceKeyedCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, dispatcher)
+
+
+def specialize(function: Function, *examples: Any) -> Function:
+    """An entry point's code for arguments just like these, called without checking their types."""
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
 
 class _SourceKeyedCache(FunctionCache):

@@ -7,8 +7,20 @@ class InputError(ValueError):
     """An option, spec or file cannot be used. The message is one line and names the cause."""
 
 
+class UnknownOptionError(InputError):
+    """The message ends with the options that there are."""
+
+
 class IllegalMoveError(InputError):
     """An action cannot be played. The game is unchanged."""
+
+
+class NotAMoveError(IllegalMoveError):
+    """Text does not even have the form of a move."""
+
+
+class SolveLimitError(RuntimeError):
+    """A position could not be solved within the limits. Nothing is guessed instead."""
 
 
 def quote(value: object) -> str:

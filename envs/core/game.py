@@ -1,6 +1,7 @@
 """`Game`: the fixed facts of one variant."""
 
 import abc
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
@@ -8,12 +9,15 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from gymnasium.spaces import Box
 
-from osotrio.envs.core.errors import IllegalMoveError, quote
+from osotrio.envs.core.calls import Calls
+from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.kernels import Kernels, Rules, register_kernels
 from osotrio.envs.core.options import Range, checked, format_spec
 from osotrio.envs.core.state import State
 from osotrio.envs.core.symmetry import Symmetry
+from osotrio.envs.core.typed import apply_moves
+from osotrio.envs.pictures.shapes import Picture
 
 PlaneBounds = Sequence[tuple[int, int]]
 
@@ -30,6 +34,16 @@ class Game(abc.ABC):
     """Minimax's default."""
     has_chains: ClassVar[bool] = False
     """Whether a move can earn another, so that one turn may be long."""
+    why_unsolvable: str | None = "it has no solver"
+    """None for a variant that `kernels.prove` can solve."""
+    solver_limit: ClassVar[str] = ""
+    """What makes a position too large for it."""
+    quick_from = 0
+    """From this many pieces on the board, a position is solved in about a second at most."""
+    max_margin = 1
+    """The most that a side can win by."""
+    pays_margin = False
+    """Whether the returns are that margin, and not only its sign."""
 
     def __init__(
         self,
@@ -67,8 +81,24 @@ class Game(abc.ABC):
         """The spec without the options that change only the rewards."""
         return self.spec
 
+    @functools.cached_property
+    def calls(self) -> Calls:
+        """The first use compiles them, or loads them from the disk."""
+        return Calls.of(self.rules)
+
     def new_state(self, first_player: int = 0) -> State:
         return State.start(self, self.check_seat("first_player", first_player))
+
+    def parse_position(
+        self, moves: str = "", board: str | None = None, first_player: int = 0
+    ) -> State:
+        """The position after some typed moves, from the start or from a typed board."""
+        state = self.new_state(first_player)
+        if board is not None:
+            self._fill_from_board(state.array, board)
+            state.moves = None
+        apply_moves(state, moves)
+        return state
 
     def parse_move(self, text: str) -> int:
         """The action for a move as people write it."""
@@ -84,7 +114,8 @@ class Game(abc.ABC):
         if isinstance(move, str):
             return self._parse(move)
         try:
-            number = move.item() if hasattr(move, "item") else move
+            is_wrapped = hasattr(move, "item") and not isinstance(move, np.integer)
+            number = move.item() if is_wrapped else move
             action = -1 if isinstance(number, bool) else operator.index(number)
         except (TypeError, ValueError, RuntimeError):
             action = -1
@@ -100,16 +131,22 @@ class Game(abc.ABC):
             return seat
         return int(checked(name, seat, Annotated[int, Range(0, self.num_players - 1)]))
 
-    def observation_box(self) -> Box:
-        return _box(self.observation_shape, self._observation_bounds)
+    def observation_box(self, derived_planes: bool = False) -> Box:
+        derived = self._encoding_bounds if derived_planes else []
+        return _box(self.observation_shape[:2], [*self._observation_bounds, *derived])
 
     def encoding_box(self) -> Box:
-        return _box(self.encoding_shape, self._encoding_bounds)
+        return _box(self.observation_shape[:2], self._encoding_bounds)
 
     def symmetries(self) -> list[Symmetry]:
         """Every symmetry of this variant, the identity first."""
         rows, cols, planes = self.observation_shape
-        return [Symmetry(np.arange(self.num_actions), np.arange(rows * cols), np.arange(planes))]
+        sizes = (self.num_actions, rows * cols, planes, self.encoding_shape[-1])
+        return [Symmetry(*map(np.arange, sizes))]
+
+    def new_workspace(self) -> Array:
+        """What `kernels.prove` needs beside its table."""
+        return np.zeros(1, np.int64)
 
     @abc.abstractmethod
     def _parse(self, text: str) -> int: ...
@@ -125,6 +162,12 @@ class Game(abc.ABC):
     def draw_text(self, state: Array) -> str:
         """The board as lines of text, without the line that says whose turn it is."""
 
+    def _fill_from_board(self, state: Array, text: str) -> None:
+        raise InputError(f"{self.name} has no notation for boards")
+
+    def draw_picture(self, state: State) -> Picture:
+        raise InputError(f"{self.name} has no picture")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.options,)
 
@@ -138,6 +181,7 @@ class Game(abc.ABC):
         return f"make_game({self.spec!r})"
 
 
-def _box(shape: tuple[int, ...], bounds: PlaneBounds) -> Box:
+def _box(grid: tuple[int, ...], bounds: PlaneBounds) -> Box:
+    shape = (*grid, len(bounds))
     low, high = (np.broadcast_to(edge, shape) for edge in np.array(bounds, np.int8).T)
     return Box(low.copy(), high.copy(), dtype=np.int8)

@@ -40,11 +40,11 @@ def has_won(state: Array, seat: int) -> bool:
 @kernel
 def outcome(state: Array, seat: int, num_players: int) -> float:
     """Winners get +1 and the losers share the opposite. A forfeit is the mirror image."""
+    if not state[WINNERS]:
+        return 0.0
     winners = 0
     for other in range(num_players):
         winners += has_won(state, other)
-    if winners == 0:
-        return 0.0
     losers = num_players - winners
     if state[FORFEITED]:
         return losers / winners if has_won(state, seat) else -1.0

@@ -9,10 +9,22 @@ from typing import Any, NamedTuple
 
 from numba.extending import overload
 
-from osotrio.envs.core.compiled import JIT_OPTIONS
+from osotrio.envs.core.compiled import INLINE_OPTIONS, kernel
 from osotrio.envs.core.header import Array
+from osotrio.envs.core.proofs import UNKNOWN, Memory
 
 Rules = Any
+
+
+@kernel
+def _each_move_alone(rules: Rules, state: Array, groups: Array) -> None:
+    for action in range(len(groups)):
+        groups[action] = action if is_legal(rules, state, action) else -1
+
+
+@kernel
+def _no_proof(rules: Rules, state: Array, margin: int, memory: Memory) -> int:
+    return UNKNOWN
 
 
 class Kernels(NamedTuple):
@@ -27,7 +39,7 @@ class Kernels(NamedTuple):
     play: Callable[[Rules, Array, int], None]
     """Play a legal action, and set the next mover or finish the game."""
     payoff: Callable[[Rules, Array, int], float]
-    """The sum of a seat's rewards so far."""
+    """A seat's rewards so far. They change only when the mover scores or the game ends."""
     observe: Callable[[Rules, Array, int, Array], None]
     """Write a seat's observation, in (row, column, plane) order."""
     encode: Callable[[Rules, Array, int, Array, Array], None]
@@ -36,6 +48,10 @@ class Kernels(NamedTuple):
     """Write how good each legal action looks at a glance. Greedy plays a highest one."""
     estimate: Callable[[Rules, Array, int], int]
     """How well a seat stands at the horizon of a search, within ±4,000."""
+    group_moves: Callable[[Rules, Array, Array], None] = _each_move_alone
+    """For each action, write the first that is just as good, or -1 if a search can skip it."""
+    prove: Callable[[Rules, Array, int, Memory], int] = _no_proof
+    """Whether perfect play wins the mover at least this margin: an answer from `proofs`."""
 
 
 _KERNELS: dict[type, Kernels] = {}
@@ -49,7 +65,7 @@ def _generic(name: str) -> Callable[..., Any]:
     def call(rules: Rules, *arguments: Any) -> Any:
         return getattr(_KERNELS[type(rules)], name)(rules, *arguments)
 
-    @overload(call, jit_options=JIT_OPTIONS, strict=False)
+    @overload(call, jit_options=INLINE_OPTIONS, strict=False)
     def select(rules: Any, *arguments: Any) -> Any:
         return getattr(_KERNELS[rules.instance_class], name)
 
@@ -65,3 +81,5 @@ observe = _generic("observe")
 encode = _generic("encode")
 rank = _generic("rank")
 estimate = _generic("estimate")
+group_moves = _generic("group_moves")
+prove = _generic("prove")

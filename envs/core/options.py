@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
-from osotrio.envs.core.errors import InputError, quote
+from osotrio.envs.core.errors import InputError, UnknownOptionError, quote
 
 Options = TypeVar("Options")
 
@@ -67,7 +67,7 @@ def build_options(cls: type[Options], values: Mapping[str, Any], owner: str) -> 
     for key in values:
         if key not in hints:
             choices = f"its options are {', '.join(hints)}" if hints else "it takes none"
-            raise InputError(f"{owner} has no option {quote(key)}; {choices}")
+            raise UnknownOptionError(f"{owner} has no option {quote(key)}; {choices}")
     return cls(**{key: checked(key, value, hints[key]) for key, value in values.items()})
 
 

@@ -21,7 +21,7 @@ class Starters:
 
     def __init__(self, game: Game, first_player: FirstPlayer, tables: int = 1) -> None:
         self._num_players = game.num_players
-        self._rule = _checked_first_player(game, first_player)
+        self._rule = checked_seat_rule(game, "first_player", first_player)
         self._rng = np.random.default_rng()
         self.upcoming = np.empty(tables, np.int64)
         self._begin()
@@ -42,7 +42,7 @@ class Starters:
 
     def take(self) -> int:
         """The starter of a new game at a single table."""
-        seat = int(self.upcoming[0])
+        seat: int = self.upcoming.item(0)
         self.advance()
         return seat
 
@@ -59,7 +59,7 @@ class Referee:
         if not callable(clock):
             raise InputError(f"clock must be a function that returns seconds, not {quote(clock)}")
         self.move_seconds = checked("move_seconds", move_seconds, Seconds | None)
-        self._forfeits_illegal = checked("illegal", illegal, Illegal) == "forfeit"
+        self.forfeits_illegal: bool = checked("illegal", illegal, Illegal) == "forfeit"
         self._clock = clock
         self._turn_began = 0.0
 
@@ -67,27 +67,31 @@ class Referee:
         if self.move_seconds is not None:
             self._turn_began = self._clock()
 
+    def is_late(self) -> bool:
+        limit = self.move_seconds
+        return limit is not None and bool(self._clock() - self._turn_began > limit)
+
     def apply(self, state: State, move: Any) -> None:
         """A value that is no action at all is a caller's mistake, and always raises."""
         action = state.game.to_action(move)
-        if self.move_seconds is not None and self._clock() - self._turn_began > self.move_seconds:
+        if self.is_late():
             state.forfeit()
             return
         try:
             state.apply(action)
         except IllegalMoveError:
-            if not self._forfeits_illegal:
+            if not self.forfeits_illegal:
                 raise
             state.forfeit()
 
 
-def _checked_first_player(game: Game, first_player: Any) -> int | str:
-    if isinstance(first_player, str) and first_player in ("random", "alternate"):
-        return first_player
+def checked_seat_rule(game: Game, name: str, rule: Any) -> int | str:
+    if isinstance(rule, str) and rule in ("random", "alternate"):
+        return rule
     try:
-        return game.check_seat("first_player", first_player)
+        return game.check_seat(name, rule)
     except InputError:
         raise InputError(
-            f"first_player must be a seat from 0 to {game.num_players - 1}, random or alternate, "
-            f"not {quote(first_player)}"
+            f"{name} must be a seat from 0 to {game.num_players - 1}, random or alternate, "
+            f"not {quote(rule)}"
         ) from None

@@ -1,8 +1,9 @@
 """The games that a spec can name."""
 
+import inspect
 from typing import Any
 
-from osotrio.envs.core.errors import InputError, quote
+from osotrio.envs.core.errors import InputError, UnknownOptionError, quote
 from osotrio.envs.core.game import Game
 from osotrio.envs.core.options import build_options, parse_spec
 
@@ -24,6 +25,16 @@ def make_game(spec: str, /, **options: Any) -> Game:
     game_class = _GAMES[name]
     game: Game = game_class(build_options(game_class.options_class, written | options, name))
     return game
+
+
+def game_for_env(game: Game | str, options: dict[str, Any], env_class: type) -> Game:
+    """An environment passes on the arguments that it does not know, so errors list both kinds."""
+    try:
+        return make_game(game.spec if isinstance(game, Game) else game, **options)
+    except UnknownOptionError as error:
+        parameters = inspect.signature(env_class).parameters.values()
+        own = ", ".join(each.name for each in parameters if each.kind == each.KEYWORD_ONLY)
+        raise InputError(f"{error}, and the environment's are {own}") from None
 
 
 def as_game(game: Game | str) -> Game:

@@ -2,67 +2,80 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from osotrio.envs.core import header, kernels
-from osotrio.envs.core.compiled import entry_point
+from osotrio.envs.core import header, observer
+from osotrio.envs.core.calls import REFUSED
 from osotrio.envs.core.errors import IllegalMoveError
 from osotrio.envs.core.header import MOVER, OVER, Array
-from osotrio.envs.core.kernels import Rules
 
 if TYPE_CHECKING:
     from osotrio.envs.core.game import Game
 
 _MOVES_SUGGESTED = 6
+_INT8 = np.dtype(np.int8)
 
 
 class State:
     """A position. Get one from `Game.new_state`; `print` draws it."""
 
-    __slots__ = ("array", "game")
+    __slots__ = ("array", "first_player", "game", "moves")
 
-    def __init__(self, game: Game, array: Array) -> None:
+    def __init__(
+        self, game: Game, array: Array, first_player: int = 0, moves: list[int] | None = None
+    ) -> None:
         self.game = game
         self.array = array
+        self.first_player = first_player
+        self.moves = moves
+        """The actions since the start, or None for a position that came from elsewhere."""
 
     @classmethod
     def start(cls, game: Game, first_player: int) -> State:
         array = np.empty(game.state_size, np.int32)
-        _start(game.rules, array, first_player)
-        return cls(game, array)
+        game.calls.start(game.rules, array, first_player)
+        return cls(game, array, first_player, [])
 
     @property
     def current_player(self) -> int:
         """The seat to move. Once the game is over, the seat that moved or forfeited last."""
-        return int(self.array.item(MOVER))
+        seat: int = self.array.item(MOVER)
+        return seat
 
     @property
     def is_over(self) -> bool:
-        return bool(self.array.item(OVER))
+        over: int = self.array.item(OVER)
+        return over != 0
 
     def legal_actions(self) -> list[int]:
         return self.action_mask().nonzero()[0].tolist()
 
     def action_mask(self) -> Array:
         """int8 `(actions,)`, all zero once the game is over."""
-        mask = np.zeros(self.game.num_actions, np.int8)
-        _fill_mask(self.game.rules, self.array, mask)
+        game = self.game
+        mask = np.zeros(game.num_actions, _INT8)
+        game.calls.fill_mask(game.rules, self.array, mask)
         return mask
 
-    def observation(self, seat: int) -> Array:
+    def observation(self, seat: int, derived_planes: bool = False) -> Array:
         """int8 `(rows, columns, planes)`, relative to `seat`."""
         game = self.game
-        planes = np.empty(game.observation_shape, np.int8)
-        _observe(game.rules, self.array, game.check_seat("seat", seat), planes.ravel())
+        if type(seat) is not int or not 0 <= seat < game.num_players:
+            seat = game.check_seat("seat", seat)
+        if derived_planes:
+            planes: Array = observer.observe(game, self.array[None], np.array([seat]), True)[0]
+        else:
+            planes = np.empty(game.observation_shape, _INT8)
+            game.calls.observe(game.rules, self.array, seat, planes)
         return planes
 
     def returns(self) -> list[float]:
         """Each seat's sum of rewards so far."""
-        payoffs = np.empty(self.game.num_players)
-        _fill_payoffs(self.game.rules, self.array, payoffs)
-        return payoffs.tolist()
+        game = self.game
+        return [game.calls.payoff(game.rules, self.array, seat) for seat in range(game.num_players)]
 
     def scores(self) -> list[int]:
         """Each seat's points: its words in OSO, and always 0 in Otrio."""
@@ -71,7 +84,8 @@ class State:
 
     def winners(self) -> list[int]:
         """The seats that won: none before the end or after a draw."""
-        return [seat for seat in range(self.game.num_players) if header.has_won(self.array, seat)]
+        winners = self.array.item(header.WINNERS)
+        return [seat for seat in range(self.game.num_players) if winners >> seat & 1]
 
     @property
     def forfeiter(self) -> int | None:
@@ -83,8 +97,10 @@ class State:
         game = self.game
         if type(action) is not int or not 0 <= action < game.num_actions:
             action = game.to_action(action)
-        if not _try_play(game.rules, self.array, action):
+        if game.calls.try_play(game.rules, self.array, action) == REFUSED:
             raise IllegalMoveError(self.refusal(action))
+        if self.moves is not None:
+            self.moves.append(action)
 
     def forfeit(self) -> None:
         """The mover gives up, and the game is over."""
@@ -93,9 +109,18 @@ class State:
         header.forfeit(self.array, self.game.rivals)
 
     def clone(self) -> State:
-        return State(self.game, self.array.copy())
+        moves = None if self.moves is None else self.moves.copy()
+        return State(self.game, self.array.copy(), self.first_player, moves)
 
     __copy__ = clone
+
+    def replay(self) -> Iterator[tuple[int, int, State]]:
+        """Each known move: its mover, its action, and the position after it."""
+        state = self.game.new_state(self.first_player)
+        for action in self.moves or []:
+            mover = state.current_player
+            state.apply(action)
+            yield mover, action, state.clone()
 
     def refusal(self, action: int) -> str:
         """Name an illegal action, the reason, and some legal ones."""
@@ -108,7 +133,8 @@ class State:
         more = f" and {len(legal) - _MOVES_SUGGESTED} more" * (len(legal) > _MOVES_SUGGESTED)
         return f"{opening}: {game.why_illegal(self.array, action)}; legal moves are {moves}{more}"
 
-    def _status(self) -> str:
+    @property
+    def status(self) -> str:
         if not self.is_over:
             return f"player_{self.current_player} to move"
         if self.forfeiter is not None:
@@ -117,37 +143,7 @@ class State:
         return f"{winners} won" if winners else "a draw"
 
     def __str__(self) -> str:
-        return f"{self.game.draw_text(self.array)}\n{self._status()}"
+        return f"{self.game.draw_text(self.array)}\n{self.status}"
 
     def __repr__(self) -> str:
-        return f"<State of {self.game.spec}: {self._status()}>"
-
-
-@entry_point
-def _start(rules: Rules, state: Array, first_player: int) -> None:
-    kernels.start(rules, state, first_player)
-
-
-@entry_point
-def _fill_mask(rules: Rules, state: Array, mask: Array) -> None:
-    if not state[OVER]:
-        kernels.fill_mask(rules, state, mask)
-
-
-@entry_point
-def _observe(rules: Rules, state: Array, seat: int, planes: Array) -> None:
-    kernels.observe(rules, state, seat, planes)
-
-
-@entry_point
-def _fill_payoffs(rules: Rules, state: Array, payoffs: Array) -> None:
-    for seat in range(len(payoffs)):
-        payoffs[seat] = kernels.payoff(rules, state, seat)
-
-
-@entry_point
-def _try_play(rules: Rules, state: Array, action: int) -> bool:
-    if state[OVER] or not kernels.is_legal(rules, state, action):
-        return False
-    kernels.play(rules, state, action)
-    return True
+        return f"<State of {self.game.spec}: {self.status}>"

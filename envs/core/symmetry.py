@@ -19,6 +19,7 @@ class Symmetry:
     _actions: Array
     _cells: Array
     _planes: Array
+    _derived: Array
 
     def action(self, action: int) -> int:
         actions = Annotated[int, Range(0, len(self._actions) - 1)]
@@ -31,16 +32,24 @@ class Symmetry:
         return np.asarray(values)[..., np.argsort(self._actions)]
 
     def observation(self, planes: Array) -> Array:
-        """Map a `(..., rows, columns, planes)` array."""
-        shape = np.shape(planes)[-3:]
-        if len(shape) < 3 or (shape[0] * shape[1], shape[2]) != (
-            len(self._cells),
-            len(self._planes),
-        ):
-            raise InputError(f"give this game's array of planes, not {quote(planes)}")
-        by_cell = planes.reshape(*planes.shape[:-3], len(self._cells), len(self._planes))
-        moved = by_cell[..., np.argsort(self._cells), :][..., np.argsort(self._planes)]
-        return moved.reshape(planes.shape)
+        """Map a `(..., rows, columns, planes)` array, with or without the derived planes."""
+        shape, both = np.shape(planes)[-3:], np.r_[self._planes, len(self._planes) + self._derived]
+        for order in (self._planes, both):
+            if len(shape) == 3 and (shape[0] * shape[1], shape[2]) == (
+                len(self._cells),
+                len(order),
+            ):
+                return self._move(planes, order)
+        raise InputError(f"give this game's array of planes, not {quote(planes)}")
+
+    def encoding(self, planes: Array) -> Array:
+        """Map the derived planes alone."""
+        return self._move(planes, self._derived)
+
+    def _move(self, planes: Array, order: Array) -> Array:
+        sources = np.argsort(self._cells)[:, None] * len(order) + np.argsort(order)
+        flat = planes.reshape(*planes.shape[:-3], sources.size)
+        return flat.take(sources.ravel(), axis=-1).reshape(planes.shape)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,15 +69,17 @@ class GridMotion:
         col = self.cols - 1 - col if self.flip_cols else col
         return np.asarray(col * self.cols + row if self.transpose else row * self.cols + col)
 
-    def symmetry(self, layers: Sequence[int], planes: Sequence[int], extra: int = 0) -> Symmetry:
+    def symmetry(
+        self, layers: Sequence[int], planes: Sequence[int], derived: Sequence[int], extra: int = 0
+    ) -> Symmetry:
         """For actions numbered `layer * cells + cell`, followed by `extra` that never move.
 
-        `layers` and `planes` say where each layer of actions and each observation plane goes.
+        The lists say where each layer of actions, observation plane and derived plane goes.
         """
         cells = self.cells()
         moved = np.concatenate([layer * len(cells) + cells for layer in layers])
         actions = np.concatenate([moved, len(moved) + np.arange(extra)])
-        return Symmetry(actions, cells, np.array(planes))
+        return Symmetry(actions, cells, np.array(planes), np.array(derived))
 
 
 def grid_motions(rows: int, cols: int) -> Iterator[GridMotion]:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core.compiled import kernel
-from osotrio.envs.core.header import HEADER_SIZE, Array
+from osotrio.envs.core.compiled import inlined, kernel
+from osotrio.envs.core.header import HEADER_SIZE, PLACED, Array
 
 LETTER_O = 0
 LETTER_S = 1
@@ -29,6 +29,26 @@ WORD_LENGTH = 3
 OFF_GRID = -1
 SPOILED = WORD_LENGTH + 1
 
+_EDGE = 3  # What lies beyond the grid.
+_COUNT_BITS = 4  # A letter is in at most eight words.
+
+
+def _tally_of(far_back: int, back: int, ahead: int, far_ahead: int) -> int:
+    """The words along one direction through a square with these neighbours."""
+    words = [
+        (LETTER_O, (far_back, LETTER_O), (back, LETTER_S)),
+        (LETTER_S, (back, LETTER_O), (ahead, LETTER_O)),
+        (LETTER_O, (ahead, LETTER_S), (far_ahead, LETTER_O)),
+    ]
+    return sum(
+        1 << _COUNT_BITS * (letter * WORD_LENGTH + sum(found == EMPTY for found, _ in others))
+        for letter, *others in words
+        if all(found in (needed, EMPTY) for found, needed in others)
+    )
+
+
+_TALLIES = np.array([_tally_of(*squares) for squares in np.ndindex((_EDGE + 1,) * 4)], np.int32)
+
 
 class OsoRules(NamedTuple):
     rows: int
@@ -39,9 +59,30 @@ class OsoRules(NamedTuple):
     pays_points: int
 
 
+class Word(NamedTuple):
+    number: int
+    cells: tuple[int, int, int]
+
+
+def list_words(rules: OsoRules) -> list[Word]:
+    """Every place where a word can stand."""
+    cells, steps = num_cells(rules), [stride(rules, way) for way in range(rules.directions)]
+    return [
+        Word(direction * cells + middle, (middle - step, middle, middle + step))
+        for direction, step in enumerate(steps)
+        for middle in range(cells)
+        if middle_of(rules, *divmod(middle, rules.cols), direction, 0) != OFF_GRID
+    ]
+
+
 @kernel
 def num_cells(rules: OsoRules) -> int:
     return rules.rows * rules.cols
+
+
+@kernel
+def num_empty(rules: OsoRules, state: Array) -> int:
+    return int(num_cells(rules) - state[PLACED])
 
 
 @kernel
@@ -98,14 +139,33 @@ def letters_short(state: Array, middle: int, step: int) -> int:
     return int(first == EMPTY) + int(second == EMPTY) + int(third == EMPTY)
 
 
-@kernel
-def count_words(rules: OsoRules, state: Array, cell: int, letter: int, short: int) -> int:
-    """The words that need this letter on this square and lack `short` letters in all."""
+@inlined
+def tally_words(rules: OsoRules, state: Array, cell: int) -> int:
+    """Count the unspoiled words through a square, whatever it holds. `words_in` reads the counts.
+
+    A table spares it all branches, which a processor could not predict.
+    """
     row, col = divmod(cell, rules.cols)
-    count = 0
-    for direction in range(rules.directions):
-        for offset in range(-1, 2):
-            if letter_for(offset) == letter:
-                middle = middle_of(rules, row, col, direction, offset)
-                count += letters_short(state, middle, stride(rules, direction)) == short
-    return count
+    below, right = rules.rows - 1 - row, rules.cols - 1 - col
+    tally = _tally_along(state, cell, 1, col, right)
+    tally += _tally_along(state, cell, rules.cols, row, below)
+    if rules.directions > 2:
+        tally += _tally_along(state, cell, rules.cols + 1, min(row, col), min(below, right))
+        tally += _tally_along(state, cell, rules.cols - 1, min(row, right), min(below, col))
+    return tally
+
+
+@inlined
+def _tally_along(state: Array, cell: int, step: int, room_back: int, room_ahead: int) -> int:
+    index = 0
+    for offset in (-2, -1, 1, 2):
+        inside = int((-room_back <= offset) & (offset <= room_ahead))
+        square = state[np.uint64(SQUARES + cell + inside * offset * step)]
+        index = index * (_EDGE + 1) + (square | _EDGE * (1 - inside))
+    return int(_TALLIES[np.uint64(index)])
+
+
+@inlined
+def words_in(tally: int, letter: int, others_lacking: int) -> int:
+    """The words that need this letter on the square, and lack so many of their other letters."""
+    return tally >> _COUNT_BITS * (letter * WORD_LENGTH + others_lacking) & (1 << _COUNT_BITS) - 1

@@ -14,12 +14,13 @@ from osotrio.envs.oso.board import (
     SQUARES,
     WORD_LENGTH,
     OsoRules,
-    count_words,
     letter_for,
     letters_short,
     middle_of,
     num_cells,
     stride,
+    tally_words,
+    words_in,
 )
 from osotrio.envs.oso.observation import num_claim_planes, write_claims
 
@@ -91,17 +92,15 @@ def _is_safe(here: Array) -> int:
 
 @kernel
 def _encode_square(rules: OsoRules, state: Array, cell: int, here: Array, trail: Array) -> None:
-    live_words = 0
+    tally = tally_words(rules, state, cell)
     for letter in range(LETTERS):
-        points = count_words(rules, state, cell, letter, 1)
-        gifts = count_words(rules, state, cell, letter, 2)
-        live_words += points + gifts + count_words(rules, state, cell, letter, WORD_LENGTH)
+        points, gifts = words_in(tally, letter, 0), words_in(tally, letter, 1)
         here[_POINTS + letter] = points
         here[_DANGERS + letter] = points + gifts
         here[_SAFE + letter] = points + gifts == 0
         if gifts:
             here[_CHAIN + letter] = _chain_after(rules, state, cell, letter, trail)
-    here[_DEAD] = live_words == 0
+    here[_DEAD] = tally == 0
 
 
 @kernel
@@ -115,7 +114,7 @@ def _chain_after(rules: OsoRules, state: Array, cell: int, letter: int, trail: A
         if gap == _NO_GAP:
             searched += 1
         else:
-            points += count_words(rules, state, gap, needed, 1)
+            points += words_in(tally_words(rules, state, gap), needed, 0)
             state[SQUARES + gap] = needed
             trail[written] = gap
             written += 1

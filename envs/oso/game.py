@@ -8,9 +8,28 @@ from osotrio.envs.core.game import Game
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.options import Range, format_spec
+from osotrio.envs.core.state import State
 from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
-from osotrio.envs.oso import board, drawing, encoding, notation, observation, rules, tactics
+from osotrio.envs.oso import (
+    board,
+    drawing,
+    encoding,
+    notation,
+    observation,
+    picture,
+    proof,
+    rules,
+    tactics,
+)
 from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
+from osotrio.envs.oso.typed_board import fill_from_board
+from osotrio.envs.pictures.shapes import Picture
+
+_QUICK_SQUARES = 20
+_MANUAL_CLAIMS = (
+    "with claims=manual a player may leave words open, which the solver does not model; "
+    "use claims=auto"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +55,7 @@ class Oso(Game):
     options_class = OsoOptions
     search_depth = 2
     has_chains = True
+    solver_limit = proof.LIMIT_IN_WORDS
     kernels = Kernels(
         start=rules.start,
         is_legal=rules.is_legal,
@@ -46,6 +66,8 @@ class Oso(Game):
         encode=encoding.encode,
         rank=tactics.rank,
         estimate=tactics.estimate,
+        group_moves=tactics.group_moves,
+        prove=proof.prove,
     )
 
     def __init__(self, options: OsoOptions) -> None:
@@ -70,6 +92,10 @@ class Oso(Game):
             observation_bounds=observation.bounds(variant),
             encoding_bounds=encoding.bounds(variant),
         )
+        self.why_unsolvable = _MANUAL_CLAIMS if variant.manual else None
+        self.quick_from = max(cells - _QUICK_SQUARES, 0)
+        self.max_margin = 1 if options.first_word_wins else board.num_places(variant)
+        self.pays_margin = bool(variant.pays_points)
 
     @property
     def rules_spec(self) -> str:
@@ -84,8 +110,14 @@ class Oso(Game):
         diagonal = [3, 2] if motion.flip_rows != motion.flip_cols else [2, 3]
         directions = (straight + diagonal)[: self.rules.directions]
         circles = [LETTERS + direction for direction in directions] * self.rules.manual
-        planes = observation.planes_with_directions_moved(self.rules, directions)
-        return motion.symmetry([*range(LETTERS), *circles], planes, extra=self.rules.manual)
+        plain, derived = (
+            observation.planes_with_directions_moved(self.rules, shape[-1], directions)
+            for shape in (self.observation_shape, self.encoding_shape)
+        )
+        return motion.symmetry([*range(LETTERS), *circles], plain, derived, self.rules.manual)
+
+    def new_workspace(self) -> Array:
+        return proof.new_workspace(self.rules)
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(self.rules, text)
@@ -93,8 +125,14 @@ class Oso(Game):
     def _format(self, action: int) -> str:
         return notation.format_move(self.rules, action)
 
+    def _fill_from_board(self, state: Array, text: str) -> None:
+        fill_from_board(self.rules, state, text)
+
     def why_illegal(self, state: Array, action: int) -> str:
         return notation.why_illegal(self.rules, state, action)
 
     def draw_text(self, state: Array) -> str:
         return drawing.draw_text(self.rules, state)
+
+    def draw_picture(self, state: State) -> Picture:
+        return picture.draw_picture(self.rules, state)

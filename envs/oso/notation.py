@@ -9,7 +9,7 @@ from osotrio.envs.core.coordinates import (
     parse_cell,
     parse_placement,
 )
-from osotrio.envs.core.errors import IllegalMoveError, quote
+from osotrio.envs.core.errors import IllegalMoveError, NotAMoveError, quote
 from osotrio.envs.core.header import Array
 from osotrio.envs.oso.board import CIRCLING, OsoRules, num_cells
 from osotrio.envs.oso.rules import first_circle, pass_action
@@ -30,7 +30,7 @@ def parse_move(rules: OsoRules, text: str) -> int:
     action = parse_placement(_ZERO_FOR_O.sub("o", typed), LETTER_NAMES, rules.rows, rules.cols)
     if action is None:
         others = ", or circle b2 across, or pass" if rules.manual else ""
-        raise IllegalMoveError(
+        raise NotAMoveError(
             f"{quote(text)} is not an OSO move: write O or S and a square, as in Oa1{others}"
         )
     return action

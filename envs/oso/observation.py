@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.bits import store_bytes
+from osotrio.envs.core.compiled import inlined, kernel
 from osotrio.envs.core.header import MOVER, OVER, Array, lead
 from osotrio.envs.oso.board import (
     CIRCLING,
     CLOSED,
-    EMPTY,
     FRESH,
-    LETTER_O,
-    LETTER_S,
     SQUARES,
     OsoRules,
     first_mark,
@@ -24,6 +22,7 @@ _LEAD_UNITS = 4  # The lead is `units + 100 * hundreds`, both with its sign.
 _LEAD_HUNDREDS = 5
 _BASIC_PLANES = 6
 _HUNDRED = 100
+_BYTE = 0xFF
 
 
 def bounds(rules: OsoRules) -> list[tuple[int, int]]:
@@ -33,11 +32,13 @@ def bounds(rules: OsoRules) -> list[tuple[int, int]]:
     return [(0, 1)] * _LEAD_UNITS + [(-units, units), (-hundreds, hundreds)] + claims
 
 
-def planes_with_directions_moved(rules: OsoRules, directions: Sequence[int]) -> list[int]:
-    """Where each plane goes, given where each direction goes."""
+def planes_with_directions_moved(
+    rules: OsoRules, depth: int, directions: Sequence[int]
+) -> list[int]:
+    """Where each of `depth` planes goes, given where each direction goes."""
     if not rules.manual:
-        return list(range(_BASIC_PLANES))
-    first_open = _BASIC_PLANES + 1
+        return list(range(depth))
+    first_open = depth - 2 * rules.directions
     firsts = (first_open, first_open + rules.directions)
     return [*range(first_open), *(first + moved for first in firsts for moved in directions)]
 
@@ -60,19 +61,21 @@ def write_claims(rules: OsoRules, state: Array, planes: Array, first: int) -> No
             planes[here + 1 + rules.directions + direction] = mark == FRESH
 
 
-@kernel
+@inlined
 def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
     depth = _BASIC_PLANES + num_claim_planes(rules)
     on_turn = state[MOVER] == seat and not state[OVER]
     margin = lead(state, seat)
     hundreds = int(margin / _HUNDRED)
-    for cell in range(num_cells(rules)):
-        square, here = state[SQUARES + cell], planes[cell * depth :]
-        here[LETTER_O] = square == LETTER_O
-        here[LETTER_S] = square == LETTER_S
-        here[EMPTY] = square == EMPTY
-        here[_ON_TURN] = on_turn
-        here[_LEAD_UNITS] = margin - hundreds * _HUNDRED
-        here[_LEAD_HUNDREDS] = hundreds
+    # A square's planes are the bytes of one word.
+    shared = (
+        int(on_turn) << 8 * _ON_TURN
+        | (margin - hundreds * _HUNDRED & _BYTE) << 8 * _LEAD_UNITS
+        | (hundreds & _BYTE) << 8 * _LEAD_HUNDREDS
+    )
+    last, squares = num_cells(rules) - 1, state[SQUARES:]
+    for cell in range(last):  # A whole word is quickest. The next planes replace its spare bytes.
+        store_bytes(planes, cell * depth, shared | 1 << 8 * squares[cell], 8)
+    store_bytes(planes, last * depth, shared | 1 << 8 * squares[last], _BASIC_PLANES)
     if rules.manual:
         write_claims(rules, state, planes, _BASIC_PLANES)

@@ -1,6 +1,6 @@
 """The rules of OSO. Actions are the letters, then with manual claims the circles, then pass."""
 
-from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.compiled import inlined, kernel
 from osotrio.envs.core.header import (
     FORFEITED,
     MOVER,
@@ -21,7 +21,6 @@ from osotrio.envs.oso.board import (
     OPEN_WORDS,
     SQUARES,
     OsoRules,
-    count_words,
     first_mark,
     letters_short,
     middle_of,
@@ -29,17 +28,19 @@ from osotrio.envs.oso.board import (
     num_marks,
     num_places,
     stride,
+    tally_words,
+    words_in,
 )
 
 NUM_PLAYERS = 2
 
 
-@kernel
+@inlined
 def first_circle(rules: OsoRules) -> int:
     return LETTERS * num_cells(rules)
 
 
-@kernel
+@inlined
 def pass_action(rules: OsoRules) -> int:
     return first_circle(rules) + num_marks(rules)
 
@@ -51,16 +52,16 @@ def start(rules: OsoRules, state: Array, first_player: int) -> None:
     state[MOVER] = first_player
 
 
-@kernel
+@inlined
 def is_legal(rules: OsoRules, state: Array, action: int) -> bool:
     if action < first_circle(rules):
-        return bool(not state[CIRCLING] and state[SQUARES + action % num_cells(rules)] == EMPTY)
+        return bool(not state[CIRCLING] and state[SQUARES + _square(rules, action)] == EMPTY)
     if action < pass_action(rules):
         return bool(state[first_mark(rules) + action - first_circle(rules)] != CLOSED)
     return bool(state[CIRCLING])
 
 
-@kernel
+@inlined
 def fill_mask(rules: OsoRules, state: Array, mask: Array) -> None:
     cells, writing = num_cells(rules), not state[CIRCLING]
     squares = state[SQUARES:]
@@ -69,15 +70,15 @@ def fill_mask(rules: OsoRules, state: Array, mask: Array) -> None:
         for cell in range(cells):
             allowed[cell] = (squares[cell] == EMPTY) & writing
     if rules.manual:
-        for action in range(first_circle(rules), len(mask)):
-            mask[action] = is_legal(rules, state, action)
+        for word in range(num_marks(rules)):
+            mask[first_circle(rules) + word] = state[first_mark(rules) + word] != CLOSED
+        mask[pass_action(rules)] = not writing
 
 
-@kernel
+@inlined
 def play(rules: OsoRules, state: Array, action: int) -> None:
     if action < first_circle(rules):
-        letter, cell = divmod(action, num_cells(rules))
-        _write(rules, state, cell, letter)
+        _write(rules, state, _square(rules, action), int(action >= num_cells(rules)))
     elif action < pass_action(rules):
         _circle(rules, state, action - first_circle(rules))
     else:
@@ -85,7 +86,7 @@ def play(rules: OsoRules, state: Array, action: int) -> None:
         _end_turn(rules, state)
 
 
-@kernel
+@inlined
 def payoff(rules: OsoRules, state: Array, seat: int) -> float:
     result = outcome(state, seat, NUM_PLAYERS)
     if not rules.pays_points:
@@ -93,11 +94,16 @@ def payoff(rules: OsoRules, state: Array, seat: int) -> float:
     return result * num_places(rules) if state[FORFEITED] else float(lead(state, seat))
 
 
-@kernel
+@inlined
+def _square(rules: OsoRules, action: int) -> int:
+    return action - num_cells(rules) * (action >= num_cells(rules))
+
+
+@inlined
 def _write(rules: OsoRules, state: Array, cell: int, letter: int) -> None:
     state[SQUARES + cell] = letter
     state[PLACED] += 1
-    completed = count_words(rules, state, cell, letter, 0)
+    completed = words_in(tally_words(rules, state, cell), letter, 0)
     if not completed:
         _end_turn(rules, state)
     elif rules.manual:
@@ -141,7 +147,7 @@ def _stop_circling(rules: OsoRules, state: Array) -> None:
         state[index] = min(state[index], OPEN)
 
 
-@kernel
+@inlined
 def _end_turn(rules: OsoRules, state: Array) -> None:
     if _is_full(rules, state):
         _finish_on_points(state)
@@ -149,7 +155,7 @@ def _end_turn(rules: OsoRules, state: Array) -> None:
         state[MOVER] = 1 - state[MOVER]
 
 
-@kernel
+@inlined
 def _is_full(rules: OsoRules, state: Array) -> bool:
     return bool(state[PLACED] == num_cells(rules))
 

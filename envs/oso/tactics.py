@@ -7,10 +7,11 @@ from osotrio.envs.oso.board import (
     LETTERS,
     SQUARES,
     OsoRules,
-    count_words,
     num_cells,
+    tally_words,
+    words_in,
 )
-from osotrio.envs.oso.rules import first_circle, pass_action
+from osotrio.envs.oso.rules import first_circle, is_legal, pass_action
 
 _CIRCLE = 9  # One more than the most words that a letter can complete.
 
@@ -22,10 +23,23 @@ def rank(rules: OsoRules, state: Array, ranks: Array) -> None:
     ranks[first_circle(rules) : pass_action(rules)] = _CIRCLE
     for cell in range(num_cells(rules)):
         if state[SQUARES + cell] == EMPTY:
+            tally = tally_words(rules, state, cell)
             for letter in range(LETTERS):
-                points = count_words(rules, state, cell, letter, 1)
-                value = points if points else -count_words(rules, state, cell, letter, 2)
+                points = words_in(tally, letter, 0)
+                value = points if points else -words_in(tally, letter, 1)
                 ranks[letter * num_cells(rules) + cell] = value
+
+
+@kernel
+def group_moves(rules: OsoRules, state: Array, groups: Array) -> None:
+    """Any letter on any square that can be part of no word is just a pass."""
+    for action in range(len(groups)):
+        groups[action] = action if is_legal(rules, state, action) else -1
+    first_dead = -1
+    for cell in range(num_cells(rules)):
+        if groups[cell] >= 0 and tally_words(rules, state, cell) == 0:
+            first_dead = cell if first_dead < 0 else first_dead
+            groups[cell] = groups[num_cells(rules) + cell] = first_dead
 
 
 @kernel

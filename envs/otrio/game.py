@@ -8,9 +8,26 @@ from osotrio.envs.core.game import Game
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.options import Range
+from osotrio.envs.core.state import State
 from osotrio.envs.core.symmetry import Symmetry, grid_motions
-from osotrio.envs.otrio import drawing, encoding, notation, observation, rules, tactics
-from osotrio.envs.otrio.rules import SIDE, SLOTS, OtrioRules
+from osotrio.envs.otrio import (
+    drawing,
+    encoding,
+    notation,
+    observation,
+    picture,
+    proof,
+    rules,
+    tactics,
+)
+from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
+from osotrio.envs.otrio.typed_board import fill_from_board
+from osotrio.envs.pictures.shapes import Picture
+
+_MANY_SIDES = (
+    "with three or four sides, a player who cannot win still chooses who does, "
+    "so a position has no one value"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +58,8 @@ class Otrio(Game):
         encode=encoding.encode,
         rank=tactics.rank,
         estimate=tactics.estimate,
+        group_moves=tactics.group_moves,
+        prove=proof.prove,
     )
 
     def __init__(self, options: OtrioOptions) -> None:
@@ -58,18 +77,23 @@ class Otrio(Game):
             observation_bounds=observation.bounds(variant),
             encoding_bounds=encoding.bounds(variant),
         )
+        self.why_unsolvable = _MANY_SIDES if len(set(self.sides)) > 2 else None
+        self.quick_from = 3 if options.colors_per_player == 2 else 0
 
     def symmetries(self) -> list[Symmetry]:
         """The square's eight, times swapping small and large."""
-        size_orders = (
-            ([0, 1, 2], list(range(self.observation_shape[-1]))),
-            ([2, 1, 0], observation.planes_with_sizes_swapped(self.rules)),
+        plain, derived = self.observation_shape[-1], self.encoding_shape[-1]
+        kept = (range(SIZES), range(plain), range(derived))
+        swapped = (
+            _sizes_swapped(SIZES),
+            [*_sizes_swapped(plain - self.rules.cycle), *range(plain - self.rules.cycle, plain)],
+            _sizes_swapped(derived),
         )
-        return [
-            motion.symmetry(sizes, planes)
-            for sizes, planes in size_orders
-            for motion in grid_motions(SIDE, SIDE)
-        ]
+        motions = list(grid_motions(SIDE, SIDE))
+        return [motion.symmetry(*orders) for orders in (kept, swapped) for motion in motions]
+
+    def new_workspace(self) -> Array:
+        return proof.new_workspace()
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(text)
@@ -77,8 +101,19 @@ class Otrio(Game):
     def _format(self, action: int) -> str:
         return notation.format_move(action)
 
+    def _fill_from_board(self, state: Array, text: str) -> None:
+        fill_from_board(self.rules, state, text)
+
     def why_illegal(self, state: Array, action: int) -> str:
         return notation.why_illegal(self.rules, state, action)
 
     def draw_text(self, state: Array) -> str:
         return drawing.draw_text(self.rules, state)
+
+    def draw_picture(self, state: State) -> Picture:
+        return picture.draw_picture(self.rules, state)
+
+
+def _sizes_swapped(count: int) -> list[int]:
+    """Where each goes when small and large trade places, of planes that come three at a time."""
+    return [first + size for first in range(0, count, SIZES) for size in reversed(range(SIZES))]

@@ -1,7 +1,7 @@
 """Otrio moves as people write them: `Mb2` is a medium ring in the centre."""
 
 from osotrio.envs.core.coordinates import format_cell, format_placement, parse_placement
-from osotrio.envs.core.errors import IllegalMoveError, quote
+from osotrio.envs.core.errors import NotAMoveError, quote
 from osotrio.envs.core.header import Array
 from osotrio.envs.otrio.rules import CELLS, CENTER_MEDIUM, FREE, SIDE, OtrioRules
 
@@ -12,7 +12,7 @@ _SIZE_NAMES = ("small", "medium", "large")
 def parse_move(text: str) -> int:
     action = parse_placement(text, SIZE_LETTERS, SIDE, SIDE)
     if action is None:
-        raise IllegalMoveError(
+        raise NotAMoveError(
             f"{quote(text)} is not an Otrio move: write S, M or L and a cell, as in Mb2"
         )
     return action

@@ -1,6 +1,7 @@
 """What a seat observes of Otrio. Colours and turns are counted from the observer's own."""
 
-from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.bits import store_bytes
+from osotrio.envs.core.compiled import inlined, kernel
 from osotrio.envs.core.header import OVER, Array
 from osotrio.envs.otrio.rules import (
     CELLS,
@@ -11,7 +12,11 @@ from osotrio.envs.otrio.rules import (
     TURN,
     OtrioRules,
     supply,
+    wrap,
 )
+
+# Times a cell's three slots, which are nine bits apart, this lines up copies eight bits apart.
+_ONE_CELL, _SPREAD, _THREE_BYTES = 0x40201, 0b111, 0x10101
 
 
 def bounds(rules: OtrioRules) -> list[tuple[int, int]]:
@@ -20,39 +25,34 @@ def bounds(rules: OtrioRules) -> list[tuple[int, int]]:
     return [(0, 1)] * by_color + [(0, RINGS_PER_SIZE)] * by_color + [(0, 1)] * (SIZES + rules.cycle)
 
 
-def planes_with_sizes_swapped(rules: OtrioRules) -> list[int]:
-    """Where each plane goes when small and large trade places."""
-    sized = len(bounds(rules)) - rules.cycle
-    swapped = [first + size for first in range(0, sized, SIZES) for size in reversed(range(SIZES))]
-    return swapped + list(range(sized, sized + rules.cycle))
-
-
-@kernel
+@inlined
 def write_slots(planes: Array, first_plane: int, slots: int) -> None:
     """Mark a set of slots on three planes, one a size."""
     depth = len(planes) // CELLS
     for cell in range(CELLS):
-        for size in range(SIZES):
-            planes[cell * depth + first_plane + size] = slots >> size * CELLS + cell & 1
+        sizes = (slots >> cell & _ONE_CELL) * _SPREAD >> 2 & _THREE_BYTES
+        store_bytes(planes, cell * depth + first_plane, sizes, SIZES)
 
 
-@kernel
-def write_everywhere(planes: Array, plane: int, value: int) -> None:
+@inlined
+def write_everywhere(planes: Array, first_plane: int, values: int, count: int) -> None:
+    """Fill `count` planes, each with its byte of `values`."""
     depth = len(planes) // CELLS
     for cell in range(CELLS):
-        planes[cell * depth + plane] = value
+        store_bytes(planes, cell * depth + first_plane, values, count)
 
 
 @kernel
 def observe(rules: OtrioRules, state: Array, seat: int, planes: Array) -> None:
     first_supply = SIZES * rules.num_colors
     first_free = 2 * first_supply
+    own_color = wrap(seat, rules.num_colors)
     for place in range(rules.num_colors):
-        rings = state[RINGS + (seat + place) % rules.num_colors]
+        rings = state[RINGS + wrap(own_color + place, rules.num_colors)]
         write_slots(planes, SIZES * place, rings)
-        for size in range(SIZES):
-            write_everywhere(planes, first_supply + SIZES * place + size, supply(rings, size))
+        supplies = supply(rings, 0) | supply(rings, 1) << 8 | supply(rings, 2) << 16
+        write_everywhere(planes, first_supply + SIZES * place, supplies, SIZES)
     write_slots(planes, first_free, state[FREE])
-    due = -1 if state[OVER] else (state[TURN] - seat) % rules.cycle
+    due = 0 if state[OVER] else 1 << 8 * wrap(state[TURN] - seat + rules.cycle, rules.cycle)
     for place in range(rules.cycle):
-        write_everywhere(planes, first_free + SIZES + place, int(place == due))
+        write_everywhere(planes, first_free + SIZES + place, due >> 8 * place, 1)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.bits import count_bits, store_bytes
+from osotrio.envs.core.compiled import inlined, kernel
 from osotrio.envs.core.header import HEADER_SIZE, MOVER, PLACED, Array, finish, outcome
 
 SIDE = 3
@@ -47,12 +48,18 @@ def _winning_lines() -> Array:
 
 
 LINES = _winning_lines()
-_BIT_COUNTS = np.array([bits.bit_count() for bits in range(1 << CELLS)], np.int8)
+_BYTES_OF_BITS = np.array([sum((n >> bit & 1) << 8 * bit for bit in range(8)) for n in range(256)])
+
+
+@inlined
+def wrap(number: int, modulus: int) -> int:
+    """The remainder of a number below twice the modulus, without the cost of dividing."""
+    return number - modulus * (number >= modulus)
 
 
 @kernel
 def count_size(slots: int, size: int) -> int:
-    return int(_BIT_COUNTS[slots >> size * CELLS & ONE_SIZE])
+    return count_bits(slots >> size * CELLS & ONE_SIZE)
 
 
 @kernel
@@ -66,14 +73,13 @@ def playable(rings: int, free: int) -> int:
     """The free slots for which a colour still holds a ring."""
     slots = 0
     for size in range(SIZES):
-        if supply(rings, size):
-            slots |= ONE_SIZE << size * CELLS
+        slots |= ONE_SIZE * (supply(rings, size) > 0) << size * CELLS
     return slots & free
 
 
 @kernel
 def color_due(rules: OtrioRules, state: Array) -> int:
-    return int(state[TURN] % rules.num_colors)
+    return wrap(state[TURN], rules.num_colors)
 
 
 @kernel
@@ -83,10 +89,10 @@ def legal_slots(rules: OtrioRules, state: Array) -> int:
 
 @kernel
 def has_line(rings: int) -> bool:
-    found = False
+    found = np.int32(0)
     for index in range(len(LINES)):
-        found |= rings & LINES[index] == LINES[index]
-    return found
+        found |= np.int32(np.int32(LINES[index] & ~rings) == 0)
+    return bool(found)
 
 
 @kernel
@@ -94,7 +100,7 @@ def seats_of(rules: OtrioRules, color: int) -> int:
     """One bit for each seat that plays this colour."""
     seats = 0
     for turn in range(color, rules.cycle, rules.num_colors):
-        seats |= 1 << turn % rules.num_players
+        seats |= 1 << wrap(turn, rules.num_players)
     return seats
 
 
@@ -102,8 +108,8 @@ def seats_of(rules: OtrioRules, color: int) -> int:
 def next_turn(rules: OtrioRules, state: Array) -> int:
     """The next turn whose colour can place a ring, or -1 if none can."""
     for ahead in range(1, rules.cycle + 1):
-        turn = (state[TURN] + ahead) % rules.cycle
-        if playable(state[RINGS + turn % rules.num_colors], state[FREE]):
+        turn = wrap(state[TURN] + ahead, rules.cycle)
+        if playable(state[RINGS + wrap(turn, rules.num_colors)], state[FREE]):
             return int(turn)
     return -1
 
@@ -123,8 +129,10 @@ def is_legal(rules: OtrioRules, state: Array, action: int) -> bool:
 @kernel
 def fill_mask(rules: OtrioRules, state: Array, mask: Array) -> None:
     slots = legal_slots(rules, state)
-    for slot in range(SLOTS):
-        mask[slot] = slots >> slot & 1
+    for size in range(SIZES):
+        cells = slots >> size * CELLS & ONE_SIZE
+        store_bytes(mask, size * CELLS, _BYTES_OF_BITS[cells & 0xFF], CELLS - 1)
+        mask[size * CELLS + CELLS - 1] = cells >> CELLS - 1
 
 
 @kernel
@@ -141,7 +149,7 @@ def play(rules: OtrioRules, state: Array, action: int) -> None:
         finish(state, 0)
     else:
         state[TURN] = turn
-        state[MOVER] = turn % rules.num_players
+        state[MOVER] = wrap(turn, rules.num_players)
 
 
 @kernel

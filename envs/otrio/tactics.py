@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from osotrio.envs.core.bits import lowest_bit
 from osotrio.envs.core.compiled import kernel
 from osotrio.envs.core.header import MOVER, Array
 from osotrio.envs.otrio.rules import (
@@ -14,9 +15,11 @@ from osotrio.envs.otrio.rules import (
     SLOTS,
     OtrioRules,
     color_due,
+    legal_slots,
     next_turn,
     playable,
     seats_of,
+    wrap,
 )
 
 _WIN = 2
@@ -50,12 +53,28 @@ def open_lines(rings: int, free: int) -> int:
 
 
 @kernel
+def _wins_and_blocks(rules: OtrioRules, state: Array) -> tuple[int, int]:
+    wins = winning_slots(state[RINGS + color_due(rules, state)], state[FREE])
+    following = wrap(next_turn(rules, state), rules.num_colors)
+    is_own = seats_of(rules, following) >> state[MOVER] & 1
+    return wins, 0 if is_own else winning_slots(state[RINGS + following], state[FREE])
+
+
+@kernel
+def group_moves(rules: OtrioRules, state: Array, groups: Array) -> None:
+    """A win at hand must be taken. Else a threat must be blocked, or the game is lost."""
+    wins, threats = _wins_and_blocks(rules, state)
+    legal = legal_slots(rules, state)
+    urgent = wins if wins else threats & legal
+    for slot in range(SLOTS):
+        is_searched = (urgent if urgent else legal) >> slot & 1
+        groups[slot] = (lowest_bit(wins) if wins else slot) if is_searched else -1
+
+
+@kernel
 def rank(rules: OtrioRules, state: Array, ranks: Array) -> None:
     """Win, else block the next colour to move."""
-    wins = winning_slots(state[RINGS + color_due(rules, state)], state[FREE])
-    following = next_turn(rules, state) % rules.num_colors
-    is_own = seats_of(rules, following) >> state[MOVER] & 1
-    threats = 0 if is_own else winning_slots(state[RINGS + following], state[FREE])
+    wins, threats = _wins_and_blocks(rules, state)
     for slot in range(SLOTS):
         ranks[slot] = _WIN if wins >> slot & 1 else _BLOCK * (threats >> slot & 1)
 

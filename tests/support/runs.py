@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from osotrio.train.api import PpoSettings, TrainConfig
+from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig
 
 TINY_PPO = {
     "width": 8,
@@ -19,6 +19,12 @@ TINY = {"steps": 4 * ROLLOUT, "threads": 1, "eval_games": 4, "curve_games": 0, "
 
 def tiny(out, **changes):
     return TrainConfig(out=out, ppo=PpoSettings(**TINY_PPO), **TINY | changes)
+
+
+def tiny_alphazero(out, **changes):
+    sizes = {"width": 8, "num_games": 8, "rollout_steps": 8, "batch_size": 32, "buffer_size": 200}
+    settings = AlphaZeroSettings(**sizes, simulations=4, imitation_steps=2)
+    return TrainConfig(out=out, algo="alphazero", alphazero=settings, **TINY | changes)
 
 
 def tiny_flags(out, **changes):

@@ -63,7 +63,7 @@ def test_greedy_ignores_a_threat_that_lacks_its_ring():
         ("minimax:seconds=inf", "seconds must be a number"),
         ("x" * 5000, "no agent or file"),
         ("", "no agent or file"),
-        (None, "a spec or a path, not by a NoneType"),
+        (None, "None is not an agent"),
     ],
 )
 def test_bad_agent_specs(spec, message):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from osotrio.envs import BatchEnv, IllegalMoveError, InputError, make_game
+from osotrio.envs.core import machine
 from support import SOME_VARIANTS
 
 
@@ -90,3 +91,9 @@ def test_impossible_sizes_are_refused(num_games):
 def test_stepping_needs_a_reset():
     with pytest.raises(RuntimeError, match="reset"):
         BatchEnv("oso", 1).step([0])
+
+
+def test_a_batch_too_large_for_this_machine_is_refused(monkeypatch):
+    monkeypatch.setattr(machine, "machine_bytes", lambda: machine.GIB)
+    with pytest.raises(InputError, match=r"would take 3\.\d GiB, and this machine has 1\.0 GiB"):
+        BatchEnv("oso", 2_000_000)

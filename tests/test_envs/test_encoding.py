@@ -5,15 +5,16 @@ import hashlib
 import numpy as np
 import pytest
 
-from osotrio.envs import make_game
-from osotrio.envs.core.encoding import encode_for_movers
+from osotrio.envs import BatchEnv, make_game
+from osotrio.envs.aec import AecEnv
+from osotrio.envs.core.observer import encode
 from osotrio.envs.oso import encoding as oso
 from support import SOME_VARIANTS, position, random_game
 
 
 def encoded(state):
     arrays = state.array[None].copy()
-    planes = encode_for_movers(state.game, arrays)[0]
+    planes = encode(state.game, arrays)[0]
     assert np.array_equal(arrays[0], state.array)
     assert planes in state.game.encoding_box()
     return planes
@@ -95,3 +96,23 @@ def test_encoding_version_1_never_changes():
             for state, _ in random_game(game, seed):
                 digest.update(encoded(state).tobytes())
     assert digest.hexdigest()[:16] == "263c6b230dc99874"
+
+
+@pytest.mark.parametrize("spec", SOME_VARIANTS)
+def test_derived_planes_follow_the_plain_ones_in_every_interface(spec):
+    game = make_game(spec)
+    env, batch = (
+        AecEnv(spec, derived_planes=True),
+        BatchEnv(game, 1, derived_planes=True, copy=False),
+    )
+    env.reset()
+    step = batch.reset()
+    for state, action in random_game(game, seed=0):
+        expected = np.concatenate(
+            [state.observation(state.current_player), encoded(state)], axis=-1
+        )
+        assert np.array_equal(step.observation[0], expected)
+        assert np.array_equal(env.last()[0]["observation"], expected)
+        env.step(action)
+        step = batch.step([action])
+        assert all(env.observe(agent) in env.observation_space(agent) for agent in env.agents)

@@ -48,6 +48,17 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("eval greedy --game oso --opponent random minimax:ply=2", "depth, seconds"),
         ("eval greedy --game oso --games 0", "games must be"),
         ("eval greedy --game oso --first-player last", "random or alternate"),
+        ("eval random --game otrio:num_players=3 --grade", "three or four sides"),
+        ("eval SAMPLE:depth=2", "simulations, seconds, solver"),
+        ("eval pretrained --game oso:rows=5", "no pretrained agent for oso:rows=5"),
+        ("solve --game oso:claims=manual", "cannot be solved: with claims=manual"),
+        ("solve --moves Mb2 Mb2", "move 2: Mb2"),
+        ("solve --board missing.txt", "cannot read the position file"),
+        ("solve --seconds soon", "seconds must be a number"),
+        ("tournament random greedy", "name one, as in --game otrio"),
+        ("tournament random --game otrio", "at least two"),
+        ("tournament --resume nowhere", "nowhere/tournament.json"),
+        ("tournament random --checkpoints nowhere", "nowhere is not a run folder"),
         ("eval file:missing", "no model file missing"),
         ("eval file:\x1b[2J", "no model file \\x1b[2J"),
         ("eval SAMPLE --game oso", "a model for otrio, not for oso"),
@@ -57,7 +68,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(
     tmp_path, monkeypatch, capsys, arguments, message
 ):
     monkeypatch.chdir(tmp_path)
-    assert main([SAMPLE if word == "SAMPLE" else word for word in arguments.split()]) == 2
+    assert main([word.replace("SAMPLE", SAMPLE) for word in arguments.split()]) == 2
     output = capsys.readouterr()
     (line,) = output.err.splitlines()
     assert line.startswith("osotrio: error: ")
@@ -73,3 +84,33 @@ def test_help(capsys):
     flags = capsys.readouterr().out
     assert "--ppo.learning-rate" in flags
     assert "None" not in flags
+
+
+def test_eval_grades_beside_random_and_greedy(capsys):
+    assert main(["eval", "perfect", "--game", "otrio", "--grade", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    rates = {each["agent"]: each["total"]["blunder_rate"]["value"] for each in report["grades"]}
+    assert report["results"] == []
+    assert 0 == rates["perfect"] < rates["greedy"] < rates["random"]
+
+
+def test_solve_takes_moves_or_a_board_typed_or_in_a_file(tmp_path, capsys):
+    (tmp_path / "moves").write_bytes(b"\xef\xbb\xbf0a1\r\n\r\nd1 o\r\n")
+    (tmp_path / "board").write_bytes("o . . 0\r\n".encode("utf-16"))
+    for position in (
+        ["--moves", "Oa1", "Od1"],
+        ["--moves", tmp_path / "moves"],
+        ["--board", tmp_path / "board"],
+        ["--board", "O...", "--moves", "Od1"],
+    ):
+        assert main(["solve", "--game", "oso:rows=1,cols=4", "--json", *map(str, position)]) == 0
+        report = json.loads(capsys.readouterr().out)
+        assert (report["value"], report["best_line"]) == (-1, ["Ob1", "Sc1"])
+        assert report["move_values"] == dict.fromkeys(["Ob1", "Oc1", "Sb1", "Sc1"], -1)
+
+
+def test_solve_past_its_limit_prints_no_value(capsys):
+    assert main(["solve", "--game", "oso:rows=6,cols=6", "--seconds", "0.2"]) == 3
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert "not solved within the limit of 0.2 seconds" in output.err

@@ -17,7 +17,11 @@ def plan_from(tmp_path, content, **arguments):
 def test_arguments_win_over_the_file_and_the_file_over_defaults(tmp_path):
     plan = plan_from(tmp_path, CLEAN, steps=100, ppo=PpoSettings(width=20))
     assert (plan.game.spec, plan.minutes, plan.steps) == ("oso:rows=5", None, 100)
-    assert (plan.ppo.learning_rate, plan.ppo.width, plan.ppo.point_bonus > 0) == (0.01, 20, True)
+    assert (plan.settings.learning_rate, plan.settings.width, plan.settings.point_bonus > 0) == (
+        0.01,
+        20,
+        True,
+    )
 
 
 def test_a_resolved_config_resolves_to_itself(tmp_path):
@@ -45,7 +49,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
     [
         ("minuts = 2", "config.toml: training has no option 'minuts'; its options are game, algo"),
         ("[ppo]\nlr = 1", "ppo has no option 'lr'; its options are network"),
-        ("width = 8", r"width belongs under a \[ppo\] heading"),
+        ("width = 8", r"width belongs under a \[ppo\] or \[alphazero\] heading"),
         ("ppo = 3", "ppo must be a table"),
         ("steps = 1.5", "steps must be a whole number"),
         ("minutes = nan", "minutes must be a number"),

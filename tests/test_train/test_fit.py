@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import support.tictactoe  # noqa: F401  (registers the game)
-from osotrio.agents import evaluate, make_agent
+from osotrio.agents import evaluate, grade, make_agent
 from osotrio.envs import BatchEnv, make_game
 from osotrio.envs.aec import AecEnv
 from osotrio.train.api import PpoSettings, TrainConfig, fit
@@ -32,6 +32,8 @@ def test_a_run_folder_holds_everything(tmp_path):
     assert [result["opponent"] for result in saved] == ["random", "greedy", "minimax"]
     assert saved[1] == evaluate(tmp_path, "greedy", games=4).to_dict()
     assert saved[1] == run.evaluation["greedy"].to_dict()
+    grades = json.loads((tmp_path / "evaluation.json").read_text())["grades"]
+    assert grades[0] == grade(tmp_path).to_dict() == run.grades[0].to_dict()
 
 
 def test_the_sb3_model_is_the_agent_and_can_go_on(tmp_path):
@@ -40,7 +42,7 @@ def test_the_sb3_model_is_the_agent_and_can_go_on(tmp_path):
     env = run.model.get_env()
     planes = env.reset()
     actions, _ = run.model.predict(planes, action_masks=env.action_masks(), deterministic=True)
-    states = [env.batch.state(row) for row in range(env.num_envs)]
+    states = env.get_attr("game_state")
     assert actions.tolist() == make_agent(tmp_path).act_many(states)
     assert run.model.learn(ROLLOUT).num_timesteps == ROLLOUT
 

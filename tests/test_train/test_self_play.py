@@ -2,19 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from osotrio.agents import make_agent
 from osotrio.envs import make_game
 from osotrio.train.ppo.pool import SnapshotPool
 from osotrio.train.ppo.self_play import SelfPlayEnv
-
-
-class FixedSeat:
-    """A generator that gives the learner one seat."""
-
-    def __init__(self, seat):
-        self.seat = seat
-
-    def integers(self, high, size):
-        return np.full(size, self.seat)
 
 
 def learners_rewards(spec, seat, moves, **settings):
@@ -22,11 +13,12 @@ def learners_rewards(spec, seat, moves, **settings):
     game = make_game(spec)
     script = [game.parse_move(move) for move in moves.split()]
 
-    def follow_script(states, masks):
-        return np.array([script.pop(0) if script else masks[0].argmax()])
+    def follow_script(observation, mask):
+        return script.pop(0) if script else mask.argmax()
 
-    env = SelfPlayEnv(game, 1, FixedSeat(seat), **settings)
-    env.set_opponents([follow_script], [1.0])
+    env = SelfPlayEnv(
+        game, 1, np.random.default_rng(0), seat=seat, opponent=follow_script, **settings
+    )
     env.reset()
     rewards = []
     while script:
@@ -81,19 +73,18 @@ def test_the_point_bonus_follows_the_lead_to_the_last_letter():
 def test_the_learner_is_always_on_turn_and_holds_every_seat(spec):
     game, rng = make_game(spec), np.random.default_rng(0)
 
-    def at_random(states, masks):
-        return ((1 + rng.random(masks.shape)) * masks).argmax(axis=1)
-
     env = SelfPlayEnv(game, 32, rng, opening_moves=12)
-    env.set_opponents([at_random, at_random], [0.5, 0.5])
+    env.set_opponents([make_agent("random", game)] * 2, [0.5, 0.5])
     env.reset()
     seats = set()
     for _ in range(30):
         masks = np.stack(env.env_method("action_masks"))
         assert masks.any(axis=1).all()
-        assert [env.batch.state(row).current_player for row in range(32)] == env.seats.tolist()
-        seats.update(env.seats.tolist())
-        env.step(at_random(None, masks))
+        assert [
+            state.current_player for state in env.get_attr("game_state")
+        ] == env.tables.seats.tolist()
+        seats.update(env.tables.seats.tolist())
+        env.step(((1 + rng.random(masks.shape)) * masks).argmax(axis=1))
     assert seats == set(range(game.num_players))
 
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import make_agent
-from osotrio.agents.factory import BASELINES, model_path
+from osotrio.agents.exact.grading import grade_beside_baselines
+from osotrio.agents.factory import BASELINES, shared_game
 from osotrio.agents.matches.evaluation import GameCount
 from osotrio.envs import InputError
 from osotrio.envs.core.options import checked
@@ -15,7 +16,7 @@ from osotrio.envs.core.referee import Illegal
 from osotrio.train.cli.output import print_evaluations
 from osotrio.train.cli.parsing import parse
 from osotrio.train.evaluating import evaluate_against
-from osotrio.train.progress import Display
+from osotrio.train.progress import COMPILING, Display
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +24,7 @@ class EvalArguments:
     """Play an agent against each opponent, from every seat over the same openings."""
 
     agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="AGENT")]
-    """A run folder, a model file, or a baseline such as minimax:depth=2."""
+    """A spec such as minimax:depth=2, a run folder, a model file, or python:module.attribute."""
     opponent: Annotated[
         tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]],
         tyro.conf.arg(metavar="AGENT [AGENT ...]", help_behavior_hint=""),
@@ -43,6 +44,8 @@ class EvalArguments:
     """A mover who takes longer over one action forfeits."""
     illegal: Illegal = "raise"
     """Whether an illegal move stops the evaluation or forfeits its game."""
+    grade: bool = False
+    """Count its blunders in solved positions, and play only the opponents that are named."""
     json: bool = False
     """Print the results as JSON."""
     quiet: bool = False
@@ -51,17 +54,19 @@ class EvalArguments:
 
 def run(arguments: Sequence[str]) -> None:
     settings: dict[str, Any] = dataclasses.asdict(parse(EvalArguments, "eval", arguments))
-    agent, listed = settings.pop("agent"), settings.pop("opponent") or [BASELINES]
+    spec, listed, is_graded = (settings.pop(name) for name in ("agent", "opponent", "grade"))
     opponents = [opponent for group in listed for opponent in group]
     games = checked("games", settings.pop("games"), GameCount)
     json, display = settings.pop("json"), Display(settings.pop("quiet"))
-    if not opponents:
+    if listed and not opponents:
         raise InputError(f"--opponent needs one or more agents, such as {', '.join(BASELINES)}")
-    if settings["game"] is None:
-        trained = [spec for spec in (agent, *opponents) if model_path(spec)]
-        if not trained:
-            raise InputError("baselines play any game: name one, as in --game otrio or --game oso")
-        settings["game"] = make_agent(trained[0]).game
-    for spec in (agent, *opponents):  # A mistake in the last should not wait for the first's games.
-        make_agent(spec, settings["game"])
-    print_evaluations(evaluate_against(agent, opponents, display, games=games, **settings), json)
+    opponents = opponents or ([] if is_graded else list(BASELINES))
+    game = settings["game"] = shared_game([spec, *opponents], settings["game"])
+    with display.waiting(COMPILING):
+        agent = make_agent(spec, game, settings["seed"])
+        for opponent in opponents:  # A mistake in the last should not wait for the first's games.
+            make_agent(opponent, game)
+    with display.waiting("grading"):
+        grades = grade_beside_baselines(agent, settings["seed"]) if is_graded else []
+    evaluations = evaluate_against(spec, opponents, display, games=games, **settings)
+    print_evaluations(evaluations, grades, json)

@@ -5,21 +5,24 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from osotrio.train.errors import TrainingInterrupted
+from osotrio.train.errors import StoppedError
 
 _COMMANDS = {
     "train": "train an agent by self-play, and evaluate it",
-    "eval": "play an agent against opponents from every seat",
+    "eval": "play an agent against opponents from every seat, or grade it",
+    "tournament": "play a round robin, and rate the agents",
+    "solve": "work out a position's value under perfect play",
 }
 _FAILED = 1
 _BAD_INPUT = 2
+_PAST_LIMIT = 3
 _KILLED_BY = 128  # Plus the signal's number, as shells report it.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(sys.argv[1:] if arguments is None else list(arguments))
-    except TrainingInterrupted as stop:
+    except StoppedError as stop:
         return _leave(str(stop), _KILLED_BY + stop.signal)
     except KeyboardInterrupt:
         return _leave("interrupted", _KILLED_BY + signal.SIGINT)
@@ -28,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     name, *rest = arguments or ["--help"]
     if name in ("-h", "--help"):
-        listed = "\n".join(f"  {command:<7}{summary}" for command, summary in _COMMANDS.items())
+        listed = "\n".join(f"  {command:<12}{summary}" for command, summary in _COMMANDS.items())
         print(f"usage: osotrio COMMAND [--help] ...\n\n{listed}")
         return 0
     if name == "--version":
@@ -36,7 +39,7 @@ def _run(arguments: list[str]) -> int:
         return 0
 
     # Imported here, so that Ctrl-C during the slow imports is caught too.
-    from osotrio.envs.core.errors import InputError, printable, quote
+    from osotrio.envs.core.errors import InputError, SolveLimitError, printable, quote
 
     try:
         if name not in _COMMANDS:
@@ -45,6 +48,8 @@ def _run(arguments: list[str]) -> int:
         importlib.import_module(f"osotrio.train.cli.{name}_command").run(rest)
     except InputError as error:
         return _leave(f"error: {printable(error)}", _BAD_INPUT)
+    except SolveLimitError as error:
+        return _leave("; ".join([str(error), *getattr(error, "__notes__", [])]), _PAST_LIMIT)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         sys.stdout = None
         return _FAILED

@@ -22,5 +22,5 @@ class TrainArguments(TrainConfig):
 def run(arguments: Sequence[str]) -> None:
     given = parse(TrainArguments, "train", arguments)
     finished = fit(given, quiet=given.quiet)
-    print_evaluations(list(finished.evaluation.values()), given.json)
+    print_evaluations(list(finished.evaluation.values()), finished.grades, given.json)
     Display(given.quiet).say(f"The model, results and learning_curve.png are in {finished.folder}")

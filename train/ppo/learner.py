@@ -8,16 +8,17 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
-from torch import nn
 
-from osotrio.agents.neural.agent import masked_logits
+from osotrio.agents.neural.agent import PolicyAgent
 from osotrio.agents.neural.architecture import Architecture
+from osotrio.agents.neural.model import Model
 from osotrio.envs import Game
 from osotrio.envs.core.header import Array
 from osotrio.train.ppo.policy import NetworkPolicy
 from osotrio.train.ppo.pool import SnapshotPool
-from osotrio.train.ppo.self_play import Opponent, SelfPlayEnv
+from osotrio.train.ppo.self_play import SelfPlayEnv
 from osotrio.train.ppo.settings import PpoSettings
+from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 
 _PAST_OPPONENTS = 2  # Each one more costs a pass through a network at every move.
 _METRICS = (
@@ -33,10 +34,9 @@ class PpoLearner:
     """SB3 draws from the global generators of torch and NumPy, which the caller seeds and saves."""
 
     def __init__(self, game: Game, settings: PpoSettings, seed: int, device: torch.device) -> None:
-        self._game = game
         self._settings = chosen = types.SimpleNamespace(**vars(settings))  # None is resolved away.
         self._rng = np.random.default_rng(seed)
-        self.architecture = Architecture(chosen.network, chosen.width, chosen.layers)
+        architecture = Architecture(chosen.network, chosen.width, chosen.layers)
         self.updates = 0
         self._env = SelfPlayEnv(
             game,
@@ -57,13 +57,14 @@ class PpoLearner:
             gamma=chosen.discount,
             gae_lambda=chosen.gae_lambda,
             clip_range=chosen.clip_range,
-            policy_kwargs=NetworkPolicy.arguments(game, self.architecture, chosen.barrier),
+            policy_kwargs=NetworkPolicy.arguments(game, architecture, chosen.barrier),
             device=device,
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
         assert isinstance(self.model.policy, NetworkPolicy)
         self._policy = self.model.policy
         self.network = self._policy.features_extractor.network
+        self.trained = Model(game, architecture, self.network)
         self._pool = SnapshotPool(self.network, chosen.pool_size, self._rng)
         self._seat_opponents()
         self._go_on_from(self._env.reset())
@@ -93,9 +94,9 @@ class PpoLearner:
             "updates": self.updates,
             "rng": self._rng.bit_generator.state,
             "network": self.network.state_dict(),
-            "optimizer": list(self._policy.optimizer.state_dict()["state"].values()),
+            "optimizer": optimizer_state(self._policy.optimizer),
             "pool": [snapshot.state_dict() for snapshot in self._pool.snapshots],
-            "games": {name: torch.tensor(array) for name, array in self._env.snapshot().items()},
+            "games": as_tensors(self._env.snapshot()),
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
@@ -105,12 +106,8 @@ class PpoLearner:
             self.network.load_state_dict(weights)
             self._pool.add(self.network)
         self.network.load_state_dict(saved["network"])
-        optimizer = self._policy.optimizer
-        optimizer.load_state_dict(
-            optimizer.state_dict() | {"state": dict(enumerate(saved["optimizer"]))}
-        )
-        games = {name: tensor.numpy() for name, tensor in saved["games"].items()}
-        self._go_on_from(self._env.restore(games))
+        restore_optimizer(self._policy.optimizer, saved["optimizer"])
+        self._go_on_from(self._env.restore(as_arrays(saved["games"])))
         self._rng.bit_generator.state = saved["rng"]
 
     def _go_on_from(self, observations: Array) -> None:
@@ -123,13 +120,17 @@ class PpoLearner:
         past_share = self._settings.past_share
         networks = [self.network] + [self._pool.draw() for _ in range(_PAST_OPPONENTS)]
         shares = [1 - past_share] + [past_share / _PAST_OPPONENTS] * _PAST_OPPONENTS
-        self._env.set_opponents([self._sampling_from(network) for network in networks], shares)
+        self._env.set_opponents(
+            [_Sampling(self.trained._replace(network=network), "self") for network in networks],
+            shares,
+        )
 
-    def _sampling_from(self, network: nn.Module) -> Opponent:
-        def choose(states: Array, masks: Array) -> Array:
-            logits = masked_logits(network, self._game, states, masks)
-            totals = logits.softmax(dim=1).cpu().numpy().cumsum(axis=1, dtype=np.float64)
-            thresholds = self._rng.random((len(totals), 1)) * totals[:, -1:]
-            return np.asarray((totals > thresholds).argmax(axis=1))
 
-        return choose
+class _Sampling(PolicyAgent):
+    """Draws its moves from the policy, as the learner does."""
+
+    deterministic = False
+
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        totals = self.model.judge(states)[0].cumsum(axis=1, dtype=np.float64)
+        return np.asarray((totals > draws[:, None] * totals[:, -1:]).argmax(axis=1))

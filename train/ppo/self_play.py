@@ -1,28 +1,36 @@
-"""A stable-baselines3 `VecEnv` in which the learner holds one random seat of each game."""
+"""The `VecEnv` of self-play training: varied openings, shaped rewards, and snapshots to play."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from osotrio.envs import BatchEnv, Game
-from osotrio.envs.core.encoding import encode_for_movers
+from osotrio.agents import Agent
+from osotrio.agents.views.sb3 import Sb3VecEnv
+from osotrio.envs import Game
 from osotrio.envs.core.header import SCORES, Array
-from osotrio.train.ppo.openings import play_openings
-
-Opponent = Callable[[Array, Array], Array]
-"""From state arrays and their masks to one action each."""
+from osotrio.envs.core.observer import encode
+from osotrio.train.openings import play_openings
 
 
-class SelfPlayEnv(VecEnv):
-    """One step is the learner's move and everything up to its next one.
+class SharedLineup:
+    """Each agent plays all the other seats in its share of the rows, even in games under way."""
 
-    Every reward paid in between is credited to that move, so the loser of a game gets its
-    negative return although an opponent made the last move.
-    """
+    def __init__(self, agents: Sequence[Agent], shares: Sequence[float], tables: int) -> None:
+        self._agents = agents
+        self._ends = np.round(np.cumsum(shares)[:-1] * tables)
+
+    def draw(self, rows: Array, draws: Array) -> None:
+        """Nothing is left to chance."""
+
+    def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
+        parts = np.split(rows, np.searchsorted(rows, self._ends))
+        return ((agent, part) for agent, part in zip(self._agents, parts, strict=True) if len(part))
+
+
+class SelfPlayEnv(Sb3VecEnv):
+    """Observations are the derived planes alone, which is all that our networks read."""
 
     def __init__(
         self,
@@ -33,108 +41,55 @@ class SelfPlayEnv(VecEnv):
         opening_moves: int = 0,
         point_bonus: float = 0.0,
         reward_scale: float = 1.0,
+        **settings: Any,
     ) -> None:
-        self.game = game
-        self.render_mode = None
-        self.batch = BatchEnv(game, num_games, copy=False)
-        self.seats = np.zeros(num_games, np.int64)
+        super().__init__(game, num_games, **settings)
+        self.tables.streams[:] = rng.integers(2**62, size=num_games)
         self._rng = rng
         self._opening_moves = opening_moves
         self._point_bonus = point_bonus
         self._reward_scale = reward_scale
-        self._rows = np.arange(num_games)
-        self._opponents: list[tuple[Opponent, Array]] = []
-        super().__init__(num_games, game.encoding_box(), spaces.Discrete(game.num_actions))
 
-    def set_opponents(self, opponents: Sequence[Opponent], shares: Sequence[float]) -> None:
-        """Each opponent plays all the other seats in its share of the games."""
-        ends = np.round(np.cumsum(shares)[:-1] * self.num_envs).astype(int)
-        self._opponents = list(zip(opponents, np.split(self._rows, ends), strict=True))
-
-    def reset(self) -> Array:
-        self._step = self.batch.reset()
-        self._deal(self._rows)
-        self._play_until_learner_moves(np.zeros(self.num_envs), np.zeros(self.num_envs, np.bool_))
-        return self._observe()
-
-    def step_async(self, actions: Array) -> None:
-        self._actions = actions
-
-    def step_wait(self) -> VecEnvStepReturn:
-        rewards, done = np.zeros(self.num_envs), np.zeros(self.num_envs, np.bool_)
-        self._play(self._actions, None, rewards, done)
-        self._play_until_learner_moves(rewards, done)
-        scaled = (self._reward_scale * rewards).astype(np.float32)
-        return self._observe(), scaled, done, [{} for _ in range(self.num_envs)]
-
-    def action_masks(self) -> Array:
-        return self._step.action_mask.astype(np.bool_)
+    def set_opponents(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
+        self.tables.lineup = SharedLineup(agents, shares, self.num_envs)
 
     def snapshot(self) -> dict[str, Array]:
         """The games in progress."""
-        return {"states": self.batch.states, "seats": self.seats}
+        tables = self.tables
+        return {"states": tables.states, "seats": tables.seats, "streams": tables.streams}
 
     def restore(self, snapshot: dict[str, Array]) -> Array:
-        self._step = self.batch.restore(snapshot["states"])
-        self.seats[:] = snapshot["seats"]
+        """A checkpoint without streams goes on with those that its seed gives."""
+        for name, array in snapshot.items():
+            self.snapshot()[name][:] = array
         return self._observe()
 
+    def _observation_space(self) -> spaces.Space[Any]:
+        return self.game.encoding_box()
+
     def _observe(self) -> Array:
-        return encode_for_movers(self.game, self.batch.states)
+        return encode(self.game, self.tables.states)
 
     def _deal(self, rows: Array) -> None:
-        """Choose the learner's seat in new games, and play their openings."""
-        self.seats[rows] = self._rng.integers(self.game.num_players, size=len(rows))
-        if self._opening_moves and len(rows):
-            opened = self.batch.states[rows]
-            play_openings(self.game, opened, self._opening_moves, self._rng)
-            self.batch.states[rows] = opened
-            self._step = self.batch.restore(self.batch.states)
+        """Whatever happens before the learner's first move is no doing of its own."""
+        while len(rows):
+            self.tables.deal(rows, self._open)
+            self.tables.unpaid[rows] = 0
+            rows = rows[self.tables.over[rows]]
 
-    def _play_until_learner_moves(self, rewards: Array, done: Array) -> None:
-        while (opposed := self._step.current_player != self.seats).any():
-            masks, actions = self._step.action_mask, np.zeros(self.num_envs, np.int64)
-            for opponent, own_rows in self._opponents:
-                rows = own_rows[opposed[own_rows]]
-                if len(rows):
-                    actions[rows] = opponent(self.batch.states[rows], masks[rows])
-            self._play(actions, opposed, rewards, done)
+    def _open(self, states: Array) -> Array:
+        play_openings(self.game, states, self._opening_moves, self._rng)
+        return states
 
-    def _play(self, actions: Array, active: Array | None, rewards: Array, done: Array) -> None:
-        """Add to `rewards` and `done`. What follows a game's end belongs to no move of ours."""
-        lead_before = self._leads(self.batch.states)
-        self._step = step = self.batch.step(actions, active)
-        lead_after = np.where(
-            step.done, self._leads(self.batch.final_states), self._leads(self.batch.states)
-        )
-        paid = step.rewards[self._rows, self.seats] + self._point_bonus * (lead_after - lead_before)
-        rewards += np.where(done, 0.0, paid)
-        done |= step.done
-        self._deal(np.flatnonzero(step.done))
+    def _play(self, actions: Array) -> Array:
+        before = self._leads()
+        rewards = super()._play(actions) + self._point_bonus * (self._leads() - before)
+        return np.asarray(self._reward_scale * rewards)
 
-    def _leads(self, states: Array) -> Array:
-        scores = states[:, SCORES : SCORES + self.game.num_players]
-        return np.asarray(2 * scores[self._rows, self.seats] - scores.sum(axis=1))
+    def _infos(self, done: Array) -> list[dict[str, Any]]:
+        return [{} for _ in range(self.num_envs)]
 
-    # The rest of SB3's interface. There are no inner environments: this object answers for all.
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-
-    def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name)
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        setattr(self, attr_name, value)
-
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
-        rows = getattr(self, method_name)(*args, **kwargs)
-        return [rows[index] for index in self._get_indices(indices)]
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
-
-    def close(self) -> None:
-        """There is nothing to release."""
+    def _leads(self) -> Array:
+        tables = self.tables
+        scores = tables.states[:, SCORES : SCORES + self.game.num_players]
+        return np.asarray(2 * scores[tables.rows, tables.seats] - scores.sum(axis=1))

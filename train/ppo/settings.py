@@ -18,7 +18,7 @@ class PpoSettings:
     """Settings of PPO. Each one left out takes the value tuned for the game."""
 
     network: NetworkKind | None = None
-    """mlp suits small boards; conv shares its weights between squares."""
+    """mlp suits small boards. conv and the cheaper pool share their weights between squares."""
     width: Width | None = None
     """Units in the first layer of an mlp, or channels a square."""
     layers: Layers | None = None
@@ -106,10 +106,6 @@ def resolve_settings(given: PpoSettings, game: Game) -> PpoSettings:
             "lower num_games or rollout_steps"
         )
     return PpoSettings(**values)
-
-
-def default_minutes(game: Game) -> float:
-    return {"otrio": 1.5}.get(game.spec, 10.0 if game.name == "oso" else 5.0)
 
 
 def _tuned(game: Game) -> dict[str, Any]:

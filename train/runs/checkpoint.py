@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from osotrio.agents.neural.tensor_file import TensorFormat
-from osotrio.train.runs.folder import write_atomically
+from osotrio.envs.core.files import write_atomically
+from osotrio.envs.core.header import Array
 
 _FORMAT = TensorFormat("checkpoint", version=1, max_bytes=16 * 2**30)
 _OUTLINE = "outline"  # The JSON, kept as a tensor of bytes so that the checksum covers it.
@@ -25,7 +26,7 @@ def save_checkpoint(path: Path, content: dict[str, Any]) -> None:
 
     outline = json.dumps(content, default=set_aside).encode()
     tensors[_OUTLINE] = torch.frombuffer(bytearray(outline), dtype=torch.uint8)
-    write_atomically(path, _FORMAT.encode(tensors, {}))
+    write_atomically(path, _FORMAT.encode(tensors, {}, version=1))
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
@@ -35,3 +36,19 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         object_hook=lambda fields: tensors[fields[_TENSOR]] if _TENSOR in fields else fields,
     )
     return content
+
+
+def as_tensors(arrays: dict[str, Array]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def as_arrays(tensors: dict[str, Tensor]) -> dict[str, Array]:
+    return {name: tensor.numpy() for name, tensor in tensors.items()}
+
+
+def optimizer_state(optimizer: torch.optim.Optimizer) -> list[Any]:
+    return list(optimizer.state_dict()["state"].values())
+
+
+def restore_optimizer(optimizer: torch.optim.Optimizer, saved: list[Any]) -> None:
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(enumerate(saved))})

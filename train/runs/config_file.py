@@ -1,6 +1,5 @@
 """Reads and writes TOML config files, in whatever encoding an editor saved them."""
 
-import codecs
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import tomli_w
 
 from osotrio.envs import InputError
 from osotrio.envs.core.errors import quote
+from osotrio.envs.core.files import read_text
 
 _FORMAT_VERSION = 1
 _MAX_BYTES = 64 * 1024
@@ -19,15 +19,9 @@ def format_config(values: dict[str, Any]) -> bytes:
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    text = read_text(path, "config file", _MAX_BYTES).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
-    if len(content) > _MAX_BYTES:
-        raise InputError(f"{path} is over {_MAX_BYTES // 1024} KiB, too large a config file")
-    try:
-        values = _with_plain_keys(tomllib.loads(_decode(content)))
+        values = _with_plain_keys(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     version = values.pop("format_version", _FORMAT_VERSION)
@@ -37,17 +31,6 @@ def read_config(path: Path) -> dict[str, Any]:
             f"{_FORMAT_VERSION}: a newer format needs a newer osotrio"
         )
     return values
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:

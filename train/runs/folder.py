@@ -1,22 +1,18 @@
-"""Where a run's files go, who may write there, and how a file is replaced without risk."""
+"""Where a run's files go, and who may write there."""
 
 import contextlib
-import itertools
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
 from osotrio.agents.neural.architecture import MODEL_NAME
 from osotrio.envs import InputError
+from osotrio.envs.core.files import create_numbered, is_unused, locked
 
-_DEFAULT_PARENT = Path("runs")
-_LOCK_NAME = ".lock"
+DEFAULT_PARENT = Path("runs")
 
 
 class RunFolder:
-    def __init__(self, path: Path, is_new: bool, numbered: bool = False) -> None:
+    def __init__(self, path: Path, is_new: bool = False, numbered: bool = False) -> None:
         self.path = path
         self.is_new = is_new
         self._numbered = numbered
@@ -25,7 +21,7 @@ class RunFolder:
     def new(cls, out: Path | None, game_name: str) -> "RunFolder":
         """Nothing is created until the folder is claimed."""
         if out is None:
-            return cls(_DEFAULT_PARENT / game_name, is_new=True, numbered=True)
+            return cls(DEFAULT_PARENT / game_name, is_new=True, numbered=True)
         folder = cls(out.expanduser(), is_new=True)
         folder._require_empty()
         return folder
@@ -69,17 +65,24 @@ class RunFolder:
     def curve(self) -> Path:
         return self.path / "learning_curve.png"
 
+    def kept_model(self, steps: int) -> Path:
+        return self.path / "checkpoints" / f"{steps}.safetensors"
+
+    def kept_by_steps(self) -> dict[int, Path]:
+        paths = self.kept_model(0).parent.glob("*.safetensors")
+        return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
+
+    def kept_models(self) -> list[Path]:
+        """From each tenth of the run, or just its model if it kept none."""
+        if not self.model.is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no {MODEL_NAME}")
+        return list(self.kept_by_steps().values()) or [self.model]
+
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Create the folder if need be, and keep other trainers out. A dead one holds no lock."""
         if self._numbered:
-            self.path = _create_numbered(self.path)
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / _LOCK_NAME).acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"another process is training in {self.path}") from None
-        with lock:
+            self.path = create_numbered(self.path)
+        with locked(self.path, "training"):
             if self.is_new:
                 self._require_empty()
             yield
@@ -89,38 +92,5 @@ class RunFolder:
             raise InputError(
                 f"{self.path} already holds a run: go on with --resume, or choose another --out"
             )
-        leftovers = {_LOCK_NAME, _temporary(self.config).name}
-        if self.path.exists() and (
-            not self.path.is_dir() or {entry.name for entry in self.path.iterdir()} - leftovers
-        ):
+        if not is_unused(self.path, self.config):
             raise InputError(f"{self.path} is not an empty folder: choose another --out")
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whatever happens, `path` holds either its old content or all of the new."""
-    temporary = _temporary(path)
-    try:
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def _temporary(path: Path) -> Path:
-    return path.with_name(f".{path.name}.partial")
-
-
-def _create_numbered(stem: Path) -> Path:
-    """Creating a folder is atomic, so runs that start together get different numbers."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    numbers = itertools.count(1)
-    while True:
-        path = stem.with_name(f"{stem.name}-{next(numbers)}")
-        with contextlib.suppress(FileExistsError):
-            path.mkdir()
-            return path

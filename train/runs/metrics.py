@@ -11,7 +11,8 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from osotrio.train.runs.folder import RunFolder, write_atomically
+from osotrio.envs.core.files import write_atomically
+from osotrio.train.runs.folder import RunFolder
 
 Row = dict[str, float]
 

@@ -10,15 +10,18 @@ from osotrio.envs.core.header import OVER, Array, copy_state
 from osotrio.envs.core.kernels import Rules
 
 
-def play_openings(game: Game, states: Array, most_moves: int, rng: np.random.Generator) -> None:
+def play_openings(
+    game: Game, states: Array, most_moves: int, rng: np.random.Generator, draws: int = 1
+) -> None:
     """Advance each state by up to `most_moves` greedy moves, but never to the end of its game.
 
-    Greedy moves are random ones, less the blunders that would decide the game.
+    Greedy moves are random ones, less the blunders that would decide the game. The number of
+    moves is the highest of `draws` draws.
     """
     _play_rows(
         game.rules,
         states,
-        rng.integers(most_moves + 1, size=len(states)),
+        rng.integers(most_moves + 1, size=(draws, len(states))).max(axis=0),
         rng.random((len(states), most_moves)),
         np.empty(game.state_size, np.int32),
         np.empty(game.num_actions, np.int8),

@@ -1,0 +1,163 @@
+"""Other people's players as agents: functions, stable-baselines3 models and imported classes."""
+
+import importlib
+import inspect
+import math
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from osotrio.agents.agent import Agent
+from osotrio.envs import Game, InputError, State
+from osotrio.envs.core import observer
+from osotrio.envs.core.errors import quote
+from osotrio.envs.core.header import MOVER, Array
+
+Policy = Callable[[Array, Array], Any]
+
+
+class FunctionAgent(Agent):
+    """Calls `(observation, mask) -> action` with the mover's planes."""
+
+    def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
+        super().__init__(game, name)
+        try:
+            inspect.signature(function).bind(None, None)
+        except TypeError:
+            raise InputError(f"{name} must take two arguments, an observation and a mask") from None
+        except ValueError:  # Compiled functions may have no signature.
+            pass
+        self.deterministic = bool(getattr(function, "deterministic", False))
+        self._function = function
+        self._derived_planes = derived_planes
+        game.new_state().observation(0, derived_planes)  # Compile now, not on the clock.
+
+    def choose(self, state: State) -> int:
+        planes = state.observation(state.current_player, self._derived_planes)
+        return self.game.to_action(self._function(planes, state.action_mask()))
+
+
+class ActingAgent(Agent):
+    """An object that has `act(state)`, without being an `Agent`."""
+
+    def __init__(self, game: Game, name: str, player: Any) -> None:
+        super().__init__(game, name)
+        self.deterministic = bool(getattr(player, "deterministic", False))
+        self._player = player
+
+    def choose(self, state: State) -> int:
+        return self.game.to_action(self._player.act(state.clone()))
+
+
+class Sb3Agent(Agent):
+    """A model's favourite legal action. The mask is applied here, since `predict` may ignore it."""
+
+    deterministic = True
+
+    def __init__(self, game: Game, name: str, model: Any) -> None:
+        super().__init__(game, name)
+        self._policy = getattr(model, "policy", model)
+        self._space = space = model.observation_space
+        self._in_dict = isinstance(space, spaces.Dict)
+        known = self._in_dict and {"observation"} <= set(space) <= {"observation", "action_mask"}
+        self._shape = (space["observation"] if known else space).shape or ()
+        plain, derived = math.prod(game.observation_shape), math.prod(game.encoding_shape)
+        views = {derived: "encoded", plain + derived: "both", plain: "plain"}
+        self._view = views.get(math.prod(self._shape))
+        if self._view is None or model.action_space != spaces.Discrete(game.num_actions):
+            raise InputError(
+                f"{name} was not made for {game.spec}: it has {model.action_space} actions and "
+                f"observes {quote(self._shape or space)}, not {game.num_actions} and "
+                f"{game.observation_shape}"
+            )
+        self.choose(game.new_state())  # Compile now, not on the first move's clock.
+
+    def choose(self, state: State) -> int:
+        return self.choose_many([state])[0]
+
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        arrays = np.stack([state.array for state in states])
+        return self.choose_rows(arrays, np.zeros(len(states))).tolist()  # type: ignore[no-any-return]
+
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        import torch
+
+        masks = observer.action_masks(self.game, states)
+        if self._view == "encoded":
+            planes = observer.encode(self.game, states)
+        else:
+            planes = observer.observe(self.game, states, states[:, MOVER], self._view == "both")
+        observation: Any = planes.reshape(-1, *self._shape)
+        if self._in_dict:
+            parts = {"observation": observation, "action_mask": masks}
+            observation = {key: parts[key] for key in self._space}
+        policy = self._policy
+        policy.set_training_mode(False)
+        with torch.no_grad():
+            tensors, _ = policy.obs_to_tensor(observation)
+            if hasattr(policy, "q_net"):
+                merits = policy.q_net(tensors)
+            else:
+                merits = policy.get_distribution(tensors).distribution.logits
+        return np.asarray(np.where(masks, merits.nan_to_num().cpu().numpy(), -np.inf).argmax(1))
+
+
+def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name: str = "") -> Agent:
+    name = name or getattr(player, "__name__", type(player).__name__)
+    if isinstance(player, type):
+        player = _construct(player, name, {"game": game, "name": name, "seed": seed})
+    if isinstance(player, Agent):
+        player.check_game(game)
+        return player
+    if hasattr(player, "predict") and hasattr(player, "observation_space"):
+        policy = getattr(player, "policy", player)
+        if not (hasattr(policy, "q_net") or hasattr(policy, "get_distribution")):
+            raise InputError(f"{name} does not score each action: wrap it in a function")
+        return Sb3Agent(game, name, player)
+    if callable(getattr(player, "act", None)):
+        return ActingAgent(game, name, player)
+    if callable(player):
+        return FunctionAgent(game, name, player, derived_planes)
+    raise InputError(
+        f"{quote(player)} is not an agent: give a spec, a path, an Agent, a stable-baselines3 "
+        "model or a function (observation, mask) -> action"
+    )
+
+
+def import_player(path: str) -> Any:
+    """`module.attribute`. The current folder is searched too, as `python -m` would search it."""
+    module_name, _, attribute = path.strip().replace(":", ".").rpartition(".")
+    if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
+        raise InputError(f"write python:module.attribute, not python:{quote(path)}")
+    if not {"", str(Path.cwd())} & set(sys.path):
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        raise InputError(f"cannot import {module_name}: {describe(error)}") from error
+    if not hasattr(module, attribute):
+        raise InputError(
+            f"{module_name} ({module.__spec__ and module.__spec__.origin}) has no {attribute}"
+        )
+    return getattr(module, attribute)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _construct(cls: type, name: str, offered: dict[str, Any]) -> Any:
+    """A class gets whichever of the offered arguments it names."""
+    signature = inspect.signature(cls)
+    arguments = {key: value for key, value in offered.items() if key in signature.parameters}
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise InputError(
+            f"{name} can be given only game, name and seed, and needs more: {error}"
+        ) from None
+    return cls(**arguments)

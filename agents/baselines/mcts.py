@@ -1,0 +1,208 @@
+"""Monte Carlo tree search by UCT, with one value a seat and proven results backed up."""
+
+import dataclasses
+import math
+from time import monotonic
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from osotrio.agents.agent import SeededAgent
+from osotrio.agents.baselines.simple import greedy_action, random_action
+from osotrio.envs import Game, State
+from osotrio.envs.core import header, kernels
+from osotrio.envs.core.chance import draw
+from osotrio.envs.core.compiled import entry_point, kernel
+from osotrio.envs.core.header import MAX_SEATS, MOVER, OVER, Array
+from osotrio.envs.core.kernels import Rules
+from osotrio.envs.core.options import Range, Seconds, format_spec
+
+_DEFAULT_SIMULATIONS = 1000
+_MOST_NODES = 2**22  # A full tree grows no more, and its leaves get more playouts.
+_WORK_PER_SLICE = 50_000  # In moves times actions, between two looks at the clock.
+_NODE = np.dtype(
+    [
+        *((name, np.int32) for name in ("action", "parent", "first_child", "children", "visits")),
+        *((name, np.int16) for name in ("mover", "is_proven")),
+        ("value", np.float32, MAX_SEATS),  # The mean outcome, or the proven one.
+    ]
+)
+_STREAM, _SIZE = range(2)
+
+
+@dataclasses.dataclass(frozen=True)
+class MctsOptions:
+    simulations: Annotated[int, Range(1, 10**9)] | None = None
+    seconds: Seconds | None = None
+    exploration: Annotated[float, Range(0, 100)] = 1.0
+    playouts: Literal["greedy", "random"] = "greedy"
+
+
+class _Tree(NamedTuple):
+    nodes: Array
+    counters: Array
+    root: Array
+    state: Array
+    mask: Array
+    ranks: Array
+    outcomes: Array
+
+
+class MctsAgent(SeededAgent):
+    """Given both `simulations` and `seconds`, it stops at whichever comes first."""
+
+    def __init__(self, game: Game, options: MctsOptions, rng: np.random.Generator) -> None:
+        super().__init__(game, format_spec("mcts", options), rng)
+        self._options = options
+        self._simulations = options.simulations or (
+            10**9 if options.seconds else _DEFAULT_SIMULATIONS
+        )
+        self._slice = max(_WORK_PER_SLICE // (game.max_moves * game.num_actions), 1)
+        self._tree = _Tree(
+            nodes=np.zeros(min(1 + self._simulations * game.num_actions, _MOST_NODES), _NODE),
+            counters=np.zeros(2, np.int64),
+            root=game.new_state().array,
+            state=np.zeros(game.state_size, np.int32),
+            mask=np.zeros(game.num_actions, np.int8),
+            ranks=np.zeros(game.num_actions, np.int32),
+            outcomes=np.zeros(game.num_players, np.float32),
+        )
+        self._advance(0)  # Compile now, not on the first move's clock.
+
+    def choose(self, state: State) -> int:
+        deadline, tree = monotonic() + (self._options.seconds or math.inf), self._tree
+        tree.root[:] = state.array
+        tree.counters[:] = self.rng.integers(2**62), 1
+        tree.nodes[0] = (0, -1, 0, 0, 0, 0, 0, 0)
+        for done in range(0, self._simulations, self._slice):
+            self._advance(min(self._slice, self._simulations - done))
+            root = tree.nodes[0]
+            if root["is_proven"] or root["children"] == 1 or monotonic() > deadline:
+                break
+        return self._best_action(state.current_player)
+
+    def _advance(self, simulations: int) -> None:
+        options = self._options
+        greedily = options.playouts == "greedy"
+        _simulate(self.game.rules, self._tree, simulations, options.exploration, greedily)
+
+    def _best_action(self, seat: int) -> int:
+        """The most visited, unless a proven result is better than it or it is proven to lose."""
+        root = self._tree.nodes[0]
+        children = self._tree.nodes[root["first_child"] :][: root["children"]]
+        values, proven = children["value"][:, seat], children["is_proven"] != 0
+        likeliest = np.where(proven, -1, children["visits"]).argmax()
+        surest = np.lexsort((children["visits"], values, proven))[-1]
+        prefers_proof = proven.all() or (
+            proven.any() and values[surest] >= max(values[likeliest], 0)
+        )
+        return int(children["action"][surest if prefers_proof else likeliest])
+
+
+@entry_point
+def _simulate(rules: Rules, tree: _Tree, count: int, exploration: float, greedily: bool) -> None:
+    nodes, state = tree.nodes, tree.state
+    for _ in range(count):
+        if nodes[0].is_proven:
+            return
+        header.copy_state(tree.root, state)
+        index = 0
+        while not nodes[index].is_proven and (index == 0 or nodes[index].visits):
+            if not nodes[index].children and not _expand(rules, tree, index):
+                break
+            index = _select(nodes, index, exploration)
+            kernels.play(rules, state, nodes[index].action)
+        node = nodes[index]
+        was_proven = node.is_proven
+        node.is_proven |= state[OVER]
+        while not (state[OVER] or was_proven):
+            number = draw(tree.counters, _STREAM)
+            if greedily:
+                kernels.play(
+                    rules, state, greedy_action(rules, state, number, tree.mask, tree.ranks)
+                )
+            else:
+                kernels.play(
+                    rules, state, random_action(rules, state, number, tree.mask, tree.ranks)
+                )
+        for seat in range(len(tree.outcomes)):
+            if was_proven:
+                tree.outcomes[seat] = node.value[seat]
+            else:
+                tree.outcomes[seat] = header.outcome(state, seat, len(tree.outcomes))
+                if node.is_proven:
+                    node.value[seat] = tree.outcomes[seat]
+        _back_up(nodes, index, tree.outcomes)
+
+
+@kernel
+def _expand(rules: Rules, tree: _Tree, index: int) -> bool:
+    """False if there is no room. Greedy's favourites will be tried first, in random order."""
+    nodes, first = tree.nodes, tree.counters[_SIZE]
+    if first + len(tree.mask) > len(nodes):
+        return False
+    kernels.fill_mask(rules, tree.state, tree.mask)
+    kernels.rank(rules, tree.state, tree.ranks)
+    count = 0
+    for action in range(len(tree.mask)):
+        if tree.mask[action]:
+            child = nodes[first + count]
+            child.action, child.parent = action, index
+            child.children = child.visits = child.is_proven = 0
+            # Until its first visit, a child's value only says how soon to try it.
+            child.value[tree.state[MOVER]] = tree.ranks[action] + 0.5 * draw(tree.counters, _STREAM)
+            count += 1
+    node = nodes[index]
+    node.first_child, node.children, node.mover = first, count, tree.state[MOVER]
+    tree.counters[_SIZE] += count
+    return True
+
+
+@kernel
+def _select(nodes: Array, index: int, exploration: float) -> int:
+    node = nodes[index]
+    doubt = exploration * math.sqrt(math.log(node.visits + 1))
+    best, best_score = node.first_child, -math.inf
+    for number in range(node.first_child, node.first_child + node.children):
+        child = nodes[number]
+        score = child.value[node.mover]
+        if not child.visits:
+            score += 1e4
+        elif not child.is_proven:
+            score += doubt / math.sqrt(child.visits)
+        if score > best_score:
+            best, best_score = number, score
+    return int(best)
+
+
+@kernel
+def _back_up(nodes: Array, index: int, outcomes: Array) -> None:
+    may_be_proven = False
+    while index >= 0:
+        node = nodes[index]
+        node.visits += 1
+        if may_be_proven:
+            _check_proof(nodes, index)
+        for seat in range(len(outcomes)):
+            if node.is_proven:
+                outcomes[seat] = node.value[seat]
+            elif node.visits == 1:
+                node.value[seat] = outcomes[seat]
+            else:
+                node.value[seat] += (outcomes[seat] - node.value[seat]) / node.visits
+        index, may_be_proven = node.parent, node.is_proven != 0
+
+
+@kernel
+def _check_proof(nodes: Array, index: int) -> None:
+    """A node is proven by one winning move, or by all its moves."""
+    node, best, all_proven = nodes[index], -1, True
+    for number in range(node.first_child, node.first_child + node.children):
+        if not nodes[number].is_proven:
+            all_proven = False
+        elif best < 0 or nodes[number].value[node.mover] > nodes[best].value[node.mover]:
+            best = number
+    if all_proven or nodes[best].value[node.mover] >= 1:
+        node.is_proven = 1
+        for seat in range(MAX_SEATS):
+            node.value[seat] = nodes[best].value[seat]

@@ -1,0 +1,1 @@
+"""Solving positions exactly, and the agents and grades that rest on it."""

@@ -1,0 +1,78 @@
+"""The agents that play by the solver: `perfect` throughout, and `expert` near the end."""
+
+import contextlib
+import dataclasses
+from typing import Annotated
+
+import numpy as np
+
+from osotrio.agents.agent import SeededAgent
+from osotrio.agents.baselines.simple import NoOptions, greedy_move, ranked_moves
+from osotrio.agents.exact.book import book_values, has_book
+from osotrio.agents.exact.prover import Prover
+from osotrio.agents.exact.solver import Solver
+from osotrio.envs import Game, InputError, State
+from osotrio.envs.core.errors import SolveLimitError
+from osotrio.envs.core.header import PLACED
+from osotrio.envs.core.options import Range, format_spec
+
+_TABLE_BYTES = 2**28
+
+
+class PerfectPlay:
+    """Plays for the best margin, and so for the best result under any reward."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._solver = Solver(Prover(game, _TABLE_BYTES), by_margin=True)
+        # Compile and read the book now, not on the first move's clock.
+        state, rng = game.new_state(), np.random.default_rng(0)
+        self._from_book(state, rng)
+        ranked_moves(state, rng)
+
+    def move(self, state: State, rng: np.random.Generator) -> int:
+        action = self._from_book(state, rng)
+        if action is None:
+            action = self._solver.best_action(state, self._solver.value(state), rng)
+        return action
+
+    def _from_book(self, state: State, rng: np.random.Generator) -> int | None:
+        is_early = state.array[PLACED] < self._game.quick_from and has_book(self._game)
+        values = book_values(state) if is_early else None
+        return None if values is None else max(ranked_moves(state, rng), key=values.__getitem__)
+
+    def __reduce__(self) -> tuple[type, tuple[Game]]:
+        return PerfectPlay, (self._game,)  # A copy needs none of the table.
+
+
+class PerfectAgent(SeededAgent):
+    def __init__(self, game: Game, options: NoOptions, rng: np.random.Generator) -> None:
+        super().__init__(game, "perfect", rng)
+        if game.quick_from and not game.why_unsolvable and not has_book(game):
+            raise InputError(
+                f"{game.spec} is too large for perfect, which plays grids of up to "
+                f"{game.max_moves - game.quick_from} squares; expert plays the end perfectly"
+            )
+        self._play = PerfectPlay(game)
+
+    def choose(self, state: State) -> int:
+        return self._play.move(state, self.rng)
+
+
+@dataclasses.dataclass(frozen=True)
+class ExpertOptions:
+    empties: Annotated[int, Range(0, 30)] = 12
+
+
+class ExpertAgent(SeededAgent):
+    def __init__(self, game: Game, options: ExpertOptions, rng: np.random.Generator) -> None:
+        super().__init__(game, format_spec("expert", options), rng)
+        self._perfect_from = game.max_moves - options.empties
+        self._play = PerfectPlay(game)
+        greedy_move(game.new_state(), np.random.default_rng(0))
+
+    def choose(self, state: State) -> int:
+        if state.array[PLACED] >= self._perfect_from:
+            with contextlib.suppress(SolveLimitError):  # Dozens of words are there for the taking.
+                return self._play.move(state, self.rng)
+        return greedy_move(state, self.rng)

@@ -1,0 +1,113 @@
+"""Searches many positions at once, with one call to the evaluator for each batch of leaves."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from osotrio.agents.gumbel.forest import PROVEN, Forest, node_bytes, solver_memory
+from osotrio.agents.gumbel.growth import grow, plant
+from osotrio.agents.gumbel.selection import conclude
+from osotrio.envs import Game
+from osotrio.envs.core.header import Array
+from osotrio.envs.core.machine import require_memory
+
+Evaluator = Callable[[Array], tuple[Array, Array]]
+"""From derived planes to float32 logits, and values for each seat from the mover on."""
+
+_NEVER = 2**31
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchSettings:
+    simulations: int
+    considered: int = 16
+    """Moves at the root that sequential halving begins with."""
+    leaves_per_tree: int = 1
+    """More make larger batches for a single game, and blunt the search a little."""
+    value_scale: float = 0.2
+    """The paper's c_scale, for values from -1 to 1."""
+    draw_value: float = 0.0
+    solve_from: int | None = None
+    """Positions with this many pieces on the board go to the exact solver first."""
+    solver_visits: int = 0
+    """The positions that it may visit for one move."""
+    solves_every_move: bool = False
+    """Whether it goes on after a winning move, to give a policy that knows them all."""
+
+
+class Findings(NamedTuple):
+    """One row a position."""
+
+    actions: Array
+    policies: Array
+    values: Array
+    """By absolute seat."""
+    is_proven: Array
+    was_searched: Array
+    """False for a forced move, whose values are the network's alone."""
+
+
+class Search:
+    def __init__(self, game: Game, settings: SearchSettings, most_trees: int) -> None:
+        self.game = game
+        self.settings = settings
+        self.most_trees = most_trees
+        self._capacity = capacity = tree_nodes(game, settings)
+        require_memory("the search", most_trees * capacity * node_bytes(game))
+        self.forest = Forest.allocate(game, most_trees, capacity, settings.leaves_per_tree)
+        self.memory = solver_memory(game)
+        solves = settings.solve_from is not None and not game.why_unsolvable
+        chosen = vars(settings) | {"solve_from": settings.solve_from if solves else _NEVER}
+        for name, value in (chosen | {"num_players": game.num_players}).items():
+            self.forest.settings[name] = value
+
+    def forget_proofs(self) -> None:
+        """What the solver settles within its visits depends on what it has seen."""
+        if self.settings.solve_from is not None:
+            self.memory.table.view(np.int64)[:] = 0
+
+    def solver_visits_left(self, tree: int) -> int:
+        return int(self.forest.trees["solver_visits"][tree])
+
+    def run(
+        self,
+        states: Array,
+        evaluate: Evaluator,
+        noise: Array | float = 0,
+        seconds: float = math.inf,
+    ) -> Findings:
+        """`noise` is Gumbel noise, by position and action. `seconds` may cut the simulations."""
+        game, forest, count, began = self.game, self.forest, len(states), monotonic()
+        forest.noise[:count] = noise
+        forest.settings["simulations"] = self.settings.simulations
+        planes = forest.planes.reshape(-1, *game.encoding_shape)
+        leaves, calls = plant(game.rules, forest, states), 0
+        while leaves:
+            logits, values = map(np.ascontiguousarray, evaluate(planes[:leaves]))
+            calls += 1
+            if seconds < math.inf:
+                self._fit_to_time(calls, monotonic() - began, seconds)
+            leaves = grow(game.rules, forest, game.rivals, self.memory, logits, values)
+        actions, policies = (
+            np.empty(count, np.int64),
+            np.empty((count, game.num_actions), np.float32),
+        )
+        conclude(game.rules, forest, actions, policies)
+        roots = forest.nodes[:: self._capacity][:count]
+        values = roots["value"][:, : game.num_players].copy()
+        return Findings(actions, policies, values, roots["status"] == PROVEN, roots["sent"] > 1)
+
+    def _fit_to_time(self, calls: int, spent: float, seconds: float) -> None:
+        """Sequential halving needs a budget in simulations, so forecast one from the pace."""
+        sent = max(int(self.forest.nodes["sent"][0]), calls * self.settings.leaves_per_tree // 2)
+        forecast = int(sent * seconds / spent) if spent * (1 + 1 / calls) < seconds else 0
+        self.forest.settings["simulations"] = min(forecast, self.settings.simulations)
+
+
+def tree_nodes(game: Game, settings: SearchSettings) -> int:
+    solved_moves = 0 if settings.solve_from is None else game.num_actions
+    return 2 + settings.simulations + solved_moves

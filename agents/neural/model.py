@@ -1,0 +1,48 @@
+"""A network with what it was trained for, and its opinion of positions."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from osotrio.agents.neural.architecture import Architecture
+from osotrio.envs import Game
+from osotrio.envs.core.header import MOVER, Array
+from osotrio.envs.core.observer import action_masks, encode
+
+
+class Analysis(NamedTuple):
+    """What a trained agent thinks of a position."""
+
+    action: int
+    policy: Array
+    """`(actions,)` chances, 0 for an illegal action."""
+    values: Array
+    """`(seats,)` from -1 to 1, by absolute seat."""
+
+
+class Model(NamedTuple):
+    game: Game
+    architecture: Architecture
+    network: nn.Module
+
+    def evaluate(self, planes: Array) -> tuple[Array, Array]:
+        """Logits, and values for each seat from the mover on, for a batch of derived planes."""
+        with torch.inference_mode():
+            device = next(self.network.parameters()).device
+            logits, values = self.network(torch.from_numpy(planes).to(device).float())
+            if self.architecture.draw_value is not None:
+                return logits.cpu().numpy(), values.tanh().cpu().numpy()
+            own = values.clamp(-1, 1).cpu().numpy()
+        is_ally = np.equal(self.game.sides, self.game.sides[0])
+        shares = np.where(is_ally, 1, -is_ally.sum() / (~is_ally).sum()).astype(np.float32)
+        return logits.cpu().numpy(), own * shares
+
+    def judge(self, states: Array) -> tuple[Array, Array]:
+        """For state arrays: the policy over the legal actions, and values by absolute seat."""
+        logits, values = self.evaluate(encode(self.game, states))
+        logits = np.where(action_masks(self.game, states), np.nan_to_num(logits), -np.inf)
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        places = (np.arange(self.game.num_players) - states[:, MOVER, None]) % self.game.num_players
+        return weights / weights.sum(axis=1, keepdims=True), np.take_along_axis(values, places, 1)

@@ -1,0 +1,109 @@
+"""An agent that searches with its network, and may call on the exact solver and the book."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from osotrio.agents.agent import Agent
+from osotrio.agents.exact.book import book_values, has_book
+from osotrio.agents.exact.solver import after
+from osotrio.agents.exact.traps import trap_rates
+from osotrio.agents.gumbel.forest import node_bytes
+from osotrio.agents.gumbel.search import Findings, Search, SearchSettings, tree_nodes
+from osotrio.agents.neural.model import Analysis, Model
+from osotrio.envs import State
+from osotrio.envs.core.header import MOVER, PLACED, Array
+
+_FOREST_BYTES = 2**28
+_MOST_TREES = 32
+_TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
+_SOLVER_VISITS = 350_000
+_SOLVER_VISITS_PER_SECOND = 1_200_000  # Of `seconds`, which gives it about a third of them.
+_SOLVER_HEAD_START = 7  # Before positions are all quick to solve, many are.
+_TRUST_IN_POLICY = 0.02  # The value of a logit.
+_LEAVES = {"mlp": 32, "conv": 8, "pool": 32}  # Enough that calling torch costs less than its work.
+
+
+class SearchAgent(Agent):
+    def __init__(
+        self, model: Model, name: str, simulations: int | None, seconds: float | None, solver: bool
+    ) -> None:
+        super().__init__(model.game, name)
+        game = model.game
+        self.model = model
+        self.deterministic = seconds is None
+        self._seconds = seconds or math.inf
+        self._has_book = solver and has_book(game)
+        if simulations is None:
+            most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
+            simulations = int(min(most, 4 * _FOREST_BYTES // node_bytes(game)))
+        visits = int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS
+        settings = SearchSettings(
+            simulations,
+            leaves_per_tree=max(min(_LEAVES[model.architecture.network], simulations // 16), 1),
+            draw_value=model.architecture.draw_value or 0.0,
+        )
+        if solver and not game.why_unsolvable:
+            solve_from = game.quick_from - _SOLVER_HEAD_START
+            settings = dataclasses.replace(settings, solve_from=solve_from, solver_visits=visits)
+        trees = _FOREST_BYTES // (tree_nodes(game, settings) * node_bytes(game))
+        self._search = Search(game, settings, 1 if seconds else min(max(trees, 1), _MOST_TREES))
+        # Compile and read the book now, not on the first move's clock.
+        self._search.run(game.new_state().array[None], model.evaluate, seconds=0)
+        self._from_book(game.new_state().array)
+        if settings.solver_visits:
+            trap_rates(
+                game, game.new_state().array, np.empty(0, np.int64), 0, self._search.memory, 0
+            )
+
+    def choose(self, state: State) -> int:
+        return self.choose_many([state])[0]
+
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        arrays = np.stack([state.array for state in states])
+        return self.choose_rows(arrays, np.zeros(len(states))).tolist()  # type: ignore[no-any-return]
+
+    def choose_rows(self, states: Array, draws: Array) -> Array:
+        actions = np.array([self._from_book(state) for state in states])
+        rows, size = np.flatnonzero(actions < 0), self._search.most_trees
+        for part in np.split(rows, range(size, len(rows), size)) if len(rows) else []:
+            actions[part] = self._run(states[part]).actions
+        return actions
+
+    def analyze(self, state: State) -> Analysis:
+        self.check_states([state])
+        findings, booked = self._run(state.array[None]), self._from_book(state.array)
+        action = int(findings.actions[0]) if booked < 0 else booked
+        return Analysis(action, findings.policies[0], findings.values[0])
+
+    def _run(self, states: Array) -> Findings:
+        self._search.forget_proofs()
+        found = self._search.run(states, self.model.evaluate, seconds=self._seconds)
+        own_values = found.values[np.arange(len(states)), states[:, MOVER]]
+        for row in np.flatnonzero(found.is_proven & (own_values < 1)).tolist():
+            value = -1 if own_values[row] == -1 else 0
+            found.actions[row] = self._most_testing(row, states[row], found.policies[row], value)
+        return found
+
+    def _most_testing(self, tree: int, array: Array, policy: Array, value: int) -> int:
+        """Of moves proven equal: the best trap, and then the one that looks best to the network."""
+        state, actions = State(self.game, array), np.flatnonzero(policy)
+        children = [after(state, action) for action in actions.tolist()]
+        values = self.model.judge(np.stack([child.array for child in children]))[1]
+        hopes = np.where([child.is_over for child in children], -1, values[:, state.current_player])
+        actions = actions[np.argsort(-hopes - _TRUST_IN_POLICY * np.log(policy[actions]))]
+        visits, memory = self._search.solver_visits_left(tree), self._search.memory
+        if visits <= 0:
+            return int(actions[0])
+        return int(actions[trap_rates(self.game, array, actions, value, memory, visits).argmax()])
+
+    def _from_book(self, state: Array) -> int:
+        """The network's favourite among the best moves, or -1."""
+        is_early = self._has_book and state[PLACED] < self.game.quick_from
+        values = book_values(State(self.game, state)) if is_early else None
+        if values is None:
+            return -1
+        policy = self.model.judge(state[None])[0][0]
+        return max(values, key=lambda action: (values[action], policy[action]))

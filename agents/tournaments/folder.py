@@ -1,0 +1,87 @@
+"""A tournament's folder: its settings, the games so far, and at the end its results."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from osotrio.agents.matches.records import GameRecord, read_records
+from osotrio.agents.tournaments.report import as_csv, as_json
+from osotrio.agents.tournaments.schedule import Settings
+from osotrio.agents.tournaments.standings import FORMAT_VERSION, Tournament
+from osotrio.envs import InputError
+from osotrio.envs.core.errors import quote
+from osotrio.envs.core.files import is_unused, read_text, write_atomically
+
+_MAX_SETTINGS_BYTES = 2**20
+
+
+class TournamentFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._settings = path / "tournament.json"
+        self._games = path / "games.jsonl"
+
+    def read_settings(self) -> dict[str, Any]:
+        text = read_text(self._settings, "tournament settings file", _MAX_SETTINGS_BYTES)
+        try:
+            stored = json.loads(text)
+            version = stored.pop("format_version")
+        except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
+            raise InputError(
+                f"{self._settings} is damaged: it is not a tournament's JSON"
+            ) from None
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{self._settings} has format version {quote(version)}, and this osotrio reads "
+                f"version {FORMAT_VERSION}: a newer format needs a newer osotrio"
+            )
+        return dict(stored)
+
+    def require_usable(self) -> None:
+        if not self._settings.exists() and not is_unused(self.path, self._settings):
+            raise InputError(
+                f"{self.path} is neither empty nor a tournament's: choose another folder"
+            )
+
+    def begin(self, settings: Settings, models: dict[str, str], anchor: str) -> list[GameRecord]:
+        """The games already played. `models` has a checksum for each agent that is a file."""
+        wanted = json.loads(json.dumps({**vars(settings), "models": models}))
+        stored = self.read_settings() if self._settings.exists() else wanted
+        for name, value in wanted.items():
+            if stored.get(name) != value:
+                change = f"{quote(stored.get(name))}, not {quote(value)}"
+                cause = (
+                    "a model file that has changed since"
+                    if name == "models"
+                    else f"{name} {change}"
+                )
+                raise InputError(
+                    f"{self.path} holds a tournament with {cause}: choose another folder"
+                )
+        content = {"format_version": FORMAT_VERSION, **wanted, "anchor": anchor}
+        write_atomically(self._settings, json.dumps(content, indent=2).encode())
+        if not self._games.exists():
+            return []
+        self._mend_last_line()
+        return read_records(self._games)
+
+    def add(self, records: Sequence[GameRecord]) -> None:
+        with self._games.open("ab") as file:
+            file.write(b"".join(record.to_line() for record in records))
+
+    def finish(self, results: Tournament) -> None:
+        from osotrio.agents.tournaments.picture import draw_tournament  # Slow to import.
+
+        write_atomically(self._games, b"".join(record.to_line() for record in results.records))
+        write_atomically(self.path / "results.json", as_json(results).encode())
+        write_atomically(self.path / "results.csv", as_csv(results).encode(errors="replace"))
+        write_atomically(self.path / "results.png", draw_tournament(results))
+
+    def _mend_last_line(self) -> None:
+        """A crash can leave half a line, whose game is then played again."""
+        content = self._games.read_bytes()
+        whole, _, last = content.rpartition(b"\n")
+        if last.strip(b"\0 \r"):
+            os.truncate(self._games, len(whole) + bool(whole))

@@ -1,0 +1,1 @@
+"""One seat against opponents, in the forms that single-agent trainers take."""

@@ -1,0 +1,140 @@
+"""What `gymnasium.make_vec` returns: `SyncVectorEnv`'s behaviour, on the compiled engine."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from osotrio.agents.factory import Player
+from osotrio.agents.views.tables import INFO_KEYS, Observation, Tables
+from osotrio.envs import InputError
+from osotrio.envs.batch import as_column
+from osotrio.envs.core.errors import quote
+from osotrio.envs.core.header import Array
+from osotrio.envs.core.observer import observation_space
+from osotrio.envs.core.options import Seed, checked
+from osotrio.envs.pictures.rendering import RENDER_METADATA, RenderMode, checked_mode, render
+
+Infos = dict[str, Any]
+
+
+class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
+    """With the same seed, row `i` plays the games of a single environment seeded `seed + i`."""
+
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: RenderMode | None = None,
+        **settings: Any,
+    ) -> None:
+        if autoreset_mode not in [*AutoresetMode, *(mode.value for mode in AutoresetMode)]:
+            choices = ", ".join(mode.value for mode in AutoresetMode)
+            raise InputError(
+                f"autoreset_mode must be one of {choices}, not {quote(autoreset_mode)}"
+            )
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = checked_mode(render_mode)
+        self._tables = tables = Tables(game, num_envs, **settings)
+        self.num_envs = len(tables.rows)
+        self._has_ended = np.zeros(self.num_envs, np.bool_)
+        self.single_observation_space = observation_space(tables.game, tables.derived_planes)
+        self.single_action_space = spaces.Discrete(tables.game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def set_opponent(self, opponent: Player) -> None:
+        """From each row's next episode on."""
+        self._tables.opponents.replace(opponent)
+
+    def action_masks(self) -> Array:
+        return self._tables.masks()
+
+    def call(self, name: str, *arguments: Any, **settings: Any) -> tuple[Any, ...]:
+        """One result a row, so that code written for `SyncVectorEnv` works here too."""
+        if name == "game_state":
+            return tuple(map(self._tables.state, range(self.num_envs)))
+        member = getattr(self, name)
+        result = member(*arguments, **settings) if callable(member) else member
+        return tuple(result) if name in ("action_masks", "render") else (result,) * self.num_envs
+
+    get_attr = call
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
+    ) -> tuple[Observation, Infos]:
+        seeds, chosen = self._seeds(seed), np.ones(self.num_envs, np.bool_)
+        if options and "reset_mask" in options:
+            self._tables.require_begun()
+            chosen = as_column("reset_mask", options["reset_mask"], self.num_envs, np.bool_)
+        rows = np.flatnonzero(chosen)
+        for row in rows.tolist() if seed is not None else ():
+            self._tables.seed(row, seeds[row])
+        super().reset(seed=seeds[0])
+        self._tables.deal(rows)
+        self._has_ended[rows] = False
+        return self._observe(), self._infos(chosen)
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
+        tables, everyone = self._tables, np.ones(self.num_envs, np.bool_)
+        actions = as_column("actions", actions, self.num_envs, np.int64)
+        playing, waiting = np.flatnonzero(~self._has_ended), np.flatnonzero(self._has_ended)
+        if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise RuntimeError(f"the game on row {waiting[0]} is over: reset it by reset_mask")
+        rewards = np.zeros(self.num_envs)
+        rewards[playing] = tables.step(playing, actions[playing])
+        ended = tables.over & ~self._has_ended
+        finals: Infos = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            finals, waiting = self._finals(ended), np.flatnonzero(ended)
+        else:
+            self._has_ended = ended.copy()
+        tables.deal(waiting)
+        return self._observe(), rewards, ended, ~everyone, finals | self._infos(everyone)
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(render(state, self.render_mode) for state in self.call("game_state"))
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if seed is None:
+            return [None]
+        if isinstance(seed, numbers.Integral):
+            seed = range(checked("seed", seed, Seed), int(seed) + self.num_envs)
+        if not isinstance(seed, Sequence | np.ndarray) or len(seed) != self.num_envs:
+            raise InputError(f"give one seed, or a list of {self.num_envs}, not {quote(seed)}")
+        return [checked("seed", each, Seed | None) for each in seed]
+
+    def _observe(self) -> Observation:
+        observation = self._tables.observe()
+        if self.render_mode == "human":
+            self.render()
+        self._tables.referee.start_clock()
+        return observation
+
+    def _infos(self, present: Array) -> Infos:
+        infos: Infos = {}
+        for key, values in zip(INFO_KEYS, self._tables.infos().T, strict=True):
+            infos[key], infos[f"_{key}"] = values * present, present.copy()
+        return infos
+
+    def _finals(self, ended: Array) -> Infos:
+        if not ended.any():
+            return {}
+        last, observations = self._tables.observe(ended), np.full(self.num_envs, None)
+        for index, row in enumerate(np.flatnonzero(ended)):
+            observations[row] = {key: rows[index] for key, rows in last.items()}
+        return {
+            "final_obs": observations,
+            "_final_obs": ended.copy(),
+            "final_info": self._infos(ended),
+            "_final_info": ended.copy(),
+        }

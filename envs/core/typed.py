@@ -1,0 +1,111 @@
+"""Lists of moves and boards as people type them."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from osotrio.envs.core.errors import IllegalMoveError, InputError, NotAMoveError, quote
+
+if TYPE_CHECKING:
+    from osotrio.envs.core.state import State
+
+MAX_BYTES = 64 * 1024
+
+_MOST_WORDS = 4  # In one move: circle b2 down right.
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
+_WORD = re.compile(r"[^\s,;'\"‘’“”\[\]]+")  # noqa: RUF001
+_MOVE_NUMBER = re.compile(r"^\d+[.):]+")
+_NOTE = re.compile(r"player|colou?r|score|move|circle")
+_FILLER = re.compile(r"[\s|,;:'\"]")
+_SEAT_TO_MOVE = re.compile(r"player[ _]?(\d) to (?:move|play)")
+
+
+def apply_moves(state: State, text: str) -> None:
+    """An error names the line, if there are several, and the move's number."""
+    lines, played = list(_lines(text, "\n")), 0
+    for number, line in lines:
+        words = [word for raw in _WORD.findall(line) if (word := _MOVE_NUMBER.sub("", raw))]
+        while words:
+            played += 1
+            try:
+                state.apply(_take_move(state, words))
+            except IllegalMoveError as error:
+                place = f"line {number}, " * (lines[-1][0] > 1)
+                raise IllegalMoveError(f"{place}move {played}: {error}") from None
+
+
+def _take_move(state: State, words: list[str]) -> int:
+    """The longest run of words that is a move, so that `b2 M` and `Mb2` can be mixed."""
+    complaints = []
+    for count in range(min(len(words), _MOST_WORDS), 0, -1):
+        try:
+            action = state.game.parse_move(" ".join(words[:count]))
+        except IllegalMoveError as error:
+            complaints.append(error)
+        else:
+            del words[:count]
+            return action
+    precise = (error for error in complaints if not isinstance(error, NotAMoveError))
+    raise next(precise, complaints[-1])
+
+
+class TypedBoard(NamedTuple):
+    rows: list[tuple[int, str]]
+    """Each row's line number and symbols, in lower case."""
+    seat: int | None
+    """The seat said to be on turn."""
+    notes: list[tuple[int, str]]
+    """The other lines of words."""
+
+
+def read_board(text: str, width: int, heading: str = "") -> TypedBoard:
+    """Rows end in a line break or a slash. Coordinates, spacing and borders are left out."""
+    rows: list[tuple[int, str]] = []
+    notes, seat = [], None
+    for number, line in _lines(text, "[\n/]"):
+        words, symbols = " ".join(line.lower().split()), _FILLER.sub("", line.lower())
+        label = str(len(rows) + 1)
+        if match := _SEAT_TO_MOVE.fullmatch(words):
+            seat = int(match[1])
+        elif _NOTE.search(words):
+            notes.append((number, words))
+        elif (
+            string.ascii_lowercase.startswith(symbols)
+            or symbols == heading
+            or set(symbols) & set("+=")
+        ):
+            continue
+        elif symbols.startswith(label) and len(symbols) != width:
+            rows.append((number, symbols.removeprefix(label)))
+        else:
+            rows.append((number, symbols))
+    return TypedBoard(rows, seat, notes)
+
+
+def check_rows(board: TypedBoard, height: int, width: int, symbols: str, legend: str) -> None:
+    for number, row in board.rows:
+        for symbol in row:
+            if symbol not in symbols:
+                raise InputError(
+                    f"line {number}: {quote(symbol)} is not on the board: write {legend}"
+                )
+        if len(row) != width:
+            raise InputError(
+                f"line {number}: a row has {width} places, and this one has {len(row)}"
+            )
+    if len(board.rows) != height:
+        raise InputError(f"the board has {height} rows, and this one has {len(board.rows)}")
+
+
+def _lines(text: str, ending: str) -> Iterator[tuple[int, str]]:
+    if not isinstance(text, str):
+        raise InputError(f"moves and boards are text, not {quote(text)}")
+    if len(text) > MAX_BYTES:
+        raise InputError(f"moves or a board may take up to {MAX_BYTES // 1024} KiB")
+    plain = re.sub("\r\n?", "\n", text.translate(_INVISIBLE)).replace("…", "...")
+    for number, line in enumerate(re.split(ending, re.sub("#.*", "", plain)), start=1):
+        if line.strip():
+            yield number, line

@@ -1,0 +1,160 @@
+import json
+
+import numpy as np
+import pytest
+
+import support.tictactoe  # noqa: F401  (registers the game)
+from osotrio.agents import evaluate, make_agent
+from osotrio.agents.gumbel.search import Findings, Search, SearchSettings
+from osotrio.envs import InputError, make_game
+from osotrio.envs.core.observer import action_masks, encode
+from osotrio.train.alphazero.learner import AlphaZeroLearner
+from osotrio.train.alphazero.replay import Examples, ReplayBuffer
+from osotrio.train.alphazero.self_play import SelfPlay
+from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, fit
+from osotrio.train.cli.main import main
+from support import SOME_VARIANTS, random_game
+from support.runs import ROLLOUT, tiny_alphazero
+
+
+def targets_of(spec, moves, searched, proven, td_lambda):
+    """Self-play on a script, in which search finds the given values for seat 0."""
+    game = make_game(spec)
+    search = Search(game, SearchSettings(2, draw_value=-0.25), 1)
+    script = iter(zip(moves.split(), searched, proven, strict=True))
+
+    def run(states, evaluate, noise):
+        move, value, is_proven = next(script)
+        rows = (
+            game.parse_move(move),
+            np.zeros(game.num_actions),
+            [value, -value],
+            bool(is_proven),
+            True,
+        )
+        return Findings(*(np.array([row]) for row in rows))
+
+    search.run = run
+    games = SelfPlay(search, lambda states: None, td_lambda, np.random.default_rng(0))
+    (examples,) = games.play(None, len(searched))
+    return game, examples
+
+
+def test_value_targets_on_a_game_with_movers_a_b_a_a_b():
+    spec, moves = "oso:rows=1,cols=5", "Oa1 Sb1 Oc1 Od1 Oe1"
+    game, examples = targets_of(spec, moves, [0] * 5, [0] * 5, td_lambda=1)
+    assert examples.states[:, 0].tolist() == [0, 1, 0, 0, 1]
+    for row, movers_value in enumerate([1, -1, 1, 1, -1]):
+        buffer = ReplayBuffer(game, 1)
+        buffer.add(Examples(*(array[row : row + 1] for array in examples)))
+        assert buffer.sample(1, np.random.default_rng(0)).values.tolist() == [
+            [movers_value, -movers_value]
+        ]
+
+    _, blended = targets_of(spec, moves, [0.5, -1, 0.25, 0, 0], [0, 1, 0, 0, 0], td_lambda=0.5)
+    assert blended.values[:, 0].tolist() == [-0.25, -1, 0.25, 0.25, 0.5]
+
+
+def test_a_draw_is_worth_the_draw_value_to_both():
+    _, examples = targets_of("oso:rows=1,cols=3", "Sa1 Sb1 Sc1", [0] * 3, [0] * 3, td_lambda=1)
+    assert examples.values.tolist() == [[-0.25, -0.25]] * 3
+
+
+@pytest.mark.parametrize("spec", SOME_VARIANTS)
+def test_a_symmetry_maps_planes_mask_and_policy_together(spec):
+    game, rng = make_game(spec), np.random.default_rng(0)
+    *_, (state, _) = list(random_game(game, seed=2))[:7]
+    policy = (rng.random(game.num_actions) * state.action_mask()).astype(np.float16)
+    buffer = ReplayBuffer(game, 1)
+    buffer.add(Examples(state.array[None], policy[None], np.zeros((1, game.num_players))))
+    expected = set()
+    for symmetry in game.symmetries():
+        image, moved = game.new_state(), np.zeros_like(policy)
+        for action in state.moves:
+            image.apply(symmetry.action(action))
+        moved[list(map(symmetry.action, range(game.num_actions)))] = policy
+        arrays = (encode(game, image.array[None]), action_masks(game, image.array[None]), moved)
+        expected.add(b"".join(array.tobytes() for array in arrays))
+    drawn = {b"".join(array.tobytes() for array in buffer.sample(1, rng)[:3]) for _ in range(200)}
+    assert drawn == expected
+
+
+@pytest.mark.parametrize("spec", SOME_VARIANTS)
+def test_every_variant_trains_and_plays_with_and_without_search(spec, tmp_path):
+    run = fit(tiny_alphazero(tmp_path, game=spec), quiet=True)
+    state = run.agent.game.new_state(first_player=1)
+    for options in ("simulations=0", "simulations=40,solver=false", "seconds=0.01", "solver=true"):
+        agent = make_agent(f"{tmp_path}:{options}")
+        assert evaluate(agent, "random", games=1).total.forfeits == 0
+        action, policy, values = agent.analyze(state)
+        assert action in state.legal_actions()
+        assert policy[state.legal_actions()].sum() == pytest.approx(1, abs=1e-4)
+        assert len(values) == state.game.num_players
+        assert (np.abs(values) <= 1).all()
+
+
+def test_a_stopped_run_resumes_to_the_same_model(tmp_path, monkeypatch):
+    settings = {"game": "oso:rows=4,cols=4", "steps": 12 * ROLLOUT, "checkpoint_seconds": 1e-6}
+    fit(tiny_alphazero(tmp_path / "whole", **settings), quiet=True)
+    update = AlphaZeroLearner.update
+
+    def fail_late(learner, remaining):
+        if learner.updates == 7:
+            raise KeyboardInterrupt
+        return update(learner, remaining)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(AlphaZeroLearner, "update", fail_late)
+        with pytest.raises(KeyboardInterrupt):
+            fit(tiny_alphazero(tmp_path / "cut", **settings), quiet=True)
+    with pytest.raises(InputError, match="this run has algo alphazero, not ppo"):
+        fit(TrainConfig(resume=tmp_path / "cut", algo="ppo"))
+    fit(TrainConfig(resume=tmp_path / "cut"), quiet=True)
+    whole, cut = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "cut"))
+    assert whole == cut
+
+
+def test_a_runs_checkpoints_enter_a_tournament(tmp_path, capsys):
+    fit(tiny_alphazero(tmp_path / "run"), quiet=True)
+    flags = [
+        "--checkpoints",
+        tmp_path / "run",
+        "--games",
+        2,
+        "--workers",
+        1,
+        "--out",
+        tmp_path / "games",
+    ]
+    assert main(["tournament", "random", "--json", *map(str, flags)]) == 0
+    kept = [
+        str(tmp_path / "run" / "checkpoints" / f"{update * ROLLOUT}.safetensors")
+        for update in range(1, 5)
+    ]
+    assert json.loads(capsys.readouterr().out)["agents"] == ["random", *kept]
+
+
+def test_a_miniature_run_learns_tic_tac_toe(tmp_path):
+    settings = AlphaZeroSettings(
+        width=64, num_games=128, simulations=16, opening_moves=3, learning_rate=0.01, reuse=8
+    )
+    config = TrainConfig(
+        game="tictactoe",
+        algo="alphazero",
+        steps=25_000,
+        out=tmp_path,
+        threads=1,
+        eval_games=200,
+        curve_games=0,
+        alphazero=settings,
+    )
+    results = fit(config, quiet=True).evaluation
+    assert results["random"].total.score.value > 0.88
+    assert results["minimax"].total.draws > 120
+
+
+def test_another_algos_setting_is_refused():
+    with pytest.raises(
+        InputError, match=r"ppo\.width is a setting for algo ppo, not for alphazero"
+    ):
+        fit(TrainConfig(algo="alphazero", ppo=PpoSettings(width=8)))

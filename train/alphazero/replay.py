@@ -1,0 +1,87 @@
+"""Positions with their targets, and the buffer that training draws them from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from osotrio.agents.baselines.simple import move_ranks
+from osotrio.envs import Game
+from osotrio.envs.core.header import MOVER, Array
+from osotrio.envs.core.observer import action_masks, encode
+from osotrio.train.openings import play_openings
+
+
+class Examples(NamedTuple):
+    """One row a position. A state is far smaller than its planes, so those are made when needed."""
+
+    states: Array
+    policies: Array
+    values: Array
+    """By absolute seat."""
+
+    @classmethod
+    def zeros(cls, game: Game, *shape: int) -> "Examples":
+        return cls(
+            np.zeros((*shape, game.state_size), np.int32),
+            np.zeros((*shape, game.num_actions), np.float16),
+            np.zeros((*shape, game.num_players), np.float32),
+        )
+
+
+class Minibatch(NamedTuple):
+    planes: Array
+    masks: Array
+    policies: Array
+    values: Array
+    """For each seat from the mover on."""
+
+
+def greedy_minibatch(game: Game, size: int, rng: np.random.Generator) -> Minibatch:
+    """Positions from greedy play, with greedy's favourite moves and no opinion of their value."""
+    states = np.tile(game.new_state().array, (size, 1))
+    play_openings(game, states, game.max_moves, rng)
+    masks = action_masks(game, states)
+    ranks = np.where(masks, move_ranks(game, states), -np.inf)
+    favourites = ranks == ranks.max(axis=1, keepdims=True)
+    policies = favourites / favourites.sum(axis=1, keepdims=True)
+    return Minibatch(encode(game, states), masks, policies, np.zeros((size, game.num_players)))
+
+
+class ReplayBuffer:
+    def __init__(self, game: Game, capacity: int) -> None:
+        self._game = game
+        self._symmetries = game.symmetries()
+        self._capacity = capacity
+        self._examples = Examples.zeros(game, capacity)
+        self.added = 0
+
+    def __len__(self) -> int:
+        return min(self.added, self._capacity)
+
+    def add(self, examples: Examples) -> None:
+        count = min(len(examples.states), self._capacity)
+        rows = (self.added + np.arange(count)) % self._capacity
+        for kept, new in zip(self._examples, examples, strict=True):
+            kept[rows] = new[len(new) - count :]
+        self.added += count
+
+    def sample(self, size: int, rng: np.random.Generator) -> Minibatch:
+        """Under one random symmetry: a position is drawn only a few times, each under another."""
+        game, symmetry = self._game, self._symmetries[rng.integers(len(self._symmetries))]
+        rows = rng.integers(len(self), size=size)
+        states, policies, values = (array[rows] for array in self._examples)
+        seats = (states[:, MOVER, None] + np.arange(game.num_players)) % game.num_players
+        return Minibatch(
+            symmetry.encoding(encode(game, states)),
+            symmetry.policy(action_masks(game, states)),
+            symmetry.policy(policies),
+            np.take_along_axis(values, seats, axis=1),
+        )
+
+    def snapshot(self) -> dict[str, Array]:
+        return {name: array[: len(self)] for name, array in self._examples._asdict().items()}
+
+    def restore(self, snapshot: dict[str, Array], added: int) -> None:
+        self.added = added
+        for name, array in self.snapshot().items():
+            array[:] = snapshot[name]

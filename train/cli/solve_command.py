@@ -1,0 +1,123 @@
+"""`osotrio solve`."""
+
+import dataclasses
+import json
+import os
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from osotrio.agents import Solution, SolveLimitError, solve
+from osotrio.agents.exact.solution import DEFAULT_SECONDS
+from osotrio.envs import InputError, State, make_game
+from osotrio.envs.core.files import decode, read_text
+from osotrio.envs.core.typed import MAX_BYTES
+from osotrio.train.cli.parsing import parse
+from osotrio.train.progress import Display
+
+_FORMAT_VERSION = 1
+_RESULTS = {1.0: "win", 0.0: "draw", -1.0: "loss"}
+
+
+@dataclasses.dataclass(frozen=True)
+class SolveArguments:
+    """Work out what a position and each move in it are worth under perfect play."""
+
+    game: str = "otrio"
+    """A game spec such as otrio:colors_per_player=2 or oso:rows=4,cols=4."""
+    moves: Annotated[tuple[str, ...], tyro.conf.arg(metavar="MOVE ...", help_behavior_hint="")] = ()
+    """The moves so far, a file of them, or - for standard input."""
+    board: str | None = None
+    """A board with its rows parted by slashes, a file with one, or -. Any moves follow it."""
+    first_player: int = 0
+    """The seat that began the game."""
+    value_only: bool = False
+    """Leave out the other moves and the best line, which take longer."""
+    seconds: float = DEFAULT_SECONDS
+    """Give up after this long."""
+    memory_gb: float | None = None
+    """The most for the table of proofs. By default 2, or half of a smaller machine."""
+    json: bool = False
+    """Print the results as JSON."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    given = parse(SolveArguments, "solve", arguments)
+    state, found = _position(given), dict[str, Any]()
+    try:
+        with Display(given.quiet).searching() as show:
+            solution = solve(
+                state, seconds=given.seconds, memory_gb=given.memory_gb, on_progress=show
+            )
+            _work_out(state, solution, given.value_only, found)
+    except SolveLimitError as error:
+        if "seconds" in str(error):
+            error.add_note("allow more with --seconds and --memory-gb")
+        raise
+    finally:
+        if found:  # What is proven stands, even if the rest was cut short.
+            print(_as_json(state, found) if given.json else _as_text(state, found))
+
+
+def _position(given: SolveArguments) -> State:
+    game = make_game(given.game)
+    if game.why_unsolvable:
+        raise InputError(f"{game.spec} cannot be solved: {game.why_unsolvable}")
+    board = None if given.board is None else _text(given.board)
+    return game.parse_position(_text(" ".join(given.moves)), board, given.first_player)
+
+
+def _text(argument: str) -> str:
+    if argument == "-":
+        return decode(sys.stdin.buffer.read(2 * MAX_BYTES + 4))
+    path = os.path.expanduser(argument)  # noqa: PTH111
+    # A row of dots is no folder, and a name with an extension is no board.
+    if os.path.isfile(path) or path.lower().endswith(".txt"):  # noqa: PTH113
+        return read_text(Path(path), "position file", MAX_BYTES)
+    return argument
+
+
+def _work_out(state: State, solution: Solution, value_only: bool, found: dict[str, Any]) -> None:
+    write = state.game.format_move
+    found["value"] = solution.value
+    found["best_move"] = write(solution.best_action)
+    if not value_only:
+        found["best_line"] = list(map(write, solution.best_line))
+        found["move_values"] = dict.fromkeys(map(write, state.legal_actions()))
+        for action in state.legal_actions():
+            found["move_values"][write(action)] = solution.action_value(action)
+
+
+def _as_json(state: State, found: dict[str, Any]) -> str:
+    header = {"format_version": _FORMAT_VERSION, "game": state.game.spec}
+    return json.dumps({**header, "current_player": state.current_player, **found}, indent=2)
+
+
+def _as_text(state: State, found: dict[str, Any]) -> str:
+    def name(value: float | None) -> str:
+        if value is None:
+            return "unknown"
+        return f"{value:+g}".replace("+0", "0") if state.game.pays_margin else _RESULTS[value]
+
+    verdict = (
+        f"a final lead of {name(found['value'])}"
+        if state.game.pays_margin
+        else f"a {name(found['value'])}"
+    )
+    lines = [str(state), "", f"Perfect play gives player_{state.current_player} {verdict}."]
+    rows = {"best move": [found["best_move"]]} if "best_move" in found else {}
+    rows |= {"best line": found["best_line"]} if "best_line" in found else {}
+    values = found.get("move_values", {})
+    for value in sorted(set(values.values()), key=lambda value: (value is None, -(value or 0))):
+        rows[name(value)] = [move for move in values if values[move] == value]
+    for label, moves in rows.items():
+        lines += textwrap.wrap(
+            " ".join(moves), 80, initial_indent=f"{label:<11}", subsequent_indent=" " * 11
+        )
+    return "\n".join(lines)

@@ -1,0 +1,136 @@
+"""`osotrio tournament`."""
+
+import contextlib
+import dataclasses
+import shlex
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from osotrio.agents import tournament
+from osotrio.agents.tournaments.folder import TournamentFolder
+from osotrio.agents.tournaments.report import as_json, as_table, width_of
+from osotrio.envs import InputError
+from osotrio.envs.core.files import create_numbered
+from osotrio.train.cli.output import show
+from osotrio.train.cli.parsing import parse
+from osotrio.train.errors import StoppedError
+from osotrio.train.progress import Display
+from osotrio.train.runs.folder import DEFAULT_PARENT, RunFolder
+
+_STORED = ("game", "games", "seed", "opening_moves", "first_player", "move_seconds", "anchor")
+
+
+@dataclasses.dataclass(frozen=True)
+class TournamentArguments:
+    """Play each agent against each other, from every seat over the same openings, and rate them."""
+
+    agents: Annotated[
+        tyro.conf.Positional[tuple[str, ...]],
+        tyro.conf.arg(metavar="AGENT ...", help_behavior_hint=""),
+    ] = ()
+    """Specs such as minimax:depth=2, run folders, model files, or python:module.attribute."""
+    checkpoints: Annotated[
+        tyro.conf.UseAppendAction[tuple[str, ...]],
+        tyro.conf.arg(metavar="RUN", help_behavior_hint=""),
+    ] = ()
+    """Enter each model that this run kept along the way. It can be repeated."""
+    game: str | None = None
+    """A game spec. By default a trained agent's own."""
+    games: int | None = None
+    """Games between each pair, rounded up so that the seats rotate fully. By default 100."""
+    seed: int | None = None
+    """Fixes the openings and the agents' choices. By default 0."""
+    opening_moves: int | None = None
+    """Random moves at the start of each game. By default 2."""
+    first_player: str | None = None
+    """Who starts: a seat, random or alternate. By default 0."""
+    move_seconds: float | None = None
+    """A mover who takes longer over one action forfeits."""
+    anchor: str | None = None
+    """The agent rated 0, entered if need be. By default random, greedy, minimax or the first."""
+    workers: int | None = None
+    """Processes. By default one a core."""
+    out: Path | None = None
+    """The folder for games and results. By default runs/tournament-N."""
+    resume: Path | None = None
+    """Go on with the tournament in this folder."""
+    json: bool = False
+    """Print the results as JSON."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    given = parse(TournamentArguments, "tournament", arguments)
+    kept = [
+        path
+        for run in given.checkpoints
+        for path in RunFolder(Path(run).expanduser()).kept_models()
+    ]
+    agents: list[Any] = [*given.agents, *kept]
+    settings = {name: value for name in _STORED if (value := getattr(given, name)) is not None}
+    if given.resume:
+        if given.out and given.out.resolve() != given.resume.resolve():
+            raise InputError(
+                "a resumed tournament stays in its folder: give resume or out, not both"
+            )
+        stored = TournamentFolder(given.resume.expanduser()).read_settings()
+        agents = agents or _stored_agents(stored)
+        if str(stored.get("anchor")).startswith("python:") and stored["anchor"] not in agents:
+            del stored["anchor"]
+        settings = {name: stored[name] for name in _STORED if name in stored} | settings
+    had_parent = DEFAULT_PARENT.exists()
+    folder = given.resume or given.out or create_numbered(DEFAULT_PARENT / "tournament")
+    again = [str(agent) for agent in agents] if any(map(_imports, agents)) else []
+    hint = f"go on with: osotrio tournament {shlex.join([*again, '--resume', str(folder)])}"
+    display = Display(given.quiet)
+    callers_handler = signal.signal(signal.SIGTERM, _stop)
+    try:
+        with display.counting("playing", "games") as count:
+            results = tournament(
+                agents, out=folder, workers=given.workers, on_progress=count, **settings
+            )
+    except KeyboardInterrupt as stop:
+        has_begun = folder.is_dir() and any(folder.glob("*.json"))
+        message = (
+            f"stopped, and the finished games are saved; {hint}" if has_begun else "interrupted"
+        )
+        raise StoppedError(message, getattr(stop, "signal", signal.SIGINT)) from None
+    except OSError as error:
+        error.add_note(f"once that is mended, {hint}")
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, callers_handler)
+        if folder not in (given.resume, given.out):
+            with contextlib.suppress(OSError):  # It is empty only after a mistake in the arguments.
+                folder.rmdir()
+                if not had_parent:
+                    DEFAULT_PARENT.rmdir()
+    if given.json:
+        print(as_json(results))
+    else:
+        show(as_table(results), width_of(results))
+    display.say(f"The games, results.csv and results.png are in {folder}")
+
+
+def _stored_agents(stored: dict[str, Any]) -> list[Any]:
+    agents = stored.get("agents")
+    if not isinstance(agents, list) or not all(isinstance(agent, str) for agent in agents):
+        raise InputError("the folder's tournament.json is damaged: it lists no agents")
+    if any(map(_imports, agents)):
+        raise InputError(
+            f"no file makes osotrio import code, so name the agents again: {shlex.join(agents)}"
+        )
+    return agents
+
+
+def _imports(agent: object) -> bool:
+    return str(agent).startswith("python:")
+
+
+def _stop(number: int, frame: object) -> None:
+    raise StoppedError("interrupted", number)
