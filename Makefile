@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TYPES := build/types
 
-.PHONY: train test lint types benchmark solved-data
+.PHONY: train test lint types benchmark solved-data pretrained
 
 # Pass flags as in: make train ARGS="--game oso --minutes 2"
 train: $(VENV)/installed
@@ -23,6 +23,11 @@ lint: $(VENV)/installed types
 benchmark: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[peers]"
 	$(BIN)/python benchmarks/speed.py
+
+# Trains one shipped model again, as in: make pretrained NAME=oso
+pretrained: $(VENV)/installed
+	$(BIN)/python -m train --config configs/$(NAME).toml --out runs/strength/pretrained-$(NAME)
+	cp runs/strength/pretrained-$(NAME)/model.safetensors agents/neural/pretrained/$(NAME).safetensors
 
 solved-data: $(VENV)/installed
 	$(BIN)/python scripts/make_solved_data.py

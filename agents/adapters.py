@@ -33,8 +33,8 @@ class FunctionAgent(Agent):
             pass
         self.deterministic = bool(getattr(function, "deterministic", False))
         self._function = function
-        self._derived_planes = derived_planes
-        game.new_state().observation(0, derived_planes)  # Compile now, not on the clock.
+        self._derived_planes = derived_planes or bool(getattr(function, "derived_planes", False))
+        game.new_state().observation(0, self._derived_planes)  # Compile now, not on the clock.
 
     def choose(self, state: State) -> int:
         planes = state.observation(state.current_player, self._derived_planes)
@@ -111,6 +111,8 @@ def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name:
     if isinstance(player, type):
         player = _construct(player, name, {"game": game, "name": name, "seed": seed})
     if isinstance(player, Agent):
+        if not hasattr(player, "game"):
+            raise InputError(f"{name} must call super().__init__(game, name)")
         player.check_game(game)
         return player
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
@@ -131,8 +133,12 @@ def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name:
 def import_player(path: str) -> Any:
     """`module.attribute`. The current folder is searched too, as `python -m` would search it."""
     module_name, _, attribute = path.strip().replace(":", ".").rpartition(".")
-    if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
-        raise InputError(f"write python:module.attribute, not python:{quote(path)}")
+    if attribute == "py" or not all(
+        part.isidentifier() for part in (*module_name.split("."), attribute)
+    ):
+        raise InputError(
+            f"write python:module.attribute, as in python:my_file.my_agent, not {quote(path)}"
+        )
     if not {"", str(Path.cwd())} & set(sys.path):
         sys.path.insert(0, str(Path.cwd()))
     try:

@@ -1,83 +1,241 @@
-"""Train each variant with its defaults and three seeds, and print the table in docs/results.md.
+"""Print the tables and draw the curves in docs/results.md.
 
-    python benchmarks/strength.py [--games otrio oso] [--seeds 0 1 2] [--threads 1]
+    python benchmarks/strength.py [--parts targets ratings seeds curves] [--games otrio oso]
 
-It trains for 80 minutes, and should have the machine to itself. Stop it at any time: it goes on
-from the run folders under runs/strength.
+All of it takes about three hours of one core. Stop it at any time: it goes on from the runs and
+results under runs/strength.
 """
 
 import dataclasses
+import functools
 import json
-import re
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import torch
+import trained
 import tyro
+from matplotlib.figure import Figure
+from timing import print_table
 
+from osotrio.agents import evaluate, grade, make_agent, tournament
+from osotrio.agents.exact.grading import grade_on
+from osotrio.agents.exact.positions import SolvedPosition, has_shipped_positions
+from osotrio.agents.neural.loading import PRETRAINED_SIMULATIONS
 from osotrio.envs import make_game
-from osotrio.train.api import TrainConfig, fit
+from osotrio.envs.pictures.shapes import COLORS
 
-Result = dict[str, Any]
+REPOSITORY = Path(__file__).parents[1]
+TWO_COLORS = "otrio:colors_per_player=2"
+SEARCH_ALONE = "pretrained:solver=false"
+TIMED, TIMED_MINIMAX, TIMED_MCTS = (
+    f"{name}:seconds=0.05" for name in ("pretrained", "minimax", "mcts")
+)
+MATCHES = [
+    ("oso", "pretrained", "greedy", 400),
+    ("oso", "pretrained", "expert", 400),
+    ("oso", SEARCH_ALONE, "expert", 400),
+    ("oso", TIMED, TIMED_MINIMAX, 100),
+    ("oso", TIMED, TIMED_MCTS, 100),
+    (TWO_COLORS, SEARCH_ALONE, "perfect", 200),
+    ("otrio:num_players=3", TIMED, TIMED_MINIMAX, 120),
+    ("otrio:num_players=3", TIMED, TIMED_MCTS, 120),
+    ("otrio:num_players=4", TIMED, TIMED_MINIMAX, 120),
+    ("otrio:num_players=4", TIMED, TIMED_MCTS, 120),
+]
+RATED_GAMES = 24
 
 
 @dataclasses.dataclass(frozen=True)
 class Arguments:
-    games: tuple[str, ...] = (
-        "otrio",
-        "otrio:colors_per_player=2",
-        "otrio:num_players=3",
-        "otrio:num_players=4",
-        "oso",
+    parts: tuple[Literal["targets", "ratings", "seeds", "curves"], ...] = (
+        "targets",
+        "ratings",
+        "seeds",
+        "curves",
     )
-    seeds: tuple[int, ...] = (0, 1, 2)
-    out: Path = Path("runs/strength")
-    games_per_seat: int = 400
-    threads: int | None = None
+    games: tuple[str, ...] = tuple(PRETRAINED_SIMULATIONS)
 
 
-def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:
-    """One result a baseline."""
-    folder = arguments.out / f"{re.sub(r'[:=,]', '-', game)}-seed{seed}"
-    evaluation = folder / "evaluation.json"
-    if not evaluation.exists():
-        games = arguments.games_per_seat * make_game(game).num_players
-        start = TrainConfig(
-            game=game, seed=seed, out=folder, eval_games=games, threads=arguments.threads
+def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
+    """Stores each result as JSON, so that a long benchmark can be stopped."""
+
+    @functools.wraps(measure)
+    def recall_or_measure(*arguments: object) -> Any:
+        name = trained.slug("_".join(map(str, (measure.__name__, *arguments)))).replace("/", "-")
+        path = trained.ROOT / "measured" / f"{name}.json"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(measure(*arguments)))
+        return json.loads(path.read_text())
+
+    return recall_or_measure
+
+
+@kept
+def match(game: str, agent: str, opponent: str, games: int) -> Any:
+    return evaluate(agent, opponent, game, games=games).to_dict()
+
+
+@kept
+def blunders(game: str, agent: str) -> str:
+    if not has_shipped_positions(make_game(game)):
+        return ""
+    value, low, high = grade(agent, game).total.blunder_rate
+    return f"{100 * value:.1f} [{100 * low:.1f}, {100 * high:.1f}]"
+
+
+@kept
+def values_kept(agent: str) -> float:
+    """In the two-colour positions that a separate implementation solved."""
+    positions = []
+    for line in (REPOSITORY / "tests/data/otrio-solved.jsonl").read_text().splitlines():
+        vector = json.loads(line)
+        state = make_game("otrio", **vector["options"]).new_state()
+        for action in vector["actions"]:
+            state.apply(action)
+        positions.append(
+            SolvedPosition(state, {int(move): value for move, value in vector["values"].items()})
         )
-        fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
-    results: list[Result] = json.loads(evaluation.read_text())["results"]
-    return results
+    return 1 - grade_on(make_agent(agent, TWO_COLORS), positions).total.blunder_rate.value
 
 
-def row(game: str, by_seed: tuple[Result, ...]) -> str:
-    totals = [result["total"] for result in by_seed]
-
-    def pooled(tallies: list[Result], outcome: str) -> str:
-        share = sum(tally[outcome] for tally in tallies) / sum(tally["games"] for tally in tallies)
-        return f"{100 * share:.1f}"
-
-    seats = zip(*(result["seats"] for result in by_seed), strict=True)
-    cells = [
-        f"`{game}`",
-        by_seed[0]["opponent"],
-        *(pooled(totals, outcome) for outcome in ("wins", "draws", "losses")),
-        " / ".join(pooled(list(tallies), "wins") for tallies in seats),
-        ", ".join(f"{total['score']['value']:.3f}" for total in totals),
-        ", ".join(f"{total['mean_return']['value']:+.2f}" for total in totals),
-        f"{sum(total['distinct_games'] for total in totals):,}",
-    ]
-    return f"| {' | '.join(cells)} |"
+@kept
+def move_seconds(game: str) -> list[float]:
+    agent, opponent, times = make_agent("pretrained", game), make_agent("greedy", game, 0), []
+    for number in range(12):
+        state = agent.game.new_state(number % agent.game.num_players)
+        while not state.is_over:
+            began, is_ours = time.process_time(), state.current_player == 0
+            state.apply((agent if is_ours else opponent).act(state))
+            times += [time.process_time() - began] * is_ours
+    return [float(np.mean(times)), max(times)]
 
 
-def main(arguments: Arguments) -> None:
+def interval(estimate: dict[str, float], form: str) -> str:
+    return f"{estimate['value']:{form}} [{estimate['low']:{form}}, {estimate['high']:{form}}]"
+
+
+def targets(games: tuple[str, ...]) -> None:
     rows = []
-    for game in arguments.games:
-        runs = [trained(game, seed, arguments) for seed in arguments.seeds]
-        rows += [row(game, by_seed) for by_seed in zip(*runs, strict=True)]
-    columns = "game,against,win %,draw %,loss %,win % by seat,score by seed,return by seed,distinct"
-    print(f"| {columns.replace(',', ' | ')} |", "|---" * len(columns.split(",")) + "|", sep="\n")
-    print(*rows, sep="\n")
+    for game, agent, opponent, count in (each for each in MATCHES if each[0] in games):
+        result = match(game, agent, opponent, count)
+        total = result["total"]
+        rows.append(
+            [
+                *(f"`{name}`" for name in (game, agent, opponent)),
+                " / ".join(str(total[outcome]) for outcome in ("wins", "draws", "losses")),
+                " / ".join(f"{seat['score']['value']:.2f}" for seat in result["seats"]),
+                interval(total["mean_return"], "+.2f"),
+            ]
+        )
+    print_table(["game", "agent", "against", "won / drawn / lost", "score by seat", "return"], rows)
+    rows = [
+        [
+            f"`{game}`",
+            str(PRETRAINED_SIMULATIONS[game]),
+            *(f"{each:.3f}" for each in move_seconds(game)),
+        ]
+        for game in games
+    ]
+    print_table(["game", "simulations", "mean seconds a move", "most"], rows)
+    if TWO_COLORS in games:
+        agents = ("pretrained:simulations=0", SEARCH_ALONE)
+        print_table(
+            ["agent", "values kept"], [[agent, f"{values_kept(agent):.0%}"] for agent in agents]
+        )
+
+
+def ratings(games: tuple[str, ...]) -> None:
+    for game in games:
+        field = {name: name for name in ("random", "greedy", "minimax", "mcts")}
+        field |= {"PPO": str(trained.ppo_run(game))}
+        field |= {"AlphaZero, network": "pretrained:simulations=0", "with search": SEARCH_ALONE}
+        field |= {} if make_game(game).why_unsolvable else {"with search and solver": "pretrained"}
+        folder = trained.ROOT / f"tournament-{trained.slug(game)}"
+        results = tournament(field, game, games=RATED_GAMES, anchor="greedy", workers=1, out=folder)
+        rows = [
+            [
+                each.agent,
+                interval(each.rating._asdict(), ".0f"),
+                f"{each.score:.2f}",
+                blunders(game, field[each.agent]),
+            ]
+            for each in results.standings
+        ]
+        print_table([f"`{game}`", "Elo", "score", "blunders %"], rows)
+
+
+def seeds(games: tuple[str, ...]) -> None:
+    rows = []
+    for game, opponent in ((TWO_COLORS, "minimax"), ("oso", "expert")):
+        for seed in range(3) if game in games else ():
+            run = trained.ten_minute_run(game, seed)
+            last, result = trained.metrics(run)[-1], match(game, str(run), opponent, 400)
+            cells = [
+                f"{trained.cpu_minutes(last):.1f}",
+                f"{last['steps']:,}",
+                blunders(game, str(run)),
+            ]
+            rows.append(
+                [
+                    f"`{game}`",
+                    str(seed),
+                    *cells,
+                    f"{opponent}: {interval(result['total']['score'], '.2f')}",
+                ]
+            )
+    print_table(["game", "seed", "CPU minutes", "moves", "blunders %", "score against"], rows)
+
+
+def curves(games: tuple[str, ...]) -> None:
+    figure = Figure(figsize=(11, 6), dpi=90, layout="constrained")
+    figure.supxlabel("CPU minutes of training")
+    figure.supylabel("score of the network alone against minimax")
+    for panel, game in zip(figure.subplots(2, 3, sharey=True).flat, games, strict=False):
+        ppo = [
+            (trained.cpu_minutes(row), row["score/minimax"])
+            for row in trained.metrics(trained.ppo_run(game))
+            if "score/minimax" in row
+        ]
+        run = trained.pretrained_run(game)
+        models = (
+            (row, run / "checkpoints" / f"{row['steps']}.safetensors")
+            for row in trained.metrics(run)
+        )
+        alphazero = [
+            (
+                trained.cpu_minutes(row),
+                match(game, str(model), "minimax", 60)["total"]["score"]["value"],
+            )
+            for row, model in models
+            if model.exists()
+        ]
+        for points, label, color, marker in (
+            (alphazero, "AlphaZero", COLORS[0], "o"),
+            (ppo, "PPO", COLORS[1], "s"),
+        ):
+            panel.plot(
+                *zip(*points, strict=True),
+                color=color,
+                marker=marker,
+                markersize=4,
+                label=label,
+                clip_on=False,
+            )
+        panel.set(title=game, ylim=(0, 1), xlim=(0, None))
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(REPOSITORY / "docs" / "curves.png")
 
 
 if __name__ == "__main__":
-    main(tyro.cli(Arguments))
+    torch.set_num_threads(1)
+    given = tyro.cli(Arguments)
+    for part in (targets, ratings, seeds, curves):
+        if part.__name__ in given.parts:
+            part(given.games)

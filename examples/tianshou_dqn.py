@@ -1,5 +1,6 @@
 """Tianshou's DQN in self-play on the AEC environment: python examples/tianshou_dqn.py [STEPS]"""
 
+import logging
 import sys
 from collections.abc import Callable
 
@@ -20,6 +21,8 @@ from osotrio.agents import evaluate, make_agent
 ENVS = 16
 LONGEST_GAME = 27
 
+logging.getLogger("tianshou").setLevel(logging.ERROR)  # It warns of one reward a seat at each step.
+
 
 def make_env() -> PettingZooEnv:
     return PettingZooEnv(pettingzoo.make("aec", "osotrio/Otrio-v0", derived_planes=True))
@@ -35,7 +38,10 @@ def train(steps: int) -> Callable[[np.ndarray, np.ndarray], int]:
     # Tianshou's next observation is the next mover's, whose value is not ours. Returns that reach
     # to the end of the game never use it.
     dqn = DQN(
-        policy=policy, optim=AdamOptimizerFactory(lr=0.003), gamma=0.8, n_step_return_horizon=LONGEST_GAME
+        policy=policy,
+        optim=AdamOptimizerFactory(lr=0.003),
+        gamma=0.8,
+        n_step_return_horizon=LONGEST_GAME,
     )
     both_seats = MultiAgentOffPolicyAlgorithm(algorithms=[dqn, dqn], env=env)
     envs, buffer = DummyVectorEnv([make_env] * ENVS), VectorReplayBuffer(20_000, ENVS)

@@ -82,6 +82,25 @@ def test_trains_beside_a_users_own_modules(scripts, tmp_path):
     assert run(scripts / "python", "-c", program, cwd=tmp_path).startswith(str(scripts.parent))
 
 
+def test_every_shipped_model_loads_and_holds_greedy(scripts, tmp_path):
+    program = """
+from osotrio.agents import evaluate, make_agent
+from osotrio.agents.neural.loading import PRETRAINED_SIMULATIONS, pretrained_path
+for game in PRETRAINED_SIMULATIONS:
+    agent = make_agent("pretrained:simulations=0", game)
+    path = pretrained_path(agent.game)
+    print(path, path.stat().st_size, evaluate(agent, "greedy", games=100).total.mean_return.low)
+"""
+    lines = [
+        line.split() for line in run(scripts / "python", "-c", program, cwd=tmp_path).splitlines()
+    ]
+    assert len(lines) == 6
+    for path, size, least_return in lines:
+        assert path.startswith(str(scripts.parent))
+        assert int(size) < 2_000_000
+        assert float(least_return) > 0
+
+
 def test_python_m_train_works_anywhere(scripts, tmp_path):
     assert "--minutes" in run(scripts / "python", "-m", "train", "--help", cwd=tmp_path)
 

@@ -71,6 +71,8 @@ class Display:
                     shows[0](done / total, f"{done:,} of {total:,} {unit}")
                 else:
                     stack.close()
+                    if done:
+                        self.say(f"{done:,} of {total:,} {unit} were already there")
                     shows.append(stack.enter_context(self.task(title, done / total)))
 
             yield count

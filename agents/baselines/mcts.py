@@ -35,7 +35,14 @@ class MctsOptions:
     simulations: Annotated[int, Range(1, 10**9)] | None = None
     seconds: Seconds | None = None
     exploration: Annotated[float, Range(0, 100)] = 1.0
-    playouts: Literal["greedy", "random"] = "greedy"
+    playouts: Literal["greedy", "random"] | None = None
+
+
+class _Style(NamedTuple):
+    exploration: float
+    plays_out_greedily: bool
+    widens: bool
+    """Whether a node takes up new moves only as the square root of its visits grows."""
 
 
 class _Tree(NamedTuple):
@@ -54,6 +61,13 @@ class MctsAgent(SeededAgent):
     def __init__(self, game: Game, options: MctsOptions, rng: np.random.Generator) -> None:
         super().__init__(game, format_spec("mcts", options), rng)
         self._options = options
+        # Between two sides, narrow trees win at equal time. Playouts need greedy's help to take
+        # up chains, and to block for one another at a table of three or four.
+        has_two_sides = len(set(game.sides)) == 2
+        playouts = options.playouts or (
+            "random" if has_two_sides and not game.has_chains else "greedy"
+        )
+        self._style = _Style(options.exploration, playouts == "greedy", widens=has_two_sides)
         self._simulations = options.simulations or (
             10**9 if options.seconds else _DEFAULT_SIMULATIONS
         )
@@ -82,16 +96,15 @@ class MctsAgent(SeededAgent):
         return self._best_action(state.current_player)
 
     def _advance(self, simulations: int) -> None:
-        options = self._options
-        greedily = options.playouts == "greedy"
-        _simulate(self.game.rules, self._tree, simulations, options.exploration, greedily)
+        _simulate(self.game.rules, self._tree, simulations, self._style)
 
     def _best_action(self, seat: int) -> int:
         """The most visited, unless a proven result is better than it or it is proven to lose."""
         root = self._tree.nodes[0]
         children = self._tree.nodes[root["first_child"] :][: root["children"]]
         values, proven = children["value"][:, seat], children["is_proven"] != 0
-        likeliest = np.where(proven, -1, children["visits"]).argmax()
+        likeliest = np.lexsort((values, children["visits"], ~proven))[-1]
+        values = np.where(children["visits"], values, 0)
         surest = np.lexsort((children["visits"], values, proven))[-1]
         prefers_proof = proven.all() or (
             proven.any() and values[surest] >= max(values[likeliest], 0)
@@ -100,7 +113,7 @@ class MctsAgent(SeededAgent):
 
 
 @entry_point
-def _simulate(rules: Rules, tree: _Tree, count: int, exploration: float, greedily: bool) -> None:
+def _simulate(rules: Rules, tree: _Tree, count: int, style: _Style) -> None:
     nodes, state = tree.nodes, tree.state
     for _ in range(count):
         if nodes[0].is_proven:
@@ -110,14 +123,14 @@ def _simulate(rules: Rules, tree: _Tree, count: int, exploration: float, greedil
         while not nodes[index].is_proven and (index == 0 or nodes[index].visits):
             if not nodes[index].children and not _expand(rules, tree, index):
                 break
-            index = _select(nodes, index, exploration)
+            index = _select(nodes, index, style)
             kernels.play(rules, state, nodes[index].action)
         node = nodes[index]
         was_proven = node.is_proven
         node.is_proven |= state[OVER]
         while not (state[OVER] or was_proven):
             number = draw(tree.counters, _STREAM)
-            if greedily:
+            if style.plays_out_greedily:
                 kernels.play(
                     rules, state, greedy_action(rules, state, number, tree.mask, tree.ranks)
                 )
@@ -159,20 +172,25 @@ def _expand(rules: Rules, tree: _Tree, index: int) -> bool:
 
 
 @kernel
-def _select(nodes: Array, index: int, exploration: float) -> int:
+def _select(nodes: Array, index: int, style: _Style) -> int:
     node = nodes[index]
-    doubt = exploration * math.sqrt(math.log(node.visits + 1))
-    best, best_score = node.first_child, -math.inf
+    doubt = style.exploration * math.sqrt(math.log(node.visits + 1))
+    best = untried = -1
+    best_score, in_play = -math.inf, 0
     for number in range(node.first_child, node.first_child + node.children):
         child = nodes[number]
         score = child.value[node.mover]
         if not child.visits:
-            score += 1e4
-        elif not child.is_proven:
+            if untried < 0 or score > nodes[untried].value[node.mover]:
+                untried = number
+            continue
+        if not child.is_proven:
             score += doubt / math.sqrt(child.visits)
+            in_play += 1
         if score > best_score:
             best, best_score = number, score
-    return int(best)
+    has_room = not style.widens or in_play * in_play <= node.visits
+    return untried if untried >= 0 and has_room else best
 
 
 @kernel

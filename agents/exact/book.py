@@ -12,6 +12,10 @@ def has_book(game: Game) -> bool:
     return data_path("book", game).exists()
 
 
+def book_value(state: State) -> int | None:
+    return _load(state.game).get(position_keys([state])[0])
+
+
 def book_values(state: State) -> dict[int, int] | None:
     """The mover's result after each action, if the book has them all."""
     actions = state.legal_actions()

@@ -8,7 +8,7 @@ import numpy as np
 
 from osotrio.agents.agent import SeededAgent
 from osotrio.agents.baselines.simple import NoOptions, greedy_move, ranked_moves
-from osotrio.agents.exact.book import book_values, has_book
+from osotrio.agents.exact.book import book_value, book_values, has_book
 from osotrio.agents.exact.prover import Prover
 from osotrio.agents.exact.solver import Solver
 from osotrio.envs import Game, InputError, State
@@ -26,20 +26,20 @@ class PerfectPlay:
         self._game = game
         self._solver = Solver(Prover(game, _TABLE_BYTES), by_margin=True)
         # Compile and read the book now, not on the first move's clock.
-        state, rng = game.new_state(), np.random.default_rng(0)
-        self._from_book(state, rng)
-        ranked_moves(state, rng)
+        self._has_book = has_book(game)
+        if self._has_book:
+            book_value(game.new_state())
+        ranked_moves(game.new_state(), None)
 
     def move(self, state: State, rng: np.random.Generator) -> int:
-        action = self._from_book(state, rng)
-        if action is None:
-            action = self._solver.best_action(state, self._solver.value(state), rng)
-        return action
-
-    def _from_book(self, state: State, rng: np.random.Generator) -> int | None:
-        is_early = state.array[PLACED] < self._game.quick_from and has_book(self._game)
-        values = book_values(state) if is_early else None
-        return None if values is None else max(ranked_moves(state, rng), key=values.__getitem__)
+        value = None
+        if self._has_book and state.array[PLACED] <= self._game.quick_from:
+            if values := book_values(state):
+                return max(ranked_moves(state, rng), key=values.__getitem__)
+            value = book_value(state)
+        return self._solver.best_action(
+            state, self._solver.value(state) if value is None else value, rng
+        )
 
     def __reduce__(self) -> tuple[type, tuple[Game]]:
         return PerfectPlay, (self._game,)  # A copy needs none of the table.

@@ -6,6 +6,7 @@ from typing import Annotated
 from osotrio.agents.exact.prover import OnProgress, Prover
 from osotrio.agents.exact.solver import Solver, after
 from osotrio.envs import InputError, State
+from osotrio.envs.core.errors import quote
 from osotrio.envs.core.machine import GIB, machine_bytes, require_memory
 from osotrio.envs.core.options import Range, Seconds, checked
 
@@ -67,7 +68,7 @@ def solve(
     """
     if not isinstance(state, State):
         raise InputError(
-            f"solve takes a State, such as env.unwrapped.game_state, not a {type(state).__name__}"
+            f"solve takes a State, such as env.unwrapped.game_state, not {quote(state)}"
         )
     seconds = checked("seconds", seconds, Seconds)
     memory_gb = checked("memory_gb", memory_gb, Annotated[float, Range(0.001, 128)] | None)

@@ -78,8 +78,9 @@ class GameRecord:
         return f"{json.dumps(fields)}\n".encode()
 
 
-def write_records(path: str | os.PathLike[str], records: Iterable[GameRecord]) -> None:
+def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> None:
     """Replaces the file, in one step."""
+    records = [records] if isinstance(records, GameRecord) else records
     write_atomically(Path(path).expanduser(), b"".join(record.to_line() for record in records))
 
 
@@ -88,7 +89,8 @@ def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
     path, records = Path(path).expanduser(), []
     for number, line in enumerate(read_text(path, "record file", MAX_BYTES).split("\n"), start=1):
         try:
-            if line := line.strip().strip("\ufeff\x1a"):
+            line = line.strip().strip("\ufeff\x1a")
+            if line and not line.startswith("#"):
                 records.append(_replayed(_fields(line)))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
@@ -102,7 +104,7 @@ def _fields(line: str) -> dict[str, Any]:
         parsed = json.loads(line, object_pairs_hook=_with_plain_keys)
     except (ValueError, RecursionError) as error:
         cause = (
-            f"{error.msg} at column {error.colno}"
+            f"{error.msg.removesuffix(' at')} at column {error.colno}"
             if isinstance(error, json.JSONDecodeError)
             else error
         )
@@ -110,7 +112,7 @@ def _fields(line: str) -> dict[str, Any]:
     if not isinstance(parsed, dict):
         raise InputError(f"a record is a JSON object, not {quote(parsed)}")
     version = parsed.get("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if str(version).strip() != str(FORMAT_VERSION):
         raise InputError(
             f"it has format version {quote(version)}, and this osotrio reads version "
             f"{FORMAT_VERSION}: a newer format needs a newer osotrio"
@@ -144,7 +146,7 @@ def _replayed(fields: dict[str, Any]) -> GameRecord:
 
 def _play(state: State, moves: Any) -> None:
     if isinstance(moves, str):
-        apply_moves(state, moves)
+        apply_moves(state, moves, name_lines=False)
         return
     if not isinstance(moves, list):
         raise InputError(f"moves must be a list or one text, not {quote(moves)}")

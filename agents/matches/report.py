@@ -43,13 +43,17 @@ def _grade_section(grades: Sequence[Grade]) -> list[Text | Table]:
     for name in ("agent %", *(f"{grade.agent} %" for grade in grades[1:])):
         table.add_column(Text(printable(name)), justify="right", no_wrap=True, min_width=15)
     for index, phase in enumerate((*first.phases, first.total)):
-        label = "all" if phase is first.total else f"{phase.first_move} to {phase.last_move}"
+        label = (
+            "all"
+            if phase is first.total
+            else " to ".join(map(str, sorted({phase.first_move, phase.last_move})))
+        )
         rates = ((*grade.phases, grade.total)[index].blunder_rate for grade in grades)
         table.add_row(label, str(phase.positions), *map(_percent, rates))
     title = printable(f"Wins and draws thrown away by {first.agent} in {first.game}")
     total = first.total
-    thrown = [f"{total.wins_thrown} of {total.wins} wins"]
-    thrown += [f"{total.draws_thrown} of {total.draws} draws"] * bool(total.draws)
+    counts = ((total.wins_thrown, total.wins, "wins"), (total.draws_thrown, total.draws, "draws"))
+    thrown = [f"{count} of {among} {result}" for count, among, result in counts if among]
     detail = f"It threw away {' and '.join(thrown)}."
     return [Text(title, style="bold"), table, Text(detail), Text()]
 

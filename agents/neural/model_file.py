@@ -15,6 +15,7 @@ from osotrio.envs.core.errors import quote
 from osotrio.envs.core.options import build_options
 
 _FORMAT = TensorFormat("model", version=2, max_bytes=256 * 2**20)
+_FOREIGN = (".py", ".zip", ".pt", ".pth", ".pkl")
 
 
 def encode_model(model: Model) -> bytes:
@@ -31,7 +32,14 @@ def encode_model(model: Model) -> bytes:
 def load_model(path: Path, game: Game | None = None) -> Model:
     """The network in a model file or run folder, for `game` or else for its own."""
     path = model_file(path)
-    weights, metadata = _FORMAT.read(path)
+    try:
+        weights, metadata = _FORMAT.read(path)
+    except InputError as error:
+        if path.suffix in _FOREIGN:
+            raise InputError(
+                f"{error}; load it in a module of your own, and give python:module.attribute"
+            ) from None
+        raise
     try:
         trained_on, architecture = _describe(metadata)
     except InputError as error:

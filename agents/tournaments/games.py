@@ -5,7 +5,9 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +67,12 @@ def _play_out(
             state.apply(action)
             continue
         except _OutOfTime:
-            reason = f"took over {limit:g} seconds"
+            reason = f"took over {limit:g} s"
         except IllegalMoveError as error:
             reason = str(error)
         except (Exception, SystemExit) as error:
-            reason = f"raised {describe(error)}"
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            reason = f"raised {describe(error)} ({Path(place.filename).name}, line {place.lineno})"
         state.forfeit()
         return printable(reason)[:_LONGEST_REASON]
     return ""

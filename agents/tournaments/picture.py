@@ -34,6 +34,17 @@ def _draw_ratings(panel: Axes, results: Tournament) -> None:
     places = np.arange(len(values))
     panel.errorbar(values, places, xerr=[values - lows, highs - values], fmt="o", color=COLORS[0])
     labels = [f"{_short(each.agent)}   {place + 1}" for place, each in enumerate(results.standings)]
+    for place, each in enumerate(results.standings):
+        if each.forfeits:
+            note = f"{each.forfeits} forfeited"
+            panel.annotate(
+                note,
+                (values[place], place),
+                (0, 5),
+                textcoords="offset points",
+                ha="center",
+                size=8,
+            )
     panel.set_yticks(places, labels, parse_math=False)
     panel.set_xlabel(f"Elo with 95% interval ({_short(results.anchor)} is 0)", parse_math=False)
     panel.spines[["top", "right"]].set_visible(False)

@@ -70,9 +70,7 @@ def as_text(results: Tournament) -> str:
 
 def _notes(results: Tournament) -> list[str]:
     notes = [
-        printable(
-            f"{each.agent} forfeited {each.forfeits} of its games, first for: {each.first_forfeit}"
-        )
+        printable(f"{each.agent} forfeited {each.forfeits}, the first time: {each.first_forfeit}")
         for each in results.standings
         if each.forfeits
     ]

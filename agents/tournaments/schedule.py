@@ -73,12 +73,15 @@ def _openings(game: Game, settings: Settings, count: int) -> list[State]:
     starters.reseed(settings.seed)
     openings: list[State] = []
     seen: set[bytes] = set()
+    attempts = _ATTEMPTS
     for _ in range(count):
         starter = starters.take()
-        for _ in range(_ATTEMPTS):
+        for _ in range(attempts):
             opening = random_opening(game, starter, settings.opening_moves, rng)
             if opening.array.tobytes() not in seen:
                 break
+        else:
+            attempts = 1  # Few new ones are left.
         seen.add(opening.array.tobytes())
         openings.append(opening)
     return openings

@@ -18,12 +18,12 @@ _MOST_WORDS = 4  # In one move: circle b2 down right.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
 _WORD = re.compile(r"[^\s,;'\"‘’“”\[\]]+")  # noqa: RUF001
 _MOVE_NUMBER = re.compile(r"^\d+[.):]+")
-_NOTE = re.compile(r"player|colou?r|score|move|circle")
+_NOTE = re.compile(r"player|colou?r|score|circle")
 _FILLER = re.compile(r"[\s|,;:'\"]")
 _SEAT_TO_MOVE = re.compile(r"player[ _]?(\d) to (?:move|play)")
 
 
-def apply_moves(state: State, text: str) -> None:
+def apply_moves(state: State, text: str, name_lines: bool = True) -> None:
     """An error names the line, if there are several, and the move's number."""
     lines, played = list(_lines(text, "\n")), 0
     for number, line in lines:
@@ -33,7 +33,7 @@ def apply_moves(state: State, text: str) -> None:
             try:
                 state.apply(_take_move(state, words))
             except IllegalMoveError as error:
-                place = f"line {number}, " * (lines[-1][0] > 1)
+                place = f"line {number}, " * (name_lines and lines[-1][0] > 1)
                 raise IllegalMoveError(f"{place}move {played}: {error}") from None
 
 
@@ -71,6 +71,10 @@ def read_board(text: str, width: int, heading: str = "") -> TypedBoard:
         if match := _SEAT_TO_MOVE.fullmatch(words):
             seat = int(match[1])
         elif _NOTE.search(words):
+            if not _NOTE.match(words):
+                raise InputError(
+                    f"line {number}: a score or a turn needs a line of its own, or a slash"
+                )
             notes.append((number, words))
         elif (
             string.ascii_lowercase.startswith(symbols)
@@ -92,6 +96,8 @@ def check_rows(board: TypedBoard, height: int, width: int, symbols: str, legend:
                 raise InputError(
                     f"line {number}: {quote(symbol)} is not on the board: write {legend}"
                 )
+        if len(board.rows) == 1 < height and len(row) == height * width:
+            raise InputError("part the board's rows with slashes or line breaks")
         if len(row) != width:
             raise InputError(
                 f"line {number}: a row has {width} places, and this one has {len(row)}"

@@ -29,11 +29,12 @@ def fill_from_board(rules: OsoRules, state: Array, text: str) -> None:
     if EMPTY not in squares or (words and rules.first_word_wins):
         raise InputError("the game on this board is over")
     scores = _scores(typed)
-    if words and (scores is None or typed.seat is None):
+    if words and scores is None:
         raise InputError(
-            f"the board has {words} complete OSO, so add who scored and who is on turn, "
-            f"as in the lines 'score {words} 0' and 'player_1 to move'"
+            f"the board has {words} complete OSO, so add a line such as 'score {words} 0'"
         )
+    if words and typed.seat is None:
+        raise InputError("words were scored, so add who is on turn, as in 'player_1 to move'")
     if scores is not None and sum(scores) != words:
         raise InputError(
             f"the scores add up to {sum(scores)}, and the board has {words} complete OSO"
@@ -60,7 +61,8 @@ def _scores(typed: TypedBoard) -> tuple[int, int] | None:
 def _suggest_size(rules: OsoRules, typed: TypedBoard) -> None:
     rows, widths = len(typed.rows), {len(row) for _, row in typed.rows}
     is_a_grid = len(widths) == 1 and all(set(row) <= _SYMBOLS.keys() for _, row in typed.rows)
-    if is_a_grid and (rows, *widths) != (rules.rows, rules.cols):
+    is_run_together = (rows, *widths) == (1, rules.rows * rules.cols)
+    if is_a_grid and not is_run_together and (rows, *widths) != (rules.rows, rules.cols):
         (cols,) = widths
         raise InputError(
             f"this board is {rows}x{cols}, and the game's is {rules.rows}x{rules.cols}: "

@@ -1,7 +1,9 @@
 """An Otrio position from a typed board, such as `print(state)` shows."""
 
+import collections
 import re
 
+from osotrio.envs.core.bits import count_bits
 from osotrio.envs.core.errors import InputError, quote
 from osotrio.envs.core.header import MOVER, PLACED, Array
 from osotrio.envs.core.typed import TypedBoard, check_rows, read_board
@@ -18,6 +20,7 @@ from osotrio.envs.otrio.rules import (
     has_line,
     legal_slots,
     next_turn,
+    playable,
     supply,
 )
 
@@ -79,13 +82,22 @@ def _turn(rules: OtrioRules, state: Array, typed: TypedBoard) -> int:
     ]
     if not possible:
         raise InputError("this game has no such player with such a colour to move")
-    placed = [(state[TURN] + move) % rules.cycle for move in range(state[PLACED] + 1)]
-    counts = [
-        [turn % rules.num_colors for turn in placed[:-1]].count(c) for c in range(rules.num_colors)
-    ]
-    in_rotation = counts == [int(rings).bit_count() for rings in state[RINGS:][: rules.num_colors]]
-    if in_rotation and placed[-1] in possible:
-        return int(placed[-1])
+    colors = state[RINGS:][: rules.num_colors]
+    starter, was_skipped = (
+        int(state[TURN]),
+        not all(playable(rings, state[FREE]) for rings in colors),
+    )
+    for first in (starter, *range(rules.cycle)):
+        turns = [(first + move) % rules.cycle for move in range(state[PLACED] + 1)]
+        placed = collections.Counter(turn % rules.num_colors for turn in turns[:-1])
+        fits = all(placed[color] == count_bits(rings) for color, rings in enumerate(colors))
+        if fits and turns[-1] in possible:
+            return turns[-1]
+    if not was_skipped:
+        counts = ", ".join(str(count_bits(rings)) for rings in colors)
+        raise InputError(
+            f"taking turns cannot give the colours {counts} rings with that one to move"
+        )
     if len({turn % rules.num_colors for turn in possible}) > 1:
         raise InputError(
             "the rings do not tell who is on turn: add a line such as 'colour 1 to move'"

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from osotrio.agents import solve
+from osotrio.agents.baselines.simple import move_ranks
 from osotrio.agents.exact.positions import make_positions
 from osotrio.agents.exact.solver import after
-from osotrio.agents.baselines.simple import move_ranks
 from osotrio.agents.exact.traps import trap_rates
 from osotrio.agents.gumbel.forest import solver_memory
 from osotrio.agents.gumbel.search import Search, SearchSettings
@@ -105,7 +105,9 @@ def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
     game, traps = make_game("oso:rows=3,cols=4"), 0
     for _, (state, values) in make_positions(game, 10, seed=1):
         drawn = [move for move in values if values[move] == max(values.values()) == 0]
-        rates = trap_rates(game, state.array, np.array(drawn, np.int64), 0, solver_memory(game), 10**7)
+        rates = trap_rates(
+            game, state.array, np.array(drawn, np.int64), 0, solver_memory(game), 10**7
+        )
         for move, rate in zip(drawn, rates, strict=True):
             child = after(state, move)
             if not child.is_over and child.current_player != state.current_player:

@@ -12,6 +12,7 @@ import pytest
 from osotrio.agents import read_records, tournament
 from osotrio.envs import InputError
 from osotrio.train.cli.main import main
+from support import DATA
 
 FIELD = ["greedy", "random", "minimax:depth=2"]
 
@@ -62,12 +63,12 @@ def raises(observation, mask):
 @pytest.mark.parametrize(
     ("culprit", "reason"),
     [
-        (raises, "raised KeyError"),
+        (raises, "no idea' (test_tournament.py, line"),
         (lambda observation, mask: sys.exit(1), "raised SystemExit"),
         (lambda observation, mask: mask.argmin(), "is illegal"),
         (lambda observation, mask: None, "None is not an action"),
-        (lambda observation, mask: time.sleep(0.4) or mask.argmax(), "took over 0.3 seconds"),
-        (lambda observation, mask: time.sleep(3600), "took over 0.3 seconds"),
+        (lambda observation, mask: time.sleep(0.4) or mask.argmax(), "took over 0.3 s"),
+        (lambda observation, mask: time.sleep(3600), "took over 0.3 s"),
     ],
 )
 def test_a_faulty_agent_forfeits_and_costs_no_other_result(culprit, reason):
@@ -168,12 +169,23 @@ def test_names_stay_text_in_every_file(tmp_path):
     assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_folder_knows_what_is_behind_each_name(tmp_path, monkeypatch, capsys):
+    settings = {"game": "otrio", "games": 2, "workers": 1, "out": tmp_path / "games"}
+    monkeypatch.chdir(DATA / "format-1")
+    assert tournament({"mine": "./otrio", "other": "random"}, **settings).anchor == "other"
+    with pytest.raises(InputError, match=r"the agent 'the model \w+', not 'greedy'"):
+        tournament({"mine": "greedy", "other": "random"}, **settings)
+    monkeypatch.chdir(tmp_path)
+    assert main(["tournament", "--resume", "games"]) == 0
+    assert "2 of 2 games were already there" in capsys.readouterr().err
+
+
 def test_a_folder_never_makes_us_import(tmp_path, capsys):
-    tournament(
-        {"python:this.s": "random", "b": "greedy"}, "otrio", games=2, workers=1, out=tmp_path
-    )
+    tournament(FIELD, "otrio", games=2, workers=1, out=tmp_path)
+    settings = tmp_path / "tournament.json"
+    settings.write_text(settings.read_text().replace('"random"', '"python:this.s"'))
     assert main(["tournament", "--resume", str(tmp_path)]) == 2
-    assert "name the agents again" in capsys.readouterr().err
+    assert "name this agent again" in capsys.readouterr().err
     assert "this" not in sys.modules
 
 

@@ -127,10 +127,7 @@ def test_a_runs_checkpoints_enter_a_tournament(tmp_path, capsys):
         tmp_path / "games",
     ]
     assert main(["tournament", "random", "--json", *map(str, flags)]) == 0
-    kept = [
-        str(tmp_path / "run" / "checkpoints" / f"{update * ROLLOUT}.safetensors")
-        for update in range(1, 5)
-    ]
+    kept = [f"run@{update * ROLLOUT}" for update in range(1, 5)]
     assert json.loads(capsys.readouterr().out)["agents"] == ["random", *kept]
 
 

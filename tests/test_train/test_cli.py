@@ -99,6 +99,7 @@ def test_solve_takes_moves_or_a_board_typed_or_in_a_file(tmp_path, capsys):
     (tmp_path / "board").write_bytes("o . . 0\r\n".encode("utf-16"))
     for position in (
         ["--moves", "Oa1", "Od1"],
+        ["--moves", "Oa1", "--moves", "Od1"],
         ["--moves", tmp_path / "moves"],
         ["--board", tmp_path / "board"],
         ["--board", "O...", "--moves", "Od1"],

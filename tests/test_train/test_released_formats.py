@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from osotrio.agents import make_agent
+from osotrio.agents import make_agent, read_records
 from osotrio.train.api import TrainConfig, fit
+from osotrio.train.cli.main import main
 from support import DATA, random_game
 from support.runs import ROLLOUT
 
@@ -15,7 +16,7 @@ each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.n
 
 
 def test_the_samples_are_there():
-    assert {sample.name for sample in SAMPLES} >= {"otrio", "oso"}
+    assert {sample.name for sample in SAMPLES} >= {"otrio", "oso", "alphazero"}
 
 
 @each_sample
@@ -32,6 +33,18 @@ def test_a_model_plays_as_it_did(sample):
 def test_a_run_resumes(sample, tmp_path):
     folder = shutil.copytree(sample, tmp_path / "run")
     history = (folder / "metrics.jsonl").read_text()
-    run = fit(TrainConfig(resume=folder, steps=5 * ROLLOUT), quiet=True)
-    assert run.model.num_timesteps == 5 * ROLLOUT
-    assert (folder / "metrics.jsonl").read_text().splitlines()[:-1] == history.splitlines()
+    fit(TrainConfig(resume=folder, steps=5 * ROLLOUT), quiet=True)
+    *earlier, last = (folder / "metrics.jsonl").read_text().splitlines()
+    assert (earlier, json.loads(last)["steps"]) == (history.splitlines(), 5 * ROLLOUT)
+
+
+def test_a_tournament_and_its_records_open_and_go_on(tmp_path, capsys):
+    sample = DATA / "tournament-1"
+    folder = shutil.copytree(sample, tmp_path / "tournament")
+    assert len(read_records(sample / "games.jsonl")) == 6
+    (folder / "games.jsonl").write_text(
+        "".join((sample / "games.jsonl").read_text().splitlines(True)[:4])
+    )
+    assert main(["tournament", "--resume", str(folder), "--workers", "1"]) == 0
+    assert "4 of 6 games were already there" in capsys.readouterr().err
+    assert read_records(folder / "games.jsonl")[:4] == read_records(sample / "games.jsonl")[:4]

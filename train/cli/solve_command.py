@@ -27,12 +27,15 @@ _RESULTS = {1.0: "win", 0.0: "draw", -1.0: "loss"}
 class SolveArguments:
     """Work out what a position and each move in it are worth under perfect play."""
 
-    game: str = "otrio"
-    """A game spec such as otrio:colors_per_player=2 or oso:rows=4,cols=4."""
-    moves: Annotated[tuple[str, ...], tyro.conf.arg(metavar="MOVE ...", help_behavior_hint="")] = ()
+    game: str | None = None
+    """A game spec such as otrio:colors_per_player=2 or oso:rows=4,cols=4. By default otrio."""
+    moves: Annotated[
+        tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]],
+        tyro.conf.arg(metavar="MOVE [MOVE ...]", help_behavior_hint=""),
+    ] = ()
     """The moves so far, a file of them, or - for standard input."""
     board: str | None = None
-    """A board with its rows parted by slashes, a file with one, or -. Any moves follow it."""
+    """A quoted board with slashes between its rows, a file with one, or -. Moves follow it."""
     first_player: int = 0
     """The seat that began the game."""
     value_only: bool = False
@@ -57,6 +60,8 @@ def run(arguments: Sequence[str]) -> None:
             )
             _work_out(state, solution, given.value_only, found)
     except SolveLimitError as error:
+        if found:
+            error.add_note("what is printed is proven")
         if "seconds" in str(error):
             error.add_note("allow more with --seconds and --memory-gb")
         raise
@@ -66,11 +71,17 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def _position(given: SolveArguments) -> State:
-    game = make_game(given.game)
+    game = make_game("otrio" if given.game is None else given.game)
     if game.why_unsolvable:
         raise InputError(f"{game.spec} cannot be solved: {game.why_unsolvable}")
     board = None if given.board is None else _text(given.board)
-    return game.parse_position(_text(" ".join(given.moves)), board, given.first_player)
+    moves = "\n".join(_text(" ".join(group)) for group in given.moves)
+    try:
+        return game.parse_position(moves, board, given.first_player)
+    except InputError as error:
+        if given.game is None:
+            raise InputError(f"{error} (without --game, this is otrio)") from None
+        raise
 
 
 def _text(argument: str) -> str:

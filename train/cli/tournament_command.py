@@ -1,5 +1,6 @@
 """`osotrio tournament`."""
 
+import collections
 import contextlib
 import dataclasses
 import shlex
@@ -66,28 +67,17 @@ class TournamentArguments:
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(TournamentArguments, "tournament", arguments)
-    kept = [
-        path
-        for run in given.checkpoints
-        for path in RunFolder(Path(run).expanduser()).kept_models()
-    ]
-    agents: list[Any] = [*given.agents, *kept]
+    display = Display(given.quiet)
     settings = {name: value for name in _STORED if (value := getattr(given, name)) is not None}
     if given.resume:
-        if given.out and given.out.resolve() != given.resume.resolve():
-            raise InputError(
-                "a resumed tournament stays in its folder: give resume or out, not both"
-            )
-        stored = TournamentFolder(given.resume.expanduser()).read_settings()
-        agents = agents or _stored_agents(stored)
-        if str(stored.get("anchor")).startswith("python:") and stored["anchor"] not in agents:
-            del stored["anchor"]
-        settings = {name: stored[name] for name in _STORED if name in stored} | settings
+        agents, stored = _resumed(given, given.resume.expanduser())
+        settings = stored | settings
+    else:
+        agents = _named(given, display)
     had_parent = DEFAULT_PARENT.exists()
     folder = given.resume or given.out or create_numbered(DEFAULT_PARENT / "tournament")
-    again = [str(agent) for agent in agents] if any(map(_imports, agents)) else []
+    again = [spec for spec in agents.values() if _imports(spec)]
     hint = f"go on with: osotrio tournament {shlex.join([*again, '--resume', str(folder)])}"
-    display = Display(given.quiet)
     callers_handler = signal.signal(signal.SIGTERM, _stop)
     try:
         with display.counting("playing", "games") as count:
@@ -97,7 +87,7 @@ def run(arguments: Sequence[str]) -> None:
     except KeyboardInterrupt as stop:
         has_begun = folder.is_dir() and any(folder.glob("*.json"))
         message = (
-            f"stopped, and the finished games are saved; {hint}" if has_begun else "interrupted"
+            f"stopped, and any finished games are saved; {hint}" if has_begun else "interrupted"
         )
         raise StoppedError(message, getattr(stop, "signal", signal.SIGINT)) from None
     except OSError as error:
@@ -117,15 +107,44 @@ def run(arguments: Sequence[str]) -> None:
     display.say(f"The games, results.csv and results.png are in {folder}")
 
 
-def _stored_agents(stored: dict[str, Any]) -> list[Any]:
-    agents = stored.get("agents")
-    if not isinstance(agents, list) or not all(isinstance(agent, str) for agent in agents):
-        raise InputError("the folder's tournament.json is damaged: it lists no agents")
-    if any(map(_imports, agents)):
-        raise InputError(
-            f"no file makes osotrio import code, so name the agents again: {shlex.join(agents)}"
-        )
-    return agents
+def _named(given: TournamentArguments, display: Display) -> dict[str, Any]:
+    named: list[tuple[str, Any]] = [(spec, spec) for spec in given.agents]
+    for run in given.checkpoints:
+        folder = RunFolder(Path(run).expanduser())
+        if not folder.model.is_file():
+            raise InputError(f"{run} is not a run folder: it has no {folder.model.name}")
+        label = Path(run).resolve().name if len(given.checkpoints) == 1 else run.rstrip("/")
+        kept = [(f"{label}@{steps}", path) for steps, path in folder.kept_by_steps().items()]
+        if not kept:
+            display.say(f"{run} kept no checkpoints, so its last model plays alone")
+        named += kept or [(label, folder.model)]
+    for name, count in collections.Counter(name for name, _ in named).items():
+        if count > 1:
+            raise InputError(f"{name} is entered twice")
+    return dict(named)
+
+
+def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The stored agents and settings."""
+    if given.out and given.out.expanduser().resolve() != path.resolve():
+        raise InputError("a resumed tournament stays in its folder: give resume or out, not both")
+    stored = TournamentFolder(path).read_settings()
+    try:
+        agents = dict(zip(stored["agents"], stored["specs"], strict=True))
+        is_whole = stored["anchor"] in agents
+    except (KeyError, TypeError, ValueError):
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"the tournament.json in {path} is damaged: it does not list its agents")
+    for name, spec in agents.items():
+        if not isinstance(spec, str):
+            raise InputError(f"{name} was an object in Python, so go on with the same call there")
+        if _imports(spec) and spec not in given.agents:
+            raise InputError(f"no file makes osotrio import code, so name this agent again: {spec}")
+    for spec in given.agents:
+        if spec not in [*agents, *agents.values()]:
+            raise InputError(f"{spec} does not play in the tournament in {path}")
+    return agents, {name: stored[name] for name in _STORED if name in stored}
 
 
 def _imports(agent: object) -> bool:

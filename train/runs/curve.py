@@ -47,6 +47,6 @@ def _series(rows: Sequence[Row], name: str) -> tuple[list[float], list[float]]:
 
 def _tidy(panel: Axes, labelled: bool) -> None:
     panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    panel.set_xlabel("learner's moves" if labelled else "")
+    panel.set_xlabel("moves" if labelled else "")
     panel.spines[["top", "right"]].set_visible(False)
     panel.grid(alpha=0.25)

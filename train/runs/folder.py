@@ -72,12 +72,6 @@ class RunFolder:
         paths = self.kept_model(0).parent.glob("*.safetensors")
         return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
 
-    def kept_models(self) -> list[Path]:
-        """From each tenth of the run, or just its model if it kept none."""
-        if not self.model.is_file():
-            raise InputError(f"{self.path} is not a run folder: it has no {MODEL_NAME}")
-        return list(self.kept_by_steps().values()) or [self.model]
-
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         if self._numbered:

@@ -1,0 +1,45 @@
+"""The training runs behind docs/results.md. Each is made when first asked for."""
+
+import json
+import re
+from pathlib import Path
+
+from osotrio.train.api import TrainConfig, fit
+
+ROOT = Path("runs/strength")
+CONFIGS = Path(__file__).parents[1] / "configs"
+
+
+def slug(game: str) -> str:
+    return re.sub("[:=,]", "-", game)
+
+
+def ppo_run(game: str) -> Path:
+    minutes = 1.5 if game == "otrio" else 3
+    return _run(f"ppo-{slug(game)}", game=game, minutes=minutes, eval_games=200, curve_games=40)
+
+
+def pretrained_run(game: str) -> Path:
+    """The run that made the shipped model."""
+    return _run(f"pretrained-{slug(game)}", config=CONFIGS / f"{slug(game)}.toml")
+
+
+def ten_minute_run(game: str, seed: int) -> Path:
+    settings = {"algo": "alphazero", "minutes": 10, "eval_games": 60, "curve_games": 20}
+    return _run(f"alphazero-{slug(game)}-seed{seed}", game=game, seed=seed, **settings)
+
+
+def metrics(run: Path) -> list[dict[str, float]]:
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def cpu_minutes(row: dict[str, float]) -> float:
+    return row.get("cpu_seconds", row["seconds"]) / 60
+
+
+def _run(name: str, **settings: object) -> Path:
+    folder = ROOT / name
+    if not (folder / "evaluation.json").exists():
+        start = TrainConfig(out=folder, threads=1, **settings)  # type: ignore[arg-type]
+        fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
+    return folder
