@@ -3,7 +3,7 @@ import pytest
 
 from osotrio.agents import solve
 from osotrio.agents.baselines.simple import move_ranks
-from osotrio.agents.exact.positions import make_positions
+from osotrio.agents.exact.positions import grading_positions, make_positions
 from osotrio.agents.exact.solver import after
 from osotrio.agents.exact.traps import trap_rates
 from osotrio.agents.gumbel.forest import solver_memory
@@ -102,8 +102,8 @@ def test_sequential_halving_spends_most_on_the_last_two():
 
 
 def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
-    game, traps = make_game("oso:rows=3,cols=4"), 0
-    for _, (state, values) in make_positions(game, 10, seed=1):
+    game, traps = make_game("oso"), 0
+    for state, values in [each for each in grading_positions(game) if len(each.values) <= 28][:20]:
         drawn = [move for move in values if values[move] == max(values.values()) == 0]
         rates = trap_rates(
             game, state.array, np.array(drawn, np.int64), 0, solver_memory(game), 10**7
