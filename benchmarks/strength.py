@@ -30,6 +30,7 @@ from osotrio.envs.pictures.shapes import COLORS
 
 REPOSITORY = Path(__file__).parents[1]
 TWO_COLORS = "otrio:colors_per_player=2"
+DIAGONALS = "oso:diagonals=true"
 SEARCH_ALONE = "pretrained:solver=false"
 TIMED, TIMED_MINIMAX, TIMED_MCTS = (
     f"{name}:seconds=0.05" for name in ("pretrained", "minimax", "mcts")
@@ -46,7 +47,8 @@ MATCHES = [
     ("otrio:num_players=4", TIMED, TIMED_MINIMAX, 120),
     ("otrio:num_players=4", TIMED, TIMED_MCTS, 120),
 ]
-RATED_GAMES = 24
+CURVE_GAMES = 40
+RATED_GAMES = {"otrio": 24, "oso": 16}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -152,11 +154,21 @@ def targets(games: tuple[str, ...]) -> None:
 def ratings(games: tuple[str, ...]) -> None:
     for game in games:
         field = {name: name for name in ("random", "greedy", "minimax", "mcts")}
+        if game == DIAGONALS:  # There, minimax takes seconds a game to reach its default depth.
+            field[TIMED_MINIMAX] = TIMED_MINIMAX
+            del field["minimax"]
         field |= {"PPO": str(trained.ppo_run(game))}
         field |= {"AlphaZero, network": "pretrained:simulations=0", "with search": SEARCH_ALONE}
         field |= {} if make_game(game).why_unsolvable else {"with search and solver": "pretrained"}
         folder = trained.ROOT / f"tournament-{trained.slug(game)}"
-        results = tournament(field, game, games=RATED_GAMES, anchor="greedy", workers=1, out=folder)
+        results = tournament(
+            field,
+            game,
+            games=RATED_GAMES[make_game(game).name],
+            anchor="greedy",
+            workers=1,
+            out=folder,
+        )
         rows = [
             [
                 each.agent,
@@ -194,26 +206,19 @@ def seeds(games: tuple[str, ...]) -> None:
 def curves(games: tuple[str, ...]) -> None:
     figure = Figure(figsize=(11, 6), dpi=90, layout="constrained")
     figure.supxlabel("CPU minutes of training")
-    figure.supylabel("score of the network alone against minimax")
+    figure.supylabel("score of the network alone")
     for panel, game in zip(figure.subplots(2, 3, sharey=True).flat, games, strict=False):
+        opponent = "greedy" if game == DIAGONALS else "minimax"
         ppo = [
-            (trained.cpu_minutes(row), row["score/minimax"])
+            (trained.cpu_minutes(row), row[f"score/{opponent}"])
             for row in trained.metrics(trained.ppo_run(game))
-            if "score/minimax" in row
+            if f"score/{opponent}" in row
         ]
-        run = trained.pretrained_run(game)
-        models = (
-            (row, run / "checkpoints" / f"{row['steps']}.safetensors")
-            for row in trained.metrics(run)
-        )
-        alphazero = [
-            (
-                trained.cpu_minutes(row),
-                match(game, str(model), "minimax", 60)["total"]["score"]["value"],
-            )
-            for row, model in models
-            if model.exists()
-        ]
+        run, alphazero = trained.pretrained_run(game), []
+        for row in trained.metrics(run):
+            if (model := run / "checkpoints" / f"{row['steps']}.safetensors").exists():
+                score = match(game, str(model), opponent, CURVE_GAMES)["total"]["score"]["value"]
+                alphazero.append((trained.cpu_minutes(row), score))
         for points, label, color, marker in (
             (alphazero, "AlphaZero", COLORS[0], "o"),
             (ppo, "PPO", COLORS[1], "s"),
@@ -226,7 +231,7 @@ def curves(games: tuple[str, ...]) -> None:
                 label=label,
                 clip_on=False,
             )
-        panel.set(title=game, ylim=(0, 1), xlim=(0, None))
+        panel.set(title=f"{game}\nagainst {opponent}", ylim=(0, 1), xlim=(0, None))
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
     figure.axes[0].legend(frameon=False)

@@ -16,7 +16,7 @@ def slug(game: str) -> str:
 
 def ppo_run(game: str) -> Path:
     minutes = 1.5 if game == "otrio" else 3
-    return _run(f"ppo-{slug(game)}", game=game, minutes=minutes, eval_games=200, curve_games=40)
+    return _run(f"ppo-{slug(game)}", game=game, minutes=minutes, eval_games=2, curve_games=40)
 
 
 def pretrained_run(game: str) -> Path:

@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.evaluation import GameCount
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.machine import cores
@@ -24,6 +25,8 @@ _BUDGET = ("minutes", "steps")
 _LOCATIONS = ("out", "resume", "config")
 _MOST_DEFAULT_THREADS = 4  # These networks are too small to gain from more.
 _USUAL_CELLS = 64
+_MOST_UNTANGLED_CELLS = 36
+_TANGLED_COST = 100
 _MOST_CURVE_CELLS = 144  # Beyond this, games against minimax would use up the training time.
 
 
@@ -52,7 +55,7 @@ class TrainConfig:
     threads: Annotated[int, Range(1, 256)] | None = None
     """CPU threads for the network. By default one a core, up to 4."""
     eval_games: GameCount | None = None
-    """Games against each baseline at the end. By default 800, and fewer on large grids."""
+    """Games against each baseline at the end. By default 800, and fewer where minimax is slow."""
     curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
     """The same for each point of the learning curve; 0 for none. By default up to 100."""
     checkpoint_seconds: Seconds | None = None
@@ -82,6 +85,11 @@ class Plan:
         of_steps = steps / self.steps if self.steps else 0.0
         of_time = seconds / (60 * self.minutes) if self.minutes else 0.0
         return min(max(of_steps, of_time), 1.0)
+
+    @property
+    def curve_opponents(self) -> tuple[str, ...]:
+        left_out = ("minimax",) * _is_tangled(self.game) if self.curve_games else BASELINES
+        return tuple(name for name in BASELINES if name not in left_out)
 
     def to_dict(self) -> dict[str, Any]:
         values = _given(self) | {"game": self.game.spec}
@@ -169,6 +177,7 @@ def _plan(values: dict[str, Any]) -> Plan:
     # A game against minimax costs at least the square of the grid's area.
     cells = math.prod(game.observation_shape[:2])
     affordable = min(1.0, (_USUAL_CELLS / cells) ** 2)
+    evaluated = affordable / (_TANGLED_COST if _is_tangled(game) else 1)
     defaults = {
         "algo": "ppo",
         "minutes": None if "steps" in values else _default_minutes(game),
@@ -176,7 +185,7 @@ def _plan(values: dict[str, Any]) -> Plan:
         "seed": 0,
         "device": "auto",
         "threads": min(cores(), _MOST_DEFAULT_THREADS),
-        "eval_games": max(round(800 * affordable), 20),
+        "eval_games": max(round(800 * evaluated), 20),
         "curve_games": round(100 * affordable) if cells <= _MOST_CURVE_CELLS else 0,
         "checkpoint_seconds": 30.0,
     }
@@ -187,6 +196,12 @@ def _plan(values: dict[str, Any]) -> Plan:
             raise InputError(f"{other}.{name} is a setting for algo {other}, not for {algo}")
     settings_class, resolve_settings = _ALGOS[algo]
     return Plan(**decided, settings=resolve_settings(settings_class(**given[algo]), game))
+
+
+def _is_tangled(game: Game) -> bool:
+    """Diagonals give a large grid so many chains that one game against minimax takes seconds."""
+    cells = math.prod(game.observation_shape[:2])
+    return bool(getattr(game.options, "diagonals", False)) and cells > _MOST_UNTANGLED_CELLS
 
 
 def _default_minutes(game: Game) -> float:

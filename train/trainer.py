@@ -134,7 +134,7 @@ class Trainer:
         with contextlib.suppress(TrainingInterrupted):  # The caller saves before it leaves.
             point = {
                 score_key(name): evaluate(agent, name, games=games, seed=seed).total.score.value
-                for name in (BASELINES if games else ())
+                for name in self._plan.curve_opponents
             }
         return point
 
@@ -205,5 +205,6 @@ def _make_learner(plan: Plan, device: torch.device) -> Learner:
 def _latest_scores(rows: list[Row]) -> str:
     for row in reversed(rows):
         if score_key(BASELINES[0]) in row:
-            return "vs " + "  ".join(f"{name} {row[score_key(name)]:.2f}" for name in BASELINES)
+            played = [name for name in BASELINES if score_key(name) in row]
+            return "vs " + "  ".join(f"{name} {row[score_key(name)]:.2f}" for name in played)
     return f"{rows[-1]['steps']:,} moves"

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from time import monotonic
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -94,6 +94,9 @@ class MctsAgent(SeededAgent):
             if root["is_proven"] or root["children"] == 1 or monotonic() > deadline:
                 break
         return self._best_action(state.current_player)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.game, self._options, self.rng)  # A copy needs none of the tree.
 
     def _advance(self, simulations: int) -> None:
         _simulate(self.game.rules, self._tree, simulations, self._style)

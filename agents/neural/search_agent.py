@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class SearchAgent(Agent):
         super().__init__(model.game, name)
         game = model.game
         self.model = model
+        self._options = (simulations, seconds, solver)
         self.deterministic = seconds is None
         self._seconds = seconds or math.inf
         self._has_book = solver and has_book(game)
@@ -77,6 +79,9 @@ class SearchAgent(Agent):
         findings, booked = self._run(state.array[None]), self._from_book(state.array)
         action = int(findings.actions[0]) if booked < 0 else booked
         return Analysis(action, findings.policies[0], findings.values[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.name, *self._options)  # A copy needs no trees.
 
     def _run(self, states: Array) -> Findings:
         self._search.forget_proofs()

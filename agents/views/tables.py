@@ -108,6 +108,8 @@ class Tables:
         self.require_begun()
         is_live = self.states[rows, OVER] == 0
         live, actions = rows[is_live], actions[is_live]
+        if (self.states[live, MOVER] != self.seats[live]).any():
+            raise RuntimeError("an opponent failed in the middle of its turn: call reset()")
         self._refuse_bad(live, actions)
         if self.referee.is_late():
             actions = np.full_like(actions, _LATE)

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import tomllib
 
@@ -34,6 +35,14 @@ def test_with_the_solver_it_throws_nothing_away_and_without_it_leaves_it_alone()
 
 def test_search_alone_converts_the_two_colour_win_against_perfect_play():
     assert evaluate("pretrained:solver=false", "perfect", TWO_COLORS, games=4).seats[0].wins == 2
+
+
+@pytest.mark.parametrize("spec", ["pretrained", "mcts:simulations=20000", "perfect"])
+def test_a_copy_for_another_process_plays_alike_and_leaves_its_memory_behind(spec):
+    agent = make_agent(spec, "otrio", seed=0)
+    state, content = agent.game.parse_position("Sa1 Mb2"), pickle.dumps(agent)
+    assert len(content) < 1_000_000
+    assert pickle.loads(content).act(state) == agent.act(state)
 
 
 def test_a_ppo_model_searches_too():

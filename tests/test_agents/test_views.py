@@ -166,6 +166,15 @@ def test_the_clock_runs_for_both_and_a_forfeit_during_reset_is_still_paid():
     assert env.step(5)[1:] == (-1, True, False, {"winner": 0, "score": 0, "forfeit": 1, "seat": 0})
 
 
+def test_after_an_opponent_raises_the_learner_cannot_move_in_its_place():
+    env = make("otrio", seat=0, opponent=lambda observation, mask: 1 / 0)
+    env.reset()
+    with pytest.raises(ZeroDivisionError):
+        env.step(0)
+    with pytest.raises(RuntimeError, match="call reset"):
+        env.step(1)
+
+
 def test_a_copy_goes_on_with_the_same_game():
     env = make("oso:rows=4,cols=4", opponent=make_agent("minimax", "oso:rows=4,cols=4"))
     action = env.reset(seed=0)[0]["action_mask"].argmax()

@@ -65,3 +65,12 @@ def test_a_file_as_people_save_it(tmp_path, content):
 def test_a_bad_file_names_its_fault(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         plan_from(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("game", "eval_games", "opponents"),
+    [("oso", 800, 3), ("oso:diagonals=true", 20, 2), ("oso:rows=26,cols=26", 20, 0)],
+)
+def test_the_defaults_play_less_where_minimax_is_slow(game, eval_games, opponents):
+    plan, _ = resolve(TrainConfig(game=game))
+    assert (plan.eval_games, len(plan.curve_opponents)) == (eval_games, opponents)

@@ -1,0 +1,83 @@
+"""Train PPO with its defaults and three seeds, and print its table in docs/results.md.
+
+    python benchmarks/ppo_defaults.py [--games otrio oso] [--seeds 0 1 2] [--threads 1]
+
+It trains for 80 minutes, and should have the machine to itself. Stop it at any time: it goes on
+from the run folders under runs/ppo-defaults.
+"""
+
+import dataclasses
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+from osotrio.envs import make_game
+from osotrio.train.api import TrainConfig, fit
+
+Result = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Arguments:
+    games: tuple[str, ...] = (
+        "otrio",
+        "otrio:colors_per_player=2",
+        "otrio:num_players=3",
+        "otrio:num_players=4",
+        "oso",
+    )
+    seeds: tuple[int, ...] = (0, 1, 2)
+    out: Path = Path("runs/ppo-defaults")
+    games_per_seat: int = 400
+    threads: int | None = None
+
+
+def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:
+    """One result a baseline."""
+    folder = arguments.out / f"{re.sub(r'[:=,]', '-', game)}-seed{seed}"
+    evaluation = folder / "evaluation.json"
+    if not evaluation.exists():
+        games = arguments.games_per_seat * make_game(game).num_players
+        start = TrainConfig(
+            game=game, seed=seed, out=folder, eval_games=games, threads=arguments.threads
+        )
+        fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
+    results: list[Result] = json.loads(evaluation.read_text())["results"]
+    return results
+
+
+def row(game: str, by_seed: tuple[Result, ...]) -> str:
+    totals = [result["total"] for result in by_seed]
+
+    def pooled(tallies: list[Result], outcome: str) -> str:
+        share = sum(tally[outcome] for tally in tallies) / sum(tally["games"] for tally in tallies)
+        return f"{100 * share:.1f}"
+
+    seats = zip(*(result["seats"] for result in by_seed), strict=True)
+    cells = [
+        f"`{game}`",
+        by_seed[0]["opponent"],
+        *(pooled(totals, outcome) for outcome in ("wins", "draws", "losses")),
+        " / ".join(pooled(list(tallies), "wins") for tallies in seats),
+        ", ".join(f"{total['score']['value']:.3f}" for total in totals),
+        ", ".join(f"{total['mean_return']['value']:+.2f}" for total in totals),
+        f"{sum(total['distinct_games'] for total in totals):,}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main(arguments: Arguments) -> None:
+    rows = []
+    for game in arguments.games:
+        runs = [trained(game, seed, arguments) for seed in arguments.seeds]
+        rows += [row(game, by_seed) for by_seed in zip(*runs, strict=True)]
+    columns = "game,against,win %,draw %,loss %,win % by seat,score by seed,return by seed,distinct"
+    print(f"| {columns.replace(',', ' | ')} |", "|---" * len(columns.split(",")) + "|", sep="\n")
+    print(*rows, sep="\n")
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Arguments))
