@@ -21,7 +21,7 @@ OTRIO = ["otrio", "otrio:ban_center=true", "otrio:colors_per_player=2"]
 OTRIO += ["otrio:colors_per_player=2,ban_center=true"]
 OPENINGS = ["Mb2", "Sb2", "Ma1", "Sa1", "Mb1", "Sb1"]
 GRIDS = [(3, 3), (3, 4), (4, 4), (3, 6), (4, 5), (3, 7), (3, 8), (4, 6), (5, 5)]
-PERFECT = [*OTRIO[2:], "oso:rows=4,cols=5,diagonals=true", "oso:rows=2,cols=10"]
+PERFECT = [*OTRIO[2:], "oso:rows=3,cols=6,diagonals=true", "oso:rows=1,cols=18"]
 
 
 def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:

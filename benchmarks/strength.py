@@ -8,6 +8,7 @@ results under runs/strength.
 
 import dataclasses
 import functools
+import gc
 import json
 import time
 from collections.abc import Callable
@@ -108,6 +109,7 @@ def values_kept(agent: str) -> float:
 @kept
 def move_seconds(game: str) -> list[float]:
     agent, opponent, times = make_agent("pretrained", game), make_agent("greedy", game, 0), []
+    gc.freeze()  # A full collection with torch loaded takes 0.2 s, whatever code it interrupts.
     for number in range(12):
         state = agent.game.new_state(number % agent.game.num_players)
         while not state.is_over:

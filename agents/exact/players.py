@@ -48,11 +48,8 @@ class PerfectPlay:
 class PerfectAgent(SeededAgent):
     def __init__(self, game: Game, options: NoOptions, rng: np.random.Generator) -> None:
         super().__init__(game, "perfect", rng)
-        if game.quick_from and not game.why_unsolvable and not has_book(game):
-            raise InputError(
-                f"{game.spec} is too large for perfect, which plays grids of up to "
-                f"{game.max_moves - game.quick_from} squares; expert plays the end perfectly"
-            )
+        if game.why_not_perfect and not game.why_unsolvable:
+            raise InputError(f"{game.spec} is too large for perfect: {game.why_not_perfect}")
         self._play = PerfectPlay(game)
 
     def choose(self, state: State) -> int:

@@ -40,6 +40,8 @@ class Game(abc.ABC):
     """What makes a position too large for it."""
     quick_from = 0
     """From this many pieces on the board, a position is solved in about a second at most."""
+    why_not_perfect: str | None = None
+    """None if, with any book, every move of a whole game is solved within seconds."""
     max_margin = 1
     """The most that a side can win by."""
     pays_margin = False

@@ -26,6 +26,8 @@ from osotrio.envs.oso.typed_board import fill_from_board
 from osotrio.envs.pictures.shapes import Picture
 
 _QUICK_SQUARES = 20
+_PERFECT_SQUARES = 18  # On 4×5, choosing among the first moves can take over five seconds.
+_TOO_MANY_SQUARES = f"it plays up to {_PERFECT_SQUARES} squares; expert plays the end perfectly"
 _MANUAL_CLAIMS = (
     "with claims=manual a player may leave words open, which the solver does not model; "
     "use claims=auto"
@@ -94,6 +96,7 @@ class Oso(Game):
         )
         self.why_unsolvable = _MANUAL_CLAIMS if variant.manual else None
         self.quick_from = max(cells - _QUICK_SQUARES, 0)
+        self.why_not_perfect = _TOO_MANY_SQUARES if cells > _PERFECT_SQUARES else None
         self.max_margin = 1 if options.first_word_wins else board.num_places(variant)
         self.pays_margin = bool(variant.pays_points)
 

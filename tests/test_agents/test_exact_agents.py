@@ -62,7 +62,7 @@ def test_expert_is_greedy_until_the_end_and_then_perfect():
 @pytest.mark.parametrize(
     ("spec", "game", "cause"),
     [
-        ("perfect", "oso", "too large for perfect, which plays grids of up to 20 squares"),
+        ("perfect", "oso", "too large for perfect: it plays up to 18 squares"),
         ("perfect", "otrio:num_players=3", "three or four sides"),
         ("expert", "oso:claims=manual", "claims=manual"),
     ],
