@@ -42,7 +42,7 @@ class GreedyAgent(SeededAgent):
         return greedy_move(state, self.rng)
 
     def choose_rows(self, states: Array, draws: Array) -> Array:
-        return _choose_rows(self.game, states, draws, greedily=True)
+        return greedy_moves(self.game, states, draws)
 
 
 def random_move(state: State, rng: np.random.Generator) -> int:
@@ -51,7 +51,11 @@ def random_move(state: State, rng: np.random.Generator) -> int:
 
 
 def greedy_move(state: State, rng: np.random.Generator) -> int:
-    return int(_choose_rows(state.game, state.array[None], rng.random(1), greedily=True)[0])
+    return int(greedy_moves(state.game, state.array[None], rng.random(1))[0])
+
+
+def greedy_moves(game: Game, states: Array, draws: Array) -> Array:
+    return _choose_rows(game, states, draws, greedily=True)
 
 
 def _choose_rows(game: Game, states: Array, draws: Array, greedily: bool) -> Array:

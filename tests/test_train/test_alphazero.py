@@ -55,6 +55,18 @@ def test_value_targets_on_a_game_with_movers_a_b_a_a_b():
     assert blended.values[:, 0].tolist() == [-0.25, -1, 0.25, 0.25, 0.5]
 
 
+def test_greedy_replaces_its_share_of_the_moves_but_no_proven_one():
+    game = make_game("otrio")
+    search, is_proven = Search(game, SearchSettings(2), 400), np.arange(400) < 100
+    blanks = np.zeros((400, 27)), np.zeros((400, 2))
+    search.run = lambda *_: Findings(np.zeros(400, np.int64), *blanks, is_proven, is_proven)
+    games = SelfPlay(search, lambda states: None, 1, np.random.default_rng(0), greedy_share=0.5)
+    games.play(None, 1)
+    is_replaced = action_masks(game, games.snapshot()["states"])[:, 0] == 1
+    assert not is_replaced[is_proven].any()
+    assert 0.4 < is_replaced[~is_proven].mean() < 0.6
+
+
 def test_a_draw_is_worth_the_draw_value_to_both():
     _, examples = targets_of("oso:rows=1,cols=3", "Sa1 Sb1 Sc1", [0] * 3, [0] * 3, td_lambda=1)
     assert examples.values.tolist() == [[-0.25, -0.25]] * 3

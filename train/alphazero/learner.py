@@ -54,7 +54,11 @@ class AlphaZeroLearner:
             draws=chosen.opening_draws,
         )
         self._games = SelfPlay(
-            Search(game, search, chosen.num_games), opening, chosen.td_lambda, self._rng
+            Search(game, search, chosen.num_games),
+            opening,
+            chosen.td_lambda,
+            self._rng,
+            chosen.greedy_share,
         )
         self._buffer = ReplayBuffer(game, chosen.buffer_size)
         self._drawn = 0

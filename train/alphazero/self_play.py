@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from osotrio.agents.baselines.simple import greedy_moves
 from osotrio.agents.gumbel.search import Evaluator, Search
 from osotrio.envs import BatchEnv
 from osotrio.envs.core.header import WINNERS, Array
@@ -17,12 +18,14 @@ class SelfPlay:
         opening: Callable[[Array], None],
         td_lambda: float,
         rng: np.random.Generator,
+        greedy_share: float = 0.0,
     ) -> None:
         game, count = search.game, search.most_trees
         self._search = search
         self._opening = opening
         self._td_lambda = td_lambda
         self._rng = rng
+        self._greedy_share = greedy_share
         self._batch = BatchEnv(game.rules_spec, count, copy=False)
         self._rows = np.arange(count)
         self._lengths = np.zeros(count, np.int64)
@@ -60,6 +63,10 @@ class SelfPlay:
             past[here] = now
         self._trust[here] = np.where(found.is_proven, 1, found.was_searched * (1 - self._td_lambda))
         self._lengths += 1
+        if self._greedy_share:
+            is_greedy = (self._rng.random(batch.num_games) < self._greedy_share) & ~found.is_proven
+            draws = self._rng.random(is_greedy.sum())
+            found.actions[is_greedy] = greedy_moves(batch.game, batch.states[is_greedy], draws)
         step = batch.step(found.actions)
         ended = np.flatnonzero(step.done)
         if not len(ended):

@@ -46,6 +46,8 @@ class AlphaZeroSettings:
     """Their number is the highest of this many draws, so that more games begin late."""
     imitation_steps: Annotated[int, Range(0, 100_000)] | None = None
     """Gradient steps towards greedy's moves, before self-play begins."""
+    greedy_share: Share | None = None
+    """Of the moves in unproven positions, so many are played by greedy instead of the search."""
     td_lambda: Share | None = None
     """1 trains values on the game's result alone, and 0 on each position's own search."""
     buffer_size: Annotated[int, Range(1, 10**8)] | None = None
@@ -75,6 +77,7 @@ _GENERAL: dict[str, Any] = {
     "opening_moves": 6,
     "opening_draws": 1,
     "imitation_steps": 0,
+    "greedy_share": 0.0,
     "td_lambda": 0.5,
     "buffer_size": 100_000,
     "reuse": 4.0,
@@ -86,11 +89,13 @@ _OSO: dict[str, Any] = {
     "network": "pool",
     "width": 24,
     "num_games": 128,
-    "simulations": 16,
+    "simulations": 8,
+    "considered": 4,
     "solver_empties": 18,
     "solver_visits": 50_000,
     "draw_value": -0.3,
-    "opening_draws": 3,
+    "greedy_share": 0.6,
+    "td_lambda": 0.9,
     "imitation_steps": 150,
     "buffer_size": 50_000,
     "reuse": 3.0,
