@@ -66,7 +66,8 @@ class EverySeat(gymnasium.Env[Any, Any]):
 
     def __init__(self) -> None:
         self._env: Any = pettingzoo.make("aec", CONNECT_FOUR)
-        self.observation_space = self._env.observation_space("player_0")["observation"]
+        both: Any = self._env.observation_space("player_0")
+        self.observation_space = both["observation"]
         self.action_space = self._env.action_space("player_0")
 
     def reset(self, **settings: Any) -> Any:

@@ -233,7 +233,7 @@ def curves(games: tuple[str, ...]) -> None:
                 label=label,
                 clip_on=False,
             )
-        panel.set(title=f"{game}\nagainst {opponent}", ylim=(0, 1), xlim=(0, None))
+        panel.set(title=f"{game}\nagainst {opponent}", ylim=(0, 1.03), xlim=(0, None))
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
     figure.axes[0].legend(frameon=False)
