@@ -1,15 +1,16 @@
 """`BatchEnv`: many games of one variant, stepped together in compiled code."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from osotrio.envs.core import header, kernels, observer
-from osotrio.envs.core.compiled import entry_point, inlined, long_entry_point
+from osotrio.envs.core.compiled import entry_point, inlined, long_entry_point, specialize
 from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
 from osotrio.envs.core.game import Game
-from osotrio.envs.core.header import MOVER, OVER, Array
+from osotrio.envs.core.header import MOVER, OVER, SCORES, Array
 from osotrio.envs.core.kernels import Rules
 from osotrio.envs.core.machine import GIB, require_memory
 from osotrio.envs.core.options import Range, checked
@@ -19,6 +20,7 @@ from osotrio.envs.core.state import State
 
 _MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1
+_STEPPERS: dict[type, Callable[..., bool]] = {}
 
 
 class BatchStep(NamedTuple):
@@ -56,14 +58,13 @@ class BatchEnv:
         self._forfeits_illegal = checked("illegal", illegal, Illegal) == "forfeit"
         self._copy = checked("copy", copy, bool)
         self._starters = Starters(game, first_player, count)
-        self._rows = np.arange(count)
         self._everyone = np.ones(count, np.bool_)
         self._has_begun = False
         self.states = np.zeros((count, game.state_size), np.int32)
         self.final_states = np.zeros_like(self.states)
-        self._planes = np.zeros((count, math.prod(game.observation_shape)), np.int8)
+        self._paid = np.zeros((count, game.num_players))
         self._step = BatchStep(
-            observation=self._planes.reshape(count, *game.observation_shape),
+            observation=np.zeros((count, *game.observation_shape), np.int8),
             action_mask=np.zeros((count, game.num_actions), np.int8),
             current_player=np.zeros(count, np.int64),
             rewards=np.zeros((count, game.num_players), np.float32),
@@ -77,7 +78,7 @@ class BatchEnv:
         openings = np.stack([self.game.new_state(seat).array for seat in seats])
         self.states[:] = openings[self._starters.upcoming]
         self._starters.advance()
-        self.final_states[:] = 0
+        self.final_states[:] = self._paid[:] = 0
         self._has_begun = True
         return self.step(np.zeros(self.num_games, np.int64), ~self._everyone)
 
@@ -87,21 +88,22 @@ class BatchEnv:
         game, count = self.game, self.num_games
         actions = as_column("actions", actions, count, np.int64)
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
-        rows = self._rows if active is self._everyone else np.flatnonzero(active)
-        moves = actions if active is self._everyone else actions[rows]
-        check_actions(game, self.states, rows, moves, self._forfeits_illegal)
-        step = self._step
-        _step_rows(
+        step, starters = self._step, self._starters.upcoming
+        memory = (self.states, self.final_states, starters, self._paid)
+        arguments = (
             game.rules,
             game.rivals,
-            self.states,
-            self.final_states,
-            self._starters.upcoming,
+            self._forfeits_illegal,
             actions,
             active,
-            self._planes,
-            *step[1:],
+            *memory,
+            *step,
         )
+        if type(game.rules) not in _STEPPERS:
+            _STEPPERS[type(game.rules)] = specialize(_step_rows, *arguments)
+        if not _STEPPERS[type(game.rules)](*arguments):
+            rows = np.flatnonzero(active)
+            check_actions(game, self.states, rows, actions[rows], self._forfeits_illegal)
         self._starters.advance(step.done)
         if self._derived_planes:
             derived = observer.encode(game, self.states)
@@ -133,7 +135,7 @@ def checked_size(name: str, count: Any, game: Game, derived_planes: bool) -> int
     """Each game takes two states, two copies of what a step returns, and a few numbers."""
     derived = 2 * math.prod(game.encoding_shape) if derived_planes else 0
     returned = math.prod(game.observation_shape) + derived + game.num_actions
-    per_game = 2 * 4 * game.state_size + 2 * returned + 80
+    per_game = 2 * 4 * game.state_size + 2 * returned + 112
     size: int = checked(name, count, Annotated[int, Range(1, _MAX_BYTES // per_game)])
     require_memory(f"{size:,} games of {game.spec}", size * per_game)
     return size
@@ -169,11 +171,14 @@ def _first_refused(
     rules: Rules, states: Array, rows: Array, actions: Array, num_actions: int, forfeits: bool
 ) -> int:
     for index in range(len(rows)):
-        if not 0 <= actions[index] < num_actions:
-            return index
-        if not (forfeits or kernels.is_legal(rules, states[rows[index]], actions[index])):
+        if _is_refused(rules, states[rows[index]], actions[index], num_actions, forfeits):
             return index
     return _ALL_LEGAL
+
+
+@inlined
+def _is_refused(rules: Rules, state: Array, action: int, num_actions: int, forfeits: bool) -> bool:
+    return not (0 <= action < num_actions and (forfeits or kernels.is_legal(rules, state, action)))
 
 
 @inlined
@@ -188,30 +193,43 @@ def play_or_forfeit(rules: Rules, rivals: Array, state: Array, action: int) -> N
 def _step_rows(
     rules: Rules,
     rivals: Array,
+    forfeits: bool,
+    actions: Array,
+    active: Array,
     states: Array,
     finals: Array,
     starters: Array,
-    actions: Array,
-    active: Array,
-    planes: Array,
+    paid: Array,
+    observations: Array,
     masks: Array,
     movers: Array,
     rewards: Array,
     done: Array,
-) -> None:
-    """One pass, so that each game is fetched from memory once."""
+) -> bool:
+    """False, with nothing changed, if an action is refused. The rest is one pass over memory."""
+    for row in range(len(states)):
+        if active[row] and _is_refused(rules, states[row], actions[row], masks.shape[1], forfeits):
+            return False
+    planes = observations.reshape(len(states), observations[0].size)
+    rewards.reshape(rewards.size)[:] = 0
     for row in range(len(states)):
         state = states[row]
-        for seat in range(len(rivals)):
-            rewards[row, seat] = kernels.payoff(rules, state, seat)
-        if active[row]:
+        mover = state[MOVER]
+        points = state[SCORES + mover]
+        if active[row] and forfeits:
             play_or_forfeit(rules, rivals, state, actions[row])
-        for seat in range(len(rivals)):
-            rewards[row, seat] = kernels.payoff(rules, state, seat) - rewards[row, seat]
+        elif active[row]:
+            kernels.play(rules, state, actions[row])
         done[row] = state[OVER]
+        if done[row] or state[SCORES + mover] != points:
+            for seat in range(len(rivals)):
+                payoff = kernels.payoff(rules, state, seat)
+                rewards[row, seat] = payoff - paid[row, seat]
+                paid[row, seat] = 0.0 if done[row] else payoff
         if done[row]:
             header.copy_state(state, finals[row])
             kernels.start(rules, state, starters[row])
         movers[row] = state[MOVER]
         kernels.observe(rules, state, movers[row], planes[row])
         kernels.fill_mask(rules, state, masks[row])
+    return True

@@ -29,6 +29,8 @@ WORD_LENGTH = 3
 OFF_GRID = -1
 SPOILED = WORD_LENGTH + 1
 
+_SHIFT = 16
+_RECIPROCALS = np.array([0, *((1 << _SHIFT) // cols + 1 for cols in range(1, 27))])
 _EDGE = 3  # What lies beyond the grid.
 _COUNT_BITS = 4  # A letter is in at most eight words.
 
@@ -145,7 +147,8 @@ def tally_words(rules: OsoRules, state: Array, cell: int) -> int:
 
     A table spares it all branches, which a processor could not predict.
     """
-    row, col = divmod(cell, rules.cols)
+    row = cell * _RECIPROCALS[np.uint64(rules.cols)] >> _SHIFT  # Far quicker than dividing.
+    col = cell - row * rules.cols
     below, right = rules.rows - 1 - row, rules.cols - 1 - col
     tally = _tally_along(state, cell, 1, col, right)
     tally += _tally_along(state, cell, rules.cols, row, below)

@@ -66,7 +66,7 @@ def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
     depth = _BASIC_PLANES + num_claim_planes(rules)
     on_turn = state[MOVER] == seat and not state[OVER]
     margin = lead(state, seat)
-    hundreds = int(margin / _HUNDRED)
+    hundreds = abs(margin) // _HUNDRED * (1 if margin > 0 else -1)
     # A square's planes are the bytes of one word.
     shared = (
         int(on_turn) << 8 * _ON_TURN

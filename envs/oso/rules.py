@@ -65,10 +65,9 @@ def is_legal(rules: OsoRules, state: Array, action: int) -> bool:
 def fill_mask(rules: OsoRules, state: Array, mask: Array) -> None:
     cells, writing = num_cells(rules), not state[CIRCLING]
     squares = state[SQUARES:]
-    for letter in range(LETTERS):
-        allowed = mask[letter * cells :]
-        for cell in range(cells):
-            allowed[cell] = (squares[cell] == EMPTY) & writing
+    for_s = mask[cells:]
+    for cell in range(cells):
+        mask[cell] = for_s[cell] = (squares[cell] == EMPTY) & writing
     if rules.manual:
         for word in range(num_marks(rules)):
             mask[first_circle(rules) + word] = state[first_mark(rules) + word] != CLOSED

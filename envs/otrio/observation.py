@@ -1,7 +1,7 @@
 """What a seat observes of Otrio. Colours and turns are counted from the observer's own."""
 
 from osotrio.envs.core.bits import store_bytes
-from osotrio.envs.core.compiled import inlined, kernel
+from osotrio.envs.core.compiled import inlined
 from osotrio.envs.core.header import OVER, Array
 from osotrio.envs.otrio.rules import (
     CELLS,
@@ -26,12 +26,12 @@ def bounds(rules: OtrioRules) -> list[tuple[int, int]]:
 
 
 @inlined
-def write_slots(planes: Array, first_plane: int, slots: int) -> None:
+def write_slots(planes: Array, first_plane: int, slots: int, count: int = SIZES) -> None:
     """Mark a set of slots on three planes, one a size."""
     depth = len(planes) // CELLS
     for cell in range(CELLS):
         sizes = (slots >> cell & _ONE_CELL) * _SPREAD >> 2 & _THREE_BYTES
-        store_bytes(planes, cell * depth + first_plane, sizes, SIZES)
+        store_bytes(planes, cell * depth + first_plane, sizes, count)
 
 
 @inlined
@@ -42,17 +42,21 @@ def write_everywhere(planes: Array, first_plane: int, values: int, count: int) -
         store_bytes(planes, cell * depth + first_plane, values, count)
 
 
-@kernel
+@inlined
 def observe(rules: OtrioRules, state: Array, seat: int, planes: Array) -> None:
     first_supply = SIZES * rules.num_colors
     first_free = 2 * first_supply
     own_color = wrap(seat, rules.num_colors)
+    due = 0 if state[OVER] else 1 << 8 * wrap(state[TURN] - seat + rules.cycle, rules.cycle)
+    # Storing four bytes is cheaper than two or three. Later stores replace the spare ones.
+    depth = len(planes) // CELLS
+    write_everywhere(planes, depth - 4, due << 8 * (4 - rules.cycle), 4)
+    for place in range(rules.num_colors):
+        write_slots(
+            planes, SIZES * place, state[RINGS + wrap(own_color + place, rules.num_colors)], 4
+        )
     for place in range(rules.num_colors):
         rings = state[RINGS + wrap(own_color + place, rules.num_colors)]
-        write_slots(planes, SIZES * place, rings)
         supplies = supply(rings, 0) | supply(rings, 1) << 8 | supply(rings, 2) << 16
-        write_everywhere(planes, first_supply + SIZES * place, supplies, SIZES)
+        write_everywhere(planes, first_supply + SIZES * place, supplies, 4)
     write_slots(planes, first_free, state[FREE])
-    due = 0 if state[OVER] else 1 << 8 * wrap(state[TURN] - seat + rules.cycle, rules.cycle)
-    for place in range(rules.cycle):
-        write_everywhere(planes, first_free + SIZES + place, due >> 8 * place, 1)

@@ -57,18 +57,18 @@ def wrap(number: int, modulus: int) -> int:
     return number - modulus * (number >= modulus)
 
 
-@kernel
+@inlined
 def count_size(slots: int, size: int) -> int:
     return count_bits(slots >> size * CELLS & ONE_SIZE)
 
 
-@kernel
+@inlined
 def supply(rings: int, size: int) -> int:
     """Rings of this size that a colour still holds, given those that it has placed."""
     return RINGS_PER_SIZE - count_size(rings, size)
 
 
-@kernel
+@inlined
 def playable(rings: int, free: int) -> int:
     """The free slots for which a colour still holds a ring."""
     slots = 0
@@ -77,17 +77,17 @@ def playable(rings: int, free: int) -> int:
     return slots & free
 
 
-@kernel
+@inlined
 def color_due(rules: OtrioRules, state: Array) -> int:
     return wrap(state[TURN], rules.num_colors)
 
 
-@kernel
+@inlined
 def legal_slots(rules: OtrioRules, state: Array) -> int:
     return playable(state[RINGS + color_due(rules, state)], state[FREE])
 
 
-@kernel
+@inlined
 def has_line(rings: int) -> bool:
     found = np.int32(0)
     for index in range(len(LINES)):
@@ -104,7 +104,7 @@ def seats_of(rules: OtrioRules, color: int) -> int:
     return seats
 
 
-@kernel
+@inlined
 def next_turn(rules: OtrioRules, state: Array) -> int:
     """The next turn whose colour can place a ring, or -1 if none can."""
     for ahead in range(1, rules.cycle + 1):
@@ -121,12 +121,12 @@ def start(rules: OtrioRules, state: Array, first_player: int) -> None:
     state[FREE] = (1 << SLOTS) - 1 - (rules.ban_center << CENTER_MEDIUM)
 
 
-@kernel
+@inlined
 def is_legal(rules: OtrioRules, state: Array, action: int) -> bool:
     return bool(legal_slots(rules, state) >> action & 1)
 
 
-@kernel
+@inlined
 def fill_mask(rules: OtrioRules, state: Array, mask: Array) -> None:
     slots = legal_slots(rules, state)
     for size in range(SIZES):
@@ -135,7 +135,7 @@ def fill_mask(rules: OtrioRules, state: Array, mask: Array) -> None:
         mask[size * CELLS + CELLS - 1] = cells >> CELLS - 1
 
 
-@kernel
+@inlined
 def play(rules: OtrioRules, state: Array, action: int) -> None:
     color = color_due(rules, state)
     state[RINGS + color] |= 1 << action

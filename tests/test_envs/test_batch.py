@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -97,3 +99,12 @@ def test_a_batch_too_large_for_this_machine_is_refused(monkeypatch):
     monkeypatch.setattr(machine, "machine_bytes", lambda: machine.GIB)
     with pytest.raises(InputError, match=r"would take 3\.\d GiB, and this machine has 1\.0 GiB"):
         BatchEnv("oso", 2_000_000)
+
+
+def test_a_copy_goes_on_with_the_same_games():
+    batch = BatchEnv("oso:rows=1,cols=5,reward=points", 2)
+    batch.reset()
+    for actions in ([0, 0], [6, 1], [2, 2]):
+        batch.step(actions)
+    twin = pickle.loads(pickle.dumps(batch))
+    np.testing.assert_equal(twin.step([8, 8]), batch.step([8, 8]))
