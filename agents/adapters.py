@@ -4,14 +4,14 @@ import importlib
 import inspect
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from osotrio.agents.agent import Agent
+from osotrio.agents.agent import Agent, BatchAgent
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core import observer
 from osotrio.envs.core.errors import quote
@@ -53,7 +53,7 @@ class ActingAgent(Agent):
         return self.game.to_action(self._player.act(state.clone()))
 
 
-class Sb3Agent(Agent):
+class Sb3Agent(BatchAgent):
     """A model's favourite legal action. The mask is applied here, since `predict` may ignore it."""
 
     deterministic = True
@@ -75,13 +75,6 @@ class Sb3Agent(Agent):
                 f"{game.observation_shape}"
             )
         self.choose(game.new_state())  # Compile now, not on the first move's clock.
-
-    def choose(self, state: State) -> int:
-        return self.choose_many([state])[0]
-
-    def choose_many(self, states: Sequence[State]) -> list[int]:
-        arrays = np.stack([state.array for state in states])
-        return self.choose_rows(arrays, np.zeros(len(states))).tolist()  # type: ignore[no-any-return]
 
     def choose_rows(self, states: Array, draws: Array) -> Array:
         import torch

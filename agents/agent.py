@@ -63,6 +63,21 @@ class Agent(abc.ABC):
         return f"<Agent {self.name!r} for {self.game.spec}>"
 
 
+class BatchAgent(Agent):
+    """An agent without chance that works on many positions at once, in `choose_rows`."""
+
+    def choose(self, state: State) -> int:
+        return self.choose_many([state])[0]
+
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        arrays = np.stack([state.array for state in states])
+        actions: list[int] = self.choose_rows(arrays, np.zeros(len(states))).tolist()
+        return actions
+
+    @abc.abstractmethod
+    def choose_rows(self, states: Array, draws: Array) -> Array: ...
+
+
 class SeededAgent(Agent):
     """An agent whose chance all comes from `rng`."""
 

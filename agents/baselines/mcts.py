@@ -134,13 +134,10 @@ def _simulate(rules: Rules, tree: _Tree, count: int, style: _Style) -> None:
         while not (state[OVER] or was_proven):
             number = draw(tree.counters, _STREAM)
             if style.plays_out_greedily:
-                kernels.play(
-                    rules, state, greedy_action(rules, state, number, tree.mask, tree.ranks)
-                )
+                action = greedy_action(rules, state, number, tree.mask, tree.ranks)
             else:
-                kernels.play(
-                    rules, state, random_action(rules, state, number, tree.mask, tree.ranks)
-                )
+                action = random_action(rules, state, number, tree.mask, tree.ranks)
+            kernels.play(rules, state, action)
         for seat in range(len(tree.outcomes)):
             if was_proven:
                 tree.outcomes[seat] = node.value[seat]

@@ -2,12 +2,11 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from osotrio.agents.agent import Agent
+from osotrio.agents.agent import BatchAgent
 from osotrio.agents.exact.book import book_values, has_book
 from osotrio.agents.exact.solver import after
 from osotrio.agents.exact.traps import trap_rates
@@ -27,7 +26,7 @@ _TRUST_IN_POLICY = 0.02  # The value of a logit.
 _LEAVES = {"mlp": 32, "conv": 8, "pool": 32}  # Enough that calling torch costs less than its work.
 
 
-class SearchAgent(Agent):
+class SearchAgent(BatchAgent):
     def __init__(
         self, model: Model, name: str, simulations: int | None, seconds: float | None, solver: bool
     ) -> None:
@@ -59,13 +58,6 @@ class SearchAgent(Agent):
             trap_rates(
                 game, game.new_state().array, np.empty(0, np.int64), 0, self._search.memory, 0
             )
-
-    def choose(self, state: State) -> int:
-        return self.choose_many([state])[0]
-
-    def choose_many(self, states: Sequence[State]) -> list[int]:
-        arrays = np.stack([state.array for state in states])
-        return self.choose_rows(arrays, np.zeros(len(states))).tolist()  # type: ignore[no-any-return]
 
     def choose_rows(self, states: Array, draws: Array) -> Array:
         actions = np.array([self._from_book(state) for state in states])
