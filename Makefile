@@ -3,14 +3,21 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TYPES := build/types
 
-.PHONY: train test lint types benchmark solved-data pretrained
+.PHONY: train notebook test test-slow lint types benchmark solved-data pretrained saved-notebooks
 
 # Pass flags as in: make train ARGS="--game oso --minutes 2"
 train: $(VENV)/installed
 	$(BIN)/python -m train $(ARGS)
 
+notebook: $(VENV)/installed
+	$(BIN)/python -m jupyterlab notebooks $(ARGS)
+
 test: $(VENV)/installed
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/slow $(ARGS)
+
+# Ray, the notebooks and the examples.
+test-slow: $(VENV)/installed .venv-rllib/installed
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/slow $(ARGS)
 
 lint: $(VENV)/installed types
 	$(BIN)/ruff check .
@@ -32,6 +39,9 @@ pretrained: $(VENV)/installed
 solved-data: $(VENV)/installed
 	$(BIN)/python scripts/make_solved_data.py
 
+saved-notebooks: $(VENV)/installed
+	$(BIN)/python scripts/save_notebooks.py notebooks/*.ipynb
+
 # Checkers cannot see that envs/ installs as osotrio.envs, so they get a tree of links.
 # The import check also needs the __init__.py that the real train/ must not have.
 types:
@@ -44,4 +54,11 @@ types:
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# RLlib pins an older gymnasium.
+.venv-rllib/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	grep -v '^gymnasium==' constraints.txt > $(@D)/constraints.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt --editable . "ray[rllib]"
 	touch $@

@@ -36,7 +36,7 @@ _NAMED: dict[str, tuple[Any, type]] = {
 }
 PRETRAINED = "pretrained"
 _FILE_PREFIX = "file:"
-_PYTHON_PREFIX = "python:"
+PYTHON_PREFIX = "python:"
 
 
 def make_agent(
@@ -55,7 +55,7 @@ def make_agent(
     seed = checked("seed", seed, Seed | None)
     derived_planes = checked("derived_planes", derived_planes, bool)
     game = None if game is None else as_game(game)
-    is_own = not isinstance(spec, str | os.PathLike) or str(spec).startswith(_PYTHON_PREFIX)
+    is_own = not isinstance(spec, str | os.PathLike) or str(spec).startswith(PYTHON_PREFIX)
     if is_own and options:
         raise InputError(
             f"an agent of your own takes no options here, such as {next(iter(options))}"
@@ -64,8 +64,8 @@ def make_agent(
         return adapt(spec, game or spec.game, seed, derived_planes)
     if not isinstance(spec, str | os.PathLike):
         return adapt(spec, _required(game, "your own agent"), seed, derived_planes)
-    if isinstance(spec, str) and spec.startswith(_PYTHON_PREFIX):
-        player = import_player(spec.removeprefix(_PYTHON_PREFIX))
+    if isinstance(spec, str) and spec.startswith(PYTHON_PREFIX):
+        player = import_player(spec.removeprefix(PYTHON_PREFIX))
         game = game or (player.game if isinstance(player, Agent) else None)
         return adapt(player, _required(game, spec), seed, derived_planes, name=spec)
     trained = split_model_spec(spec)
@@ -81,7 +81,7 @@ def make_agent(
     return agent
 
 
-def shared_game(players: Sequence[Player], game: Game | str | None) -> Game:
+def shared_game(players: Sequence[Player], game: Game | str | None, default: str = "") -> Game:
     """The game that was named, or else that of the first player that has one of its own."""
     if game is not None:
         return as_game(game)
@@ -90,6 +90,8 @@ def shared_game(players: Sequence[Player], game: Game | str | None) -> Game:
             return player.game
         if isinstance(player, str | os.PathLike) and (split_model_spec(player) or [None])[0]:
             return make_agent(player).game
+    if default:
+        return as_game(default)
     raise InputError("these agents play any game: name one, as in --game otrio or --game oso")
 
 
@@ -102,7 +104,7 @@ def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | No
     if not isinstance(spec, str):
         return Path(spec), {}
     name = spec.partition(":")[0].strip().lower()
-    if spec.startswith(_PYTHON_PREFIX) or name in BASELINES:
+    if spec.startswith(PYTHON_PREFIX) or name in BASELINES:
         return None
     path = os.path.expanduser(spec.removeprefix(_FILE_PREFIX))  # noqa: PTH111
     if name in (*_NAMED, PRETRAINED) and not os.path.isfile(f"{path}/{MODEL_NAME}"):  # noqa: PTH113

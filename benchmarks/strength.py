@@ -25,7 +25,7 @@ from timing import print_table
 from osotrio.agents import evaluate, grade, make_agent, tournament
 from osotrio.agents.exact.grading import grade_on
 from osotrio.agents.exact.positions import SolvedPosition, has_shipped_positions
-from osotrio.agents.neural.loading import PRETRAINED_SIMULATIONS
+from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS
 from osotrio.envs import make_game
 from osotrio.envs.pictures.shapes import COLORS
 

@@ -16,6 +16,7 @@ from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, Star
 from osotrio.envs.core.registry import game_for_env
 from osotrio.envs.core.state import State
 from osotrio.envs.pictures.rendering import RENDER_METADATA, RenderMode, checked_mode, render
+from osotrio.envs.pictures.screen import Screen
 
 Observation = dict[str, Array]
 
@@ -41,6 +42,7 @@ class AecEnv(AECEnv[str, Observation, Any]):
     ) -> None:
         self.game = game_for_env(game, options, AecEnv)
         self.render_mode = checked_mode(render_mode)
+        self._screen = Screen()
         self.metadata = RENDER_METADATA | {
             "name": f"{self.game.name}_v0",
             "is_parallelizable": False,
@@ -124,10 +126,10 @@ class AecEnv(AECEnv[str, Observation, Any]):
         return self._started().observation(0, self._derived_planes)
 
     def render(self) -> Any:
-        return render(self._started(), self.render_mode)
+        return render(self._started(), self.render_mode, self._screen)
 
     def close(self) -> None:
-        """There is nothing to release; PettingZoo asks that whatever renders defines this."""
+        self._screen.close()
 
     def _started(self) -> State:
         if self._position is None:

@@ -2,22 +2,38 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from osotrio.agents import Agent, Evaluation, Grade
-from osotrio.agents.matches.report import as_text
+from osotrio.agents.matches.report import as_html, as_text
+from osotrio.agents.workers.pool import cluster_at
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.config import TrainConfig, resolve
 from osotrio.train.errors import TrainingInterrupted, resume_hint
+from osotrio.train.live_curve import LiveCurve
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.progress import COMPILING, Display
+from osotrio.train.sweeps.results import Sweep
+from osotrio.train.sweeps.running import sweep
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
 
-__all__ = ["AlphaZeroSettings", "PpoSettings", "Run", "TrainConfig", "TrainingInterrupted", "fit"]
+__all__ = [
+    "AlphaZeroSettings",
+    "LiveCurve",
+    "PpoSettings",
+    "Run",
+    "Sweep",
+    "TrainConfig",
+    "TrainingInterrupted",
+    "fit",
+    "sweep",
+]
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -36,24 +52,37 @@ class Run:
     def __repr__(self) -> str:
         return as_text(list(self.evaluation.values()), self.grades)
 
+    def _repr_html_(self) -> str:
+        return as_html(list(self.evaluation.values()), self.grades)
 
-def fit(config: TrainConfig | None = None, *, quiet: bool = False) -> Run:
-    """Do what `python -m train` does. `quiet` hides the progress."""
+
+def fit(
+    config: TrainConfig | None = None,
+    *,
+    quiet: bool = False,
+    on_progress: Callable[[float, Sequence[dict[str, float]]], None] | None = None,
+) -> Run:
+    """Do what `python -m train` does. `quiet` hides the progress.
+
+    After each update, `on_progress` gets the share that is done and the metrics so far.
+    """
     plan, folder = resolve(TrainConfig() if config is None else config)
     display = Display(quiet)
-    # Importing torch takes seconds, which a mistyped option should not cost.
-    from osotrio.train.runtime import pick_device, seeded
-    from osotrio.train.trainer import Trainer
-
-    device = pick_device(plan.device)
-    with seeded(plan.seed, plan.threads, device):
+    with contextlib.ExitStack() as held:
         with display.waiting(COMPILING):
-            trainer = Trainer(plan, folder, device, display)
+            cluster = held.enter_context(cluster_at(plan.ray, plan.workers))
+            # Importing torch takes seconds, which a mistyped option should not cost.
+            from osotrio.train.runtime import pick_device, seeded
+            from osotrio.train.trainer import Trainer
+
+            device = pick_device(plan.device)
+            held.enter_context(seeded(plan.seed, plan.threads, device))
+            trainer = Trainer(plan, folder, device, display, cluster, on_progress)
         try:
             evaluations = trainer.run()
         except OSError as error:
             if folder.config.exists():
-                error.add_note(f"once that is mended, {resume_hint(folder.path)}")
+                error.add_note(f"once that is mended, {resume_hint(folder.path, plan.ray)}")
             raise
     by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}
     model = getattr(trainer.learner, "model", None)

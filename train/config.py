@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.evaluation import GameCount
+from osotrio.agents.workers.pool import WorkerCount
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.machine import cores
 from osotrio.envs.core.options import Range, Seconds, build_options
@@ -17,12 +18,14 @@ from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.config_file import read_config
 from osotrio.train.runs.folder import RunFolder
 
+PLACES = ("out", "resume", "config", "ray", "workers")
+"""Where a run happens. They are no part of the run, and are not stored with it."""
+
 _ALGOS: dict[str, tuple[Any, Any]] = {
     "ppo": (PpoSettings, ppo.resolve_settings),
     "alphazero": (AlphaZeroSettings, alphazero.resolve_settings),
 }
 _BUDGET = ("minutes", "steps")
-_LOCATIONS = ("out", "resume", "config")
 _MOST_DEFAULT_THREADS = 4  # These networks are too small to gain from more.
 _USUAL_CELLS = 64
 _MOST_UNTANGLED_CELLS = 36
@@ -53,7 +56,7 @@ class TrainConfig:
     device: str | None = None
     """cpu, cuda, cuda:N or mps. By default auto: CUDA if there is one, else the CPU."""
     threads: Annotated[int, Range(1, 256)] | None = None
-    """CPU threads for the network. By default one a core, up to 4."""
+    """CPU threads for the network. By default one a core, up to 4, and 1 with ray."""
     eval_games: GameCount | None = None
     """Games against each baseline at the end. By default 800, and fewer where minimax is slow."""
     curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
@@ -62,6 +65,10 @@ class TrainConfig:
     """Time between checkpoints. By default 30."""
     ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)
     alphazero: AlphaZeroSettings = dataclasses.field(default_factory=AlphaZeroSettings)
+    ray: str | None = None
+    """A Ray cluster for AlphaZero's self-play: local, auto, HOST:PORT or ray://HOST:PORT."""
+    workers: WorkerCount | None = None
+    """Self-play processes there. By default one for each of its CPUs."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +86,8 @@ class Plan:
     curve_games: int
     checkpoint_seconds: float
     settings: PpoSettings | AlphaZeroSettings
+    ray: str | None = None
+    workers: int | None = None
 
     def share_done(self, steps: int, seconds: float) -> float:
         """Of whichever budget is further spent."""
@@ -92,7 +101,8 @@ class Plan:
         return tuple(name for name in BASELINES if name not in left_out)
 
     def to_dict(self) -> dict[str, Any]:
-        values = _given(self) | {"game": self.game.spec}
+        values = _given(dataclasses.replace(self, ray=None, workers=None))
+        values["game"] = self.game.spec
         values[self.algo] = values.pop("settings")
         return values
 
@@ -104,23 +114,21 @@ class Plan:
 
 def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
     """Arguments win over the config file, which wins over a resumed run's settings or defaults."""
-    if not isinstance(config, TrainConfig):
-        raise InputError(f"fit takes a TrainConfig, not a {type(config).__name__}")
-    values = _checked({field.name: getattr(config, field.name) for field in _FIELDS})
+    values = given_values(config)
     if "config" in values:
-        values = _merge(_from_file(values["config"]), values)
-    out, resume, _ = (values.pop(name, None) for name in _LOCATIONS)
+        values = merge(_from_file(values["config"]), values)
+    out, resume, _ = (values.pop(name, None) for name in ("out", "resume", "config"))
     if resume is None:
-        plan = _plan(values)
+        plan = plan_for(values)
         return plan, RunFolder.new(out, plan.game.name)
     folder = RunFolder.existing(resume)
     if out is not None and out.expanduser().resolve() != folder.path.resolve():
         raise InputError("a resumed run stays in its folder: give resume or out, not both")
     stored = _from_file(folder.config)
-    before = _plan(stored)
+    before = plan_for(stored)
     if values.get("algo", before.algo) != before.algo:
         raise InputError(f"this run has algo {before.algo}, not {values['algo']}")
-    plan = _plan(_merge(stored, values))
+    plan = plan_for(merge(stored, values))
     check_same_run(before.identity(), plan)
     return plan, folder
 
@@ -134,10 +142,14 @@ def check_same_run(identity: dict[str, Any], plan: Plan) -> None:
             )
 
 
-_FIELDS = dataclasses.fields(TrainConfig)
+def given_values(config: TrainConfig) -> dict[str, Any]:
+    if not isinstance(config, TrainConfig):
+        raise InputError(f"training takes a TrainConfig, not a {type(config).__name__}")
+    fields = dataclasses.fields(TrainConfig)
+    return checked_values({field.name: getattr(config, field.name) for field in fields})
 
 
-def _checked(values: dict[str, Any]) -> dict[str, Any]:
+def checked_values(values: dict[str, Any]) -> dict[str, Any]:
     if isinstance(values.get("game"), Game):
         values = values | {"game": values["game"].spec}
     return _given(build_options(TrainConfig, values, "training"))
@@ -152,27 +164,38 @@ def _given(settings: Any) -> dict[str, Any]:
 
 
 def _from_file(path: Path) -> dict[str, Any]:
+    values, grid = read_settings(path)
+    if grid is not None:
+        raise InputError(f"{path} has a [sweep] table, so give it to osotrio sweep")
+    return values
+
+
+def read_settings(path: Path) -> tuple[dict[str, Any], Any]:
+    """A config file's settings, and its sweep table if it has one."""
     values = read_config(path.expanduser())
+    grid = values.pop("sweep", None)
     try:
         if "config" in values:
             raise InputError("one config file cannot name another")
+        if "ray" in values:
+            raise InputError("no file makes osotrio join a cluster, so give --ray yourself")
         for name in values:
             headings = [f"[{algo}]" for algo in _ALGOS if name in vars(_ALGOS[algo][0]())]
             if headings:
                 raise InputError(f"{name} belongs under a {' or '.join(headings)} heading")
-        return _checked(values)
+        return checked_values(values), grid
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """A budget replaces the whole of the one below it, or steps would still race the clock."""
     if any(name in overrides for name in _BUDGET):
         base = {name: value for name, value in base.items() if name not in _BUDGET}
     return base | overrides | {algo: base[algo] | overrides[algo] for algo in _ALGOS}
 
 
-def _plan(values: dict[str, Any]) -> Plan:
+def plan_for(values: dict[str, Any]) -> Plan:
     game = make_game(values.get("game", "otrio"))
     # A game against minimax costs at least the square of the grid's area.
     cells = math.prod(game.observation_shape[:2])
@@ -184,7 +207,7 @@ def _plan(values: dict[str, Any]) -> Plan:
         "steps": None,
         "seed": 0,
         "device": "auto",
-        "threads": min(cores(), _MOST_DEFAULT_THREADS),
+        "threads": 1 if "ray" in values else min(cores(), _MOST_DEFAULT_THREADS),
         "eval_games": max(round(800 * evaluated), 20),
         "curve_games": round(100 * affordable) if cells <= _MOST_CURVE_CELLS else 0,
         "checkpoint_seconds": 30.0,
@@ -194,6 +217,10 @@ def _plan(values: dict[str, Any]) -> Plan:
     for other in given.keys() - {algo}:
         for name in given[other]:
             raise InputError(f"{other}.{name} is a setting for algo {other}, not for {algo}")
+    if "ray" in values and algo != "alphazero":
+        raise InputError("ray is for algo alphazero; PPO uses a cluster only in osotrio sweep")
+    if "workers" in values and "ray" not in values:
+        raise InputError("workers play on Ray: give ray too, as in --ray local")
     settings_class, resolve_settings = _ALGOS[algo]
     return Plan(**decided, settings=resolve_settings(settings_class(**given[algo]), game))
 

@@ -1,11 +1,15 @@
 """How a run ends early."""
 
+import contextlib
 import shlex
+import signal
+from collections.abc import Iterator
 from pathlib import Path
 
 
-def resume_hint(folder: Path) -> str:
-    return f"go on with: osotrio train --resume {shlex.quote(str(folder))}"
+def resume_hint(folder: Path, ray: str | None = None, command: str = "train") -> str:
+    flags = ["--resume", str(folder), *(["--ray", ray] if ray else [])]
+    return f"go on with: osotrio {command} {shlex.join(flags)}"
 
 
 class StoppedError(KeyboardInterrupt):
@@ -19,6 +23,18 @@ class StoppedError(KeyboardInterrupt):
 class TrainingInterrupted(StoppedError):  # noqa: N818
     """Ctrl-C or SIGTERM stopped training, and a checkpoint was written."""
 
-    def __init__(self, folder: Path, signal: int) -> None:
-        super().__init__(f"stopped and saved; {resume_hint(folder)}", signal)
+    def __init__(self, folder: Path, signal: int, ray: str | None = None) -> None:
+        super().__init__(f"stopped and saved; {resume_hint(folder, ray)}", signal)
         self.folder = folder
+
+
+@contextlib.contextmanager
+def stopping_on_sigterm() -> Iterator[None]:
+    def stop(number: int, frame: object) -> None:
+        raise StoppedError("interrupted", number)
+
+    callers_handler = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, callers_handler)

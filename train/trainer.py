@@ -1,9 +1,10 @@
 """The life of a run: train, checkpoint, stop or resume, and evaluate at the end."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import torch
 
@@ -28,6 +29,9 @@ from osotrio.train.runs.curve import draw_curve, score_key
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.runs.metrics import MetricsLog, Row
 from osotrio.train.runtime import StopRequest, generator_states, restore_generators
+
+if TYPE_CHECKING:
+    from osotrio.agents.workers.cluster import Cluster
 
 _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
@@ -62,26 +66,34 @@ class Trainer:
     """Making one writes nothing, so whatever is wrong with the plan shows before `run`."""
 
     def __init__(
-        self, plan: Plan, folder: RunFolder, device: torch.device, display: Display
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        device: torch.device,
+        display: Display,
+        cluster: "Cluster | None" = None,
+        on_progress: Callable[[float, Sequence[Row]], None] | None = None,
     ) -> None:
         self._plan = plan
         self._folder = folder
         self._device = device
         self._display = display
+        self._on_progress = on_progress
         self._stop = StopRequest()
         self._seconds = self._cpu_seconds = 0.0
-        self.learner = _make_learner(plan, device)
+        self.learner = _make_learner(plan, device, cluster, self._stop)
         self.agent = PolicyAgent(self.learner.trained, name="")
         self.grades: list[Grade] = []
 
-    def run(self) -> list[Evaluation]:
+    def run(self, until_checkpoint: bool = False) -> list[Evaluation]:
+        """`until_checkpoint` pauses at the next one, with no evaluations, unless the run ends."""
         plan, folder = self._plan, self._folder
         with folder.claimed(), self._stop:
             self.agent.name = str(folder.path)
             resumed = folder.checkpoint.exists()
             if resumed:
                 self._restore()
-            has_budget = self._share_done() < 1
+            has_budget = self.share_done < 1
             if has_budget:
                 write_atomically(folder.config, format_config(plan.to_dict()))
             log = MetricsLog(folder, keep_until_steps=self.learner.steps if resumed else -1)
@@ -91,8 +103,11 @@ class Trainer:
                     log.add({"steps": 0} | self._clocks() | self._curve_point())
             if has_budget:
                 folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
-                self._train(log)
+                self._train(log, until_checkpoint)
             self._save()
+            if until_checkpoint and self.share_done < 1:
+                self._leave_if_asked()
+                return []
             title = f"{_TITLES[plan.algo]} self-play in {plan.game.spec}"
             write_atomically(folder.curve, draw_curve(log.rows, title))
             evaluations = evaluate_against(
@@ -103,29 +118,34 @@ class Trainer:
             write_atomically(folder.evaluation, as_json(evaluations, self.grades).encode())
         return evaluations
 
-    def _train(self, log: MetricsLog) -> None:
+    def _train(self, log: MetricsLog, until_checkpoint: bool) -> None:
         began = time.monotonic() - self._seconds
         saved_at = self._seconds
         self._save()
-        with self._display.task("training", self._share_done()) as show:
-            while (done := self._share_done()) < 1 and self._stop.signal is None:
+        with self._display.task("training", self.share_done) as show:
+            while (done := self.share_done) < 1 and self._stop.signal is None:
                 cpu_began = time.process_time()
                 row = self.learner.update(remaining=1 - done)
-                self._cpu_seconds += time.process_time() - cpu_began
+                self._cpu_seconds += time.process_time() - cpu_began + row.get("worker_seconds", 0)
                 self._seconds = time.monotonic() - began
-                if int(self._share_done() * _CURVE_POINTS) > int(done * _CURVE_POINTS):
+                if int(self.share_done * _CURVE_POINTS) > int(done * _CURVE_POINTS):
                     self._keep_model()
                     row |= self._curve_point()
                 log.add({"steps": self.learner.steps} | self._clocks() | row)
                 if self._seconds - saved_at >= self._plan.checkpoint_seconds:
+                    if until_checkpoint:
+                        return
                     self._save()
                     saved_at = self._seconds
-                show(self._share_done(), _latest_scores(log.rows))
+                show(self.share_done, _latest_scores(log.rows))
+                if self._on_progress:
+                    self._on_progress(self.share_done, log.rows)
 
     def _clocks(self) -> Row:
         return {"seconds": round(self._seconds, 2), "cpu_seconds": round(self._cpu_seconds, 2)}
 
-    def _share_done(self) -> float:
+    @property
+    def share_done(self) -> float:
         return self._plan.share_done(self.learner.steps, self._seconds)
 
     def _curve_point(self) -> Row:
@@ -175,31 +195,38 @@ class Trainer:
         plan = self._plan
         budgets = [f"{plan.minutes:g} min"] if plan.minutes else []
         budgets += [f"{plan.steps:,} moves"] if plan.steps else []
-        if self._share_done() == 1:
+        if self.share_done == 1:
             self._display.say(
                 f"Evaluating only: {' or '.join(budgets)} counts from the run's beginning, and it "
                 f"has trained for {self._seconds / 60:.2f} min and {self.learner.steps:,} moves"
             )
             return
         start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
+        helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else ""
         self._display.say(
-            f"Training {plan.game.spec} for {' or '.join(budgets)} on {self._device}, "
+            f"Training {plan.game.spec} for {' or '.join(budgets)} on {self._device}{helpers}, "
             f"in {self._folder.path}{start}"
         )
 
     def _leave_if_asked(self) -> None:
         if self._stop.signal is not None:
-            raise TrainingInterrupted(self._folder.path, self._stop.signal)
+            raise TrainingInterrupted(self._folder.path, self._stop.signal, self._plan.ray)
 
 
-def _make_learner(plan: Plan, device: torch.device) -> Learner:
+def _make_learner(
+    plan: Plan, device: torch.device, cluster: "Cluster | None", stop: StopRequest
+) -> Learner:
     if isinstance(plan.settings, PpoSettings):
         from osotrio.train.ppo.learner import PpoLearner
 
         return PpoLearner(plan.game, plan.settings, plan.seed, device)
     from osotrio.train.alphazero.learner import AlphaZeroLearner
+    from osotrio.train.alphazero.rollouts import ClusterGames
 
-    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device)
+    if cluster is None:
+        return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device)
+    source = functools.partial(ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal))
+    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device, source)
 
 
 def _latest_scores(rows: list[Row]) -> str:

@@ -50,6 +50,11 @@ class Grade:
 
         return as_text([], [self])
 
+    def _repr_html_(self) -> str:
+        from osotrio.agents.matches.report import as_html
+
+        return as_html([], [self])
+
 
 def grade(agent: Player, game: Game | str | None = None, *, seed: int = 0) -> Grade:
     """The seed fixes the choices of an agent given as a spec. The positions are always the same."""

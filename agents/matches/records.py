@@ -84,6 +84,16 @@ def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[G
     write_atomically(Path(path).expanduser(), b"".join(record.to_line() for record in records))
 
 
+def add_record(path: Path, record: GameRecord) -> int:
+    """Put a game at the end of a file that is new or holds records. Returns its number there."""
+    path, count, text = path.expanduser(), 0, ""
+    if path.exists():
+        count, text = len(read_records(path)), read_text(path, "record file", MAX_BYTES)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, f"{text.rstrip()}\n".lstrip().encode() + record.to_line())
+    return count + 1
+
+
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
     """Moves come back in standard notation, however they were typed."""
     path, records = Path(path).expanduser(), []

@@ -1,17 +1,17 @@
 """Evaluations as a table for people, and as JSON."""
 
-import io
 import json
 import math
 from collections.abc import Sequence
 
-from rich.console import Console, Group
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from osotrio.agents.exact.grading import Grade
 from osotrio.agents.matches.results import Evaluation, Tally
 from osotrio.agents.matches.statistics import Estimate
+from osotrio.agents.matches.tables import plain_table, to_html, to_text
 from osotrio.envs.core.errors import printable
 
 FORMAT_VERSION = 1
@@ -29,10 +29,6 @@ def as_table(evaluations: Sequence[Evaluation], grades: Sequence[Grade] = ()) ->
     parts = [part for evaluation in evaluations for part in _section(evaluation)]
     legend = "games: counted/distinct. " * bool(evaluations) + "Brackets give 95% intervals."
     return Group(*parts, *(_grade_section(grades) if grades else []), Text(legend, style="dim"))
-
-
-def plain_table() -> Table:
-    return Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="underline")
 
 
 def _grade_section(grades: Sequence[Grade]) -> list[Text | Table]:
@@ -69,14 +65,12 @@ def _section(evaluation: Evaluation) -> list[Text | Table]:
     return [Text(title, style="bold"), table, *map(Text, _notes(evaluation)), Text()]
 
 
+def as_html(evaluations: Sequence[Evaluation], grades: Sequence[Grade] = ()) -> str:
+    return to_html(as_table(evaluations, grades))
+
+
 def as_text(evaluations: Sequence[Evaluation], grades: Sequence[Grade] = ()) -> str:
     return to_text(as_table(evaluations, grades))
-
-
-def to_text(table: Group, width: int = 100) -> str:
-    page = io.StringIO()
-    Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
-    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
 def _cells(tally: Tally) -> list[Text]:

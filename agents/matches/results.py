@@ -95,3 +95,8 @@ class Evaluation:
         from osotrio.agents.matches.report import as_text
 
         return as_text([self])
+
+    def _repr_html_(self) -> str:
+        from osotrio.agents.matches.report import as_html
+
+        return as_html([self])

@@ -12,9 +12,7 @@ from osotrio.agents.tournaments.schedule import Settings
 from osotrio.agents.tournaments.standings import FORMAT_VERSION, Tournament
 from osotrio.envs import InputError
 from osotrio.envs.core.errors import quote
-from osotrio.envs.core.files import is_unused, read_text, write_atomically
-
-_MAX_SETTINGS_BYTES = 2**20
+from osotrio.envs.core.files import is_unused, read_versioned_json, write_atomically
 
 
 class TournamentFolder:
@@ -24,20 +22,7 @@ class TournamentFolder:
         self._games = path / "games.jsonl"
 
     def read_settings(self) -> dict[str, Any]:
-        text = read_text(self._settings, "tournament settings file", _MAX_SETTINGS_BYTES)
-        try:
-            stored = json.loads(text)
-            version = stored.pop("format_version")
-        except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
-            raise InputError(
-                f"{self._settings} is damaged: it is not a tournament's JSON"
-            ) from None
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{self._settings} has format version {quote(version)}, and this osotrio reads "
-                f"version {FORMAT_VERSION}: a newer format needs a newer osotrio"
-            )
-        return dict(stored)
+        return read_versioned_json(self._settings, "tournament", FORMAT_VERSION)
 
     def require_usable(self) -> None:
         if not self._settings.exists() and not is_unused(self.path, self._settings):

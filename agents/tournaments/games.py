@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +24,9 @@ _LONGEST_REASON = 300
 
 
 class Batch(NamedTuple):
-    """Some games of one pair, with all that another process needs to play them."""
+    """Some games of one pair, with all but the players that another process needs."""
 
-    players: Mapping[int, Player]
+    pair: tuple[int, int]
     names: Sequence[str]
     games: Sequence[tuple[Fixture, State]]
     move_seconds: float | None
@@ -36,14 +36,14 @@ class _OutOfTime(BaseException):
     """Not an `Exception`, which an agent might catch."""
 
 
-def play_batch(batch: Batch) -> list[GameRecord]:
+def play_batch(batch: Batch, *players: Player) -> list[GameRecord]:
     """The agents are made anew, so that no batch depends on which came before it."""
     (first, opening), records = batch.games[0], []
     # What an agent prints must not end up in the results.
     with contextlib.redirect_stdout(sys.stderr):
         agents = {
             number: make_agent(player, opening.game, first.seed + number)
-            for number, player in batch.players.items()
+            for number, player in zip(batch.pair, players, strict=True)
         }
         for fixture, opening in batch.games:
             state, seating = opening.clone(), [agents[number] for number in fixture.seating]

@@ -7,7 +7,7 @@ import json
 from rich.console import Group
 from rich.text import Text
 
-from osotrio.agents.matches.report import plain_table, to_text
+from osotrio.agents.matches.tables import csv_text, plain_table, to_text
 from osotrio.agents.tournaments.standings import Tournament
 from osotrio.envs.core.errors import printable
 
@@ -23,9 +23,8 @@ def as_csv(results: Tournament) -> str:
     columns = ["agent", "elo", "elo_low", "elo_high", "games", "score", "forfeits"]
     writer.writerow(columns + [f"against {name}" for name in names])
     for each in results.standings:
-        # A spreadsheet would run a name that begins like a formula.
-        name = f"'{each.agent}" if each.agent.lstrip()[:1] in "=+-@" else each.agent
-        row = [name, *(f"{elo:.1f}" for elo in each.rating), each.games, f"{each.score:.4f}"]
+        ratings = (f"{elo:.1f}" for elo in each.rating)
+        row = [csv_text(each.agent), *ratings, each.games, f"{each.score:.4f}"]
         against = (f"{each.against[name]:.4f}" if name in each.against else "" for name in names)
         writer.writerow([*row, each.forfeits, *against])
     return page.getvalue()

@@ -6,21 +6,21 @@ import dataclasses
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
 
 from osotrio.agents.factory import Player
 from osotrio.agents.matches.evaluation import GameCount, opening_length
 from osotrio.agents.matches.records import GameRecord
+from osotrio.agents.tournaments.dispatch import play_batches
 from osotrio.agents.tournaments.entrants import enter
 from osotrio.agents.tournaments.folder import TournamentFolder
 from osotrio.agents.tournaments.games import Batch
 from osotrio.agents.tournaments.schedule import Fixture, Schedule, Settings, make_schedule
 from osotrio.agents.tournaments.standings import Tournament, tally
-from osotrio.agents.tournaments.workers import play_batches
+from osotrio.agents.workers.pool import WorkerCount, cluster_at
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.files import locked
 from osotrio.envs.core.machine import cores
-from osotrio.envs.core.options import Range, Seconds, Seed, checked
+from osotrio.envs.core.options import Seconds, Seed, checked
 from osotrio.envs.core.referee import FirstPlayer, checked_seat_rule
 
 _OPENINGS_PER_BATCH = 5
@@ -37,6 +37,7 @@ def tournament(
     move_seconds: float | None = None,
     anchor: str | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Tournament:
@@ -45,7 +46,7 @@ def tournament(
     `out` keeps the games as they finish, and the same call then goes on from there.
     `on_progress` is told how many games are finished, and how many there are.
     """
-    workers = checked("workers", workers, Annotated[int, Range(1, 1024)] | None) or cores()
+    workers = checked("workers", workers, WorkerCount | None)
     field = enter(agents, game, anchor)
     game, entrants = field.game, field.entrants
     settings = Settings(
@@ -59,14 +60,16 @@ def tournament(
     )
     schedule = make_schedule(game, settings)
     with contextlib.ExitStack() as held:
+        cluster = held.enter_context(cluster_at(checked("ray", ray, str | None), workers))
         folder, records = None, {}
         if out is not None:
             folder = TournamentFolder(Path(out).expanduser())
             folder.require_usable()
             held.enter_context(locked(folder.path, "playing a tournament"))
             records = _match_up(folder.begin(settings, field), schedule, settings)
-        batches = _batches(schedule, settings, [entrant.player for entrant in entrants], records)
-        finished = held.enter_context(contextlib.closing(play_batches(batches, workers)))
+        batches = _batches(schedule, settings, records)
+        finished = play_batches(batches, field, workers or cores(), cluster)
+        held.callback(finished.close)
         report = on_progress or (lambda done, total: None)
         report(len(records), len(schedule.fixtures))
         for batch in finished:
@@ -98,10 +101,7 @@ def _match_up(
 
 
 def _batches(
-    schedule: Schedule,
-    settings: Settings,
-    players: Sequence[Player],
-    done: Mapping[int | None, object],
+    schedule: Schedule, settings: Settings, done: Mapping[int | None, object]
 ) -> list[Batch]:
     """A batch with a game missing is played whole, so that its agents see what they would have."""
     groups: dict[object, list[Fixture]] = collections.defaultdict(list)
@@ -109,7 +109,7 @@ def _batches(
         groups[fixture.opening // _OPENINGS_PER_BATCH, fixture.pair].append(fixture)
     return [
         Batch(
-            {number: players[number] for number in fixtures[0].pair},
+            fixtures[0].pair,
             settings.agents,
             [(fixture, schedule.openings[fixture.opening]) for fixture in fixtures],
             settings.move_seconds,

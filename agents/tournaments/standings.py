@@ -54,6 +54,12 @@ class Tournament:
 
         return as_text(self)
 
+    def _repr_html_(self) -> str:
+        from osotrio.agents.matches.tables import to_html
+        from osotrio.agents.tournaments.report import as_table
+
+        return to_html(as_table(self))
+
 
 def tally(
     game: Game,

@@ -12,6 +12,7 @@ from osotrio.envs import State
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.pictures.rendering import RENDER_METADATA, RenderMode, checked_mode, render
+from osotrio.envs.pictures.screen import Screen
 
 
 class SingleAgentEnv(gymnasium.Env[Observation, Any]):
@@ -21,6 +22,7 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
 
     def __init__(self, game: str, render_mode: RenderMode | None = None, **settings: Any) -> None:
         self.render_mode = checked_mode(render_mode)
+        self._screen = Screen()
         self._tables = tables = Tables(game, 1, **settings)
         self._has_ended = False
         self.game = tables.game
@@ -58,7 +60,10 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         return observation, reward, self._has_ended, False, info
 
     def render(self) -> Any:
-        return render(self.game_state, self.render_mode)
+        return render(self.game_state, self.render_mode, self._screen)
+
+    def close(self) -> None:
+        self._screen.close()
 
     def _describe(self) -> tuple[Observation, dict[str, Any]]:
         tables = self._tables

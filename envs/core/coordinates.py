@@ -27,8 +27,8 @@ def parse_cell(text: str, rows: int, cols: int) -> int:
 
 
 def parse_placement(text: str, pieces: str, rows: int, cols: int) -> int | None:
-    """The action `piece * cells + cell` for `Mb2`, `m@b2` or `b2 M`; None for any other form."""
-    piece, gap = rf"(?P<piece>[{pieces.lower()}])", r"[\s@]*"
+    """The action `piece * cells + cell` for `Mb2`, `m@b2`, `b2 M` or `b2=M`, or else None."""
+    piece, gap = rf"(?P<piece>[{pieces.lower()}])", r"[\s@=:-]*"
     typed = text.strip().lower()
     match = re.fullmatch(piece + gap + CELL, typed) or re.fullmatch(CELL + gap + piece, typed)
     if match is None:

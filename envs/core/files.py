@@ -3,13 +3,17 @@
 import codecs
 import contextlib
 import itertools
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from osotrio.envs.core.errors import InputError
+from osotrio.envs.core.errors import InputError, quote
 
 LOCK_NAME = ".lock"
+
+_MAX_JSON_BYTES = 2**20
 
 
 def read_text(path: Path, kind: str, max_bytes: int) -> str:
@@ -23,6 +27,22 @@ def read_text(path: Path, kind: str, max_bytes: int) -> str:
         size = f"{max_bytes >> 20} MiB" if max_bytes >> 20 else f"{max_bytes >> 10} KiB"
         raise InputError(f"{path} is over {size}, too large a {kind}")
     return decode(content)
+
+
+def read_versioned_json(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The fields of a small file of ours, without its `format_version`."""
+    text = read_text(path, f"{kind} file", _MAX_JSON_BYTES)
+    try:
+        stored = json.loads(text)
+        found = stored.pop("format_version")
+    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged: it is not a {kind}'s JSON") from None
+    if found != version:
+        raise InputError(
+            f"{path} has format version {quote(found)}, and this osotrio reads "
+            f"version {version}: a newer format needs a newer osotrio"
+        )
+    return dict(stored)
 
 
 def decode(content: bytes) -> str:

@@ -17,7 +17,7 @@ from osotrio.envs.core.options import Range, checked, format_spec
 from osotrio.envs.core.state import State
 from osotrio.envs.core.symmetry import Symmetry
 from osotrio.envs.core.typed import apply_moves
-from osotrio.envs.pictures.shapes import Picture
+from osotrio.envs.pictures.shapes import Geometry, Picture
 
 PlaneBounds = Sequence[tuple[int, int]]
 
@@ -46,6 +46,8 @@ class Game(abc.ABC):
     """The most that a side can win by."""
     pays_margin = False
     """Whether the returns are that margin, and not only its sign."""
+    end_turn: int | None = None
+    """In a variant where players must notice their own points, the action that claims no more."""
 
     def __init__(
         self,
@@ -169,6 +171,20 @@ class Game(abc.ABC):
 
     def draw_picture(self, state: State) -> Picture:
         raise InputError(f"{self.name} has no picture")
+
+    def geometry(self) -> Geometry:
+        raise InputError(f"{self.name} has no picture")
+
+    def claim_between(self, first: int, last: int) -> int | None:
+        """The action that claims the line between two cells, if they are the ends of one."""
+        return None
+
+    def awaiting_claims(self, state: State, action: int) -> State | None:
+        """For a move that leaves nothing to claim: the position after it, as if it might have.
+
+        Shown this, a person cannot tell from the end of their turn whether they have scored.
+        """
+        return None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.options,)

@@ -11,6 +11,7 @@ from osotrio.envs.core import header, observer
 from osotrio.envs.core.calls import REFUSED
 from osotrio.envs.core.errors import IllegalMoveError
 from osotrio.envs.core.header import MOVER, OVER, Array
+from osotrio.envs.pictures import svg
 
 if TYPE_CHECKING:
     from osotrio.envs.core.game import Game
@@ -20,7 +21,7 @@ _INT8 = np.dtype(np.int8)
 
 
 class State:
-    """A position. Get one from `Game.new_state`; `print` draws it."""
+    """A position. Get one from `Game.new_state`; `print` draws it, and so does a notebook."""
 
     __slots__ = ("array", "first_player", "game", "moves")
 
@@ -141,6 +142,24 @@ class State:
             return f"player_{self.forfeiter} forfeited"
         winners = " and ".join(f"player_{seat}" for seat in self.winners())
         return f"{winners} won" if winners else "a draw"
+
+    def to_svg(self) -> str:
+        return svg.to_svg(self.game.draw_picture(self), f"{self.game.spec}: {self.status}")
+
+    def to_rgb(self) -> Array:
+        """uint8 `(height, width, 3)`, of one size throughout a game."""
+        from osotrio.envs.pictures.raster import to_image  # Most users never need Pillow.
+
+        return np.array(to_image(self.game.draw_picture(self)))
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _repr_png_(self) -> bytes:
+        """Jupyter shows no SVG in a notebook that came from someone else."""
+        from osotrio.envs.pictures.raster import to_png
+
+        return to_png(self.game.draw_picture(self))
 
     def __str__(self) -> str:
         return f"{self.game.draw_text(self.array)}\n{self.status}"

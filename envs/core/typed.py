@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from osotrio.envs.core.errors import IllegalMoveError, InputError, NotAMoveError, quote
 
 if TYPE_CHECKING:
+    from osotrio.envs.core.game import Game
     from osotrio.envs.core.state import State
 
 MAX_BYTES = 64 * 1024
@@ -27,22 +28,34 @@ def apply_moves(state: State, text: str, name_lines: bool = True) -> None:
     """An error names the line, if there are several, and the move's number."""
     lines, played = list(_lines(text, "\n")), 0
     for number, line in lines:
-        words = [word for raw in _WORD.findall(line) if (word := _MOVE_NUMBER.sub("", raw))]
+        words = _words(line)
         while words:
             played += 1
             try:
-                state.apply(_take_move(state, words))
+                state.apply(_take_move(state.game, words))
             except IllegalMoveError as error:
                 place = f"line {number}, " * (name_lines and lines[-1][0] > 1)
                 raise IllegalMoveError(f"{place}move {played}: {error}") from None
 
 
-def _take_move(state: State, words: list[str]) -> int:
+def one_move(game: Game, text: str) -> int:
+    words = _words(text.translate(_INVISIBLE).rstrip(".!")) or [text]
+    action = _take_move(game, words)
+    if words:
+        raise IllegalMoveError(f"give one move at a time, not {quote(text)}")
+    return action
+
+
+def _words(line: str) -> list[str]:
+    return [word for raw in _WORD.findall(line) if (word := _MOVE_NUMBER.sub("", raw))]
+
+
+def _take_move(game: Game, words: list[str]) -> int:
     """The longest run of words that is a move, so that `b2 M` and `Mb2` can be mixed."""
     complaints = []
     for count in range(min(len(words), _MOST_WORDS), 0, -1):
         try:
-            action = state.game.parse_move(" ".join(words[:count]))
+            action = game.parse_move(" ".join(words[:count]))
         except IllegalMoveError as error:
             complaints.append(error)
         else:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from osotrio.envs.core.errors import InputError
 from osotrio.envs.core.game import Game
-from osotrio.envs.core.header import Array
+from osotrio.envs.core.header import MOVER, OVER, WINNERS, Array
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.options import Range, format_spec
 from osotrio.envs.core.state import State
@@ -21,9 +21,9 @@ from osotrio.envs.oso import (
     rules,
     tactics,
 )
-from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
+from osotrio.envs.oso.board import CIRCLING, LETTERS, WORD_LENGTH, OsoRules
 from osotrio.envs.oso.typed_board import fill_from_board
-from osotrio.envs.pictures.shapes import Picture
+from osotrio.envs.pictures.shapes import Geometry, Picture
 
 _QUICK_SQUARES = 20
 _PERFECT_SQUARES = 18  # On 4×5, choosing among the first moves can take over five seconds.
@@ -99,6 +99,7 @@ class Oso(Game):
         self.why_not_perfect = _TOO_MANY_SQUARES if cells > _PERFECT_SQUARES else None
         self.max_margin = 1 if options.first_word_wins else board.num_places(variant)
         self.pays_margin = bool(variant.pays_points)
+        self.end_turn = rules.pass_action(variant) if variant.manual else None
 
     @property
     def rules_spec(self) -> str:
@@ -139,3 +140,22 @@ class Oso(Game):
 
     def draw_picture(self, state: State) -> Picture:
         return picture.draw_picture(self.rules, state)
+
+    def geometry(self) -> Geometry:
+        return picture.geometry(self.rules)
+
+    def claim_between(self, first: int, last: int) -> int | None:
+        for word in board.list_words(self.rules) if self.rules.manual else []:
+            if {word.cells[0], word.cells[-1]} == {first, last}:
+                return rules.first_circle(self.rules) + word.number
+        return None
+
+    def awaiting_claims(self, state: State, action: int) -> State | None:
+        if not self.rules.manual or action >= rules.first_circle(self.rules):
+            return None
+        shown = state.clone()
+        shown.apply(action)
+        if shown.array[CIRCLING]:
+            return None
+        shown.array[[MOVER, OVER, WINNERS, CIRCLING]] = state.current_player, 0, 0, 1
+        return shown

@@ -17,7 +17,7 @@ from osotrio.envs.oso.rules import first_circle, pass_action
 LETTER_NAMES = "OS"
 _DIRECTIONS = ("across", "down", "down-right", "down-left")
 _CIRCLE = re.compile(rf"circle {CELL} (?P<direction>.+)")
-_ZERO_FOR_O = re.compile(r"^0|(?<=[ @])0$")
+_ZERO_FOR_O = re.compile(r"^0|(?<=[ @=:-])0$")
 
 
 def parse_move(rules: OsoRules, text: str) -> int:

@@ -13,11 +13,14 @@ from osotrio.envs.pictures.shapes import (
     COLORS,
     FAINT_INK,
     HIGHLIGHT,
+    INK,
     RULE,
     Box,
+    Geometry,
     Label,
     Loop,
     Picture,
+    Piece,
     Shape,
 )
 
@@ -28,10 +31,29 @@ _LEAST_WIDTH = 272
 _BLOCK = 16  # Video encoders want each side to be a multiple of this.
 
 
-def draw_picture(rules: OsoRules, state: State) -> Picture:
+def geometry(rules: OsoRules) -> Geometry:
+    """The left half of a square is O's, and the right half S's."""
     size = min(max(_USUAL_GRID // max(rules.rows, rules.cols), _SMALLEST_SQUARE), _LARGEST_SQUARE)
+    half = size / 2
+    pieces = [
+        Piece(
+            letter,
+            target=Box((side - 1) * half, -half, half, size, INK),
+            preview=Label(0, 0, letter, half),
+            badge=Box(
+                (0.2 * side - 0.46) * size, (side - 0.9) * half, 0.72 * size, 0.8 * half, INK
+            ),
+        )
+        for side, letter in enumerate(LETTER_NAMES)
+    ]
+    return Geometry(_MARGIN, size, rules.rows, rules.cols, pieces)
+
+
+def draw_picture(rules: OsoRules, state: State) -> Picture:
+    grid = geometry(rules)
+    size = int(grid.size)
     bottom = _MARGIN + rules.rows * size
-    shapes = [*_grid(rules, state, size), *_words(rules, state, size)]
+    shapes = [*_grid(rules, state, grid), *_words(rules, state, grid)]
     for seat, points in enumerate(state.scores()):
         x, y = _MARGIN + 116 * seat, bottom + 24
         shapes.append(Loop((x + 6, y), (x + 14, y), 6, 2, COLORS[seat]))
@@ -41,10 +63,11 @@ def draw_picture(rules: OsoRules, state: State) -> Picture:
     return Picture(width + -width % _BLOCK, height + -height % _BLOCK, shapes)
 
 
-def _grid(rules: OsoRules, state: State, size: int) -> Iterator[Shape]:
+def _grid(rules: OsoRules, state: State, grid: Geometry) -> Iterator[Shape]:
+    size = grid.size
     written = [action for action in state.moves or [] if action < first_circle(rules)]
     for action in written[-1:]:
-        x, y = _middle(rules, action % board.num_cells(rules), size)
+        x, y = grid.middle(action % board.num_cells(rules))
         yield Box(x - size / 2, y - size / 2, size, size, HIGHLIGHT)
     for row in range(rules.rows + 1):
         yield Box(_MARGIN, _MARGIN + row * size - 0.5, rules.cols * size, 1, RULE)
@@ -56,21 +79,22 @@ def _grid(rules: OsoRules, state: State, size: int) -> Iterator[Shape]:
         yield Label(_MARGIN + (col + 0.5) * size, _MARGIN / 2, column_name(col), 14, FAINT_INK)
     for cell, letter in enumerate(state.array[SQUARES : board.first_mark(rules)]):
         if letter != EMPTY:
-            yield Label(*_middle(rules, cell, size), LETTER_NAMES[letter], 0.5 * size)
+            yield Label(*grid.middle(cell), LETTER_NAMES[letter], 0.5 * size)
 
 
-def _words(rules: OsoRules, state: State, size: int) -> Iterator[Shape]:
+def _words(rules: OsoRules, state: State, grid: Geometry) -> Iterator[Shape]:
     """Where the moves are not known, neither are the scorers."""
-    words = board.list_words(rules)
-    shades = dict.fromkeys(_scored(rules, state.array, words), FAINT_INK)
-    unclaimed = list(shades)
-    for seat, _, after in state.replay():
-        for word in _scored(rules, after.array, unclaimed):
-            shades[word] = COLORS[seat]
-            unclaimed.remove(word)
+    shades = dict.fromkeys(_scored(rules, state.array, board.list_words(rules)), FAINT_INK)
+    unclaimed, points = list(shades), 0
+    for seat, action, after in state.replay() if shades else []:
+        if sum(after.scores()) > points:
+            points, cell = sum(after.scores()), action % board.num_cells(rules)
+            for word in _scored(rules, after.array, [w for w in unclaimed if cell in w.cells]):
+                shades[word] = COLORS[seat]
+                unclaimed.remove(word)
     for (_, (first, _, last)), shade in shades.items():
-        ends = _middle(rules, first, size), _middle(rules, last, size)
-        yield Loop(*ends, (0.34 if shade == COLORS[0] else 0.4) * size, size / 22, shade)
+        radius = (0.34 if shade == COLORS[0] else 0.4) * grid.size
+        yield Loop(grid.middle(first), grid.middle(last), radius, grid.size / 22, shade)
 
 
 def _scored(rules: OsoRules, state: Array, words: list[Word]) -> list[Word]:
@@ -81,8 +105,3 @@ def _scored(rules: OsoRules, state: Array, words: list[Word]) -> list[Word]:
         if board.letters_short(state, word.cells[1], word.cells[1] - word.cells[0]) == 0
         and not (rules.manual and marks[word.number] != CLOSED)
     ]
-
-
-def _middle(rules: OsoRules, cell: int, size: int) -> tuple[float, float]:
-    row, col = divmod(cell, rules.cols)
-    return _MARGIN + (col + 0.5) * size, _MARGIN + (row + 0.5) * size

@@ -22,7 +22,7 @@ from osotrio.envs.otrio import (
 )
 from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
 from osotrio.envs.otrio.typed_board import fill_from_board
-from osotrio.envs.pictures.shapes import Picture
+from osotrio.envs.pictures.shapes import Geometry, Picture
 
 _MANY_SIDES = (
     "with three or four sides, a player who cannot win still chooses who does, "
@@ -112,6 +112,9 @@ class Otrio(Game):
 
     def draw_picture(self, state: State) -> Picture:
         return picture.draw_picture(self.rules, state)
+
+    def geometry(self) -> Geometry:
+        return picture.GEOMETRY
 
 
 def _sizes_swapped(count: int) -> list[int]:

@@ -1,5 +1,7 @@
 """Otrio moves as people write them: `Mb2` is a medium ring in the centre."""
 
+import re
+
 from osotrio.envs.core.coordinates import format_cell, format_placement, parse_placement
 from osotrio.envs.core.errors import NotAMoveError, quote
 from osotrio.envs.core.header import Array
@@ -7,10 +9,11 @@ from osotrio.envs.otrio.rules import CELLS, CENTER_MEDIUM, FREE, SIDE, OtrioRule
 
 SIZE_LETTERS = "SML"
 _SIZE_NAMES = ("small", "medium", "large")
+_SIZE_WORD = re.compile("|".join(_SIZE_NAMES), re.IGNORECASE)
 
 
 def parse_move(text: str) -> int:
-    action = parse_placement(text, SIZE_LETTERS, SIDE, SIDE)
+    action = parse_placement(_SIZE_WORD.sub(_initial, text), SIZE_LETTERS, SIDE, SIDE)
     if action is None:
         raise NotAMoveError(
             f"{quote(text)} is not an Otrio move: write S, M or L and a cell, as in Mb2"
@@ -29,3 +32,7 @@ def why_illegal(rules: OtrioRules, state: Array, action: int) -> str:
     if state[FREE] >> action & 1:
         return f"the colour due has no {_SIZE_NAMES[size]} ring left"
     return f"{format_cell(cell, SIDE)} already holds a {_SIZE_NAMES[size]} ring"
+
+
+def _initial(word: re.Match[str]) -> str:
+    return word[0][0]

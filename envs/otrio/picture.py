@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from osotrio.envs.core.coordinates import column_name
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.state import State
+from osotrio.envs.otrio.notation import SIZE_LETTERS
 from osotrio.envs.otrio.rules import (
     CELLS,
     FREE,
@@ -24,10 +25,13 @@ from osotrio.envs.pictures.shapes import (
     FAINT_INK,
     HIGHLIGHT,
     INK,
+    PAPER,
     RULE,
     Box,
+    Geometry,
     Label,
     Picture,
+    Piece,
     Ring,
     Shape,
 )
@@ -40,6 +44,25 @@ _PANEL = _MARGIN + SIDE * _CELL + 24
 _PANEL_ROW = SIDE * _CELL // 4
 _HELD_RADII = (3, 6, 9)
 _WIDTH, _HEIGHT = _PANEL + 200, _MARGIN + SIDE * _CELL + 48
+_TARGETS = ((8, 16), (23, 14), (38, 16))  # Radius and stroke: they leave no gap between them.
+_LAST_RING = "#f0c929"
+_BADGE_HEIGHTS = (0, -23, 37)
+
+GEOMETRY = Geometry(
+    _MARGIN,
+    _CELL,
+    SIDE,
+    SIDE,
+    [
+        Piece(
+            letter,
+            target=Ring(0, 0, *_TARGETS[size], INK),
+            preview=Ring(0, 0, _RADII[size], _STROKE, INK),
+            badge=Box(-16, _BADGE_HEIGHTS[size] - 8, 32, 16, INK),
+        )
+        for size, letter in enumerate(SIZE_LETTERS)
+    ],
+)
 
 
 def draw_picture(rules: OtrioRules, state: State) -> Picture:
@@ -56,12 +79,14 @@ def _board(rules: OtrioRules, state: State) -> Iterator[Shape]:
         yield Label(_MARGIN / 2, middle, str(index + 1), 14, FAINT_INK)
     for last in (state.moves or [])[-1:]:
         x, y, radius = _place(last)
-        yield Ring(x, y, radius, _STROKE + 8, HIGHLIGHT)
+        yield Box(x - _CELL / 2, y - _CELL / 2, _CELL, _CELL, HIGHLIGHT, corner=8)
+        yield Ring(x, y, radius, _STROKE + 5, _LAST_RING)
     winning = _winning_slots(rules, state.array)
     for slot in range(SLOTS):
         x, y, radius = _place(slot)
         if winning >> slot & 1:
-            yield Ring(x, y, radius, _STROKE + 5, INK)
+            yield Ring(x, y, radius, _STROKE + 6, INK)
+            yield Ring(x, y, radius, _STROKE + 2, PAPER)
         if state.array[FREE] >> slot & 1:
             yield Ring(x, y, radius, 1.5, RULE)
         for color in range(rules.num_colors):
@@ -72,7 +97,7 @@ def _board(rules: OtrioRules, state: State) -> Iterator[Shape]:
 def _supply(rules: OtrioRules, state: State, color: int) -> Iterator[Shape]:
     top = _MARGIN + color * _PANEL_ROW
     if not state.is_over and color == color_due(rules, state.array):
-        yield Box(_PANEL - 10, top, _WIDTH - _PANEL, _PANEL_ROW - 8, HIGHLIGHT)
+        yield Box(_PANEL - 10, top, _WIDTH - _PANEL, _PANEL_ROW - 8, HIGHLIGHT, corner=8)
     seats = [seat for seat in range(rules.num_players) if seats_of(rules, color) >> seat & 1]
     yield Label(_PANEL, top + 16, ", ".join(f"player_{seat}" for seat in seats), 14, align="start")
     x = float(_PANEL)
@@ -87,8 +112,7 @@ def _supply(rules: OtrioRules, state: State, color: int) -> Iterator[Shape]:
 
 def _place(slot: int) -> tuple[float, float, float]:
     size, cell = divmod(slot, CELLS)
-    row, col = divmod(cell, SIDE)
-    return _MARGIN + (col + 0.5) * _CELL, _MARGIN + (row + 0.5) * _CELL, _RADII[size]
+    return *GEOMETRY.middle(cell), _RADII[size]
 
 
 def _winning_slots(rules: OtrioRules, state: Array) -> int:

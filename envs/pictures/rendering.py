@@ -5,9 +5,13 @@ from typing import Any, Literal, get_args
 
 from osotrio.envs.core.options import checked
 from osotrio.envs.core.state import State
+from osotrio.envs.pictures.screen import FRAMES_PER_SECOND, Screen
 
-RenderMode = Literal["ansi", "human", "rgb_array"]
-RENDER_METADATA: dict[str, Any] = {"render_modes": list(get_args(RenderMode)), "render_fps": 2}
+RenderMode = Literal["ansi", "human", "rgb_array", "svg"]
+RENDER_METADATA: dict[str, Any] = {
+    "render_modes": list(get_args(RenderMode)),
+    "render_fps": FRAMES_PER_SECOND,
+}
 
 
 def checked_mode(mode: Any) -> RenderMode | None:
@@ -15,16 +19,18 @@ def checked_mode(mode: Any) -> RenderMode | None:
     return known
 
 
-def render(state: State, mode: str | None) -> Any:
-    """`ansi` returns the board as text, `human` prints it, and `rgb_array` returns a picture."""
+def render(state: State, mode: str | None, screen: Screen | None = None) -> Any:
+    """Environments of many games have no screen, so their `human` mode prints each."""
     if mode == "ansi":
         return str(state)
     if mode == "rgb_array":
-        from osotrio.envs.pictures.raster import to_rgb
-
-        return to_rgb(state.game.draw_picture(state))
-    if mode == "human":
+        return state.to_rgb()
+    if mode == "svg":
+        return state.to_svg()
+    if mode != "human":
+        warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
+    elif screen is None:
         print(state, end="\n\n")
     else:
-        warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
+        screen.show(state)
     return None

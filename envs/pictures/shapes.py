@@ -7,8 +7,8 @@ INK = "#22252a"
 FAINT_INK = "#666b73"
 RULE = "#d8d5cd"
 HIGHLIGHT = "#fbeeb8"
-# Okabe and Ito's blue, vermilion, green and purple, which colour-blind readers can tell apart.
-COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
+# Blue, vermilion, teal and plum. A test keeps them apart in each kind of colour blindness.
+COLORS = ("#0072b2", "#d55e00", "#44aa99", "#661155")
 
 
 class Box(NamedTuple):
@@ -17,6 +17,7 @@ class Box(NamedTuple):
     width: float
     height: float
     fill: str
+    corner: float = 0
 
 
 class Ring(NamedTuple):
@@ -56,3 +57,28 @@ class Picture(NamedTuple):
     height: int
     shapes: list[Shape]
     """From back to front."""
+
+
+class Piece(NamedTuple):
+    """One kind of thing to put in a cell. Its shapes lie around a cell's middle, at (0, 0)."""
+
+    letter: str
+    target: Shape
+    """Where a click chooses it."""
+    preview: Shape
+    badge: Box
+    """Where a note on the move fits."""
+
+
+class Geometry(NamedTuple):
+    """Where a picture has its cells. Action `piece * cells + cell` puts a piece in one."""
+
+    margin: float
+    size: float
+    rows: int
+    cols: int
+    pieces: list[Piece]
+
+    def middle(self, cell: int) -> tuple[float, float]:
+        row, col = divmod(cell, self.cols)
+        return self.margin + (col + 0.5) * self.size, self.margin + (row + 0.5) * self.size

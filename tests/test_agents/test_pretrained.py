@@ -6,7 +6,7 @@ import pytest
 
 from osotrio.agents import evaluate, make_agent
 from osotrio.agents.exact.positions import make_positions
-from osotrio.agents.neural.loading import PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS, pretrained_path
 from osotrio.envs import make_game
 from support import DATA, ROOT
 

@@ -203,3 +203,20 @@ def test_a_folder_never_makes_us_import(tmp_path, capsys):
 def test_bad_settings_are_named(agents, settings, cause):
     with pytest.raises(InputError, match=cause):
         tournament(agents, "otrio", **settings)
+
+
+def test_a_worker_that_dies_costs_no_game_unless_it_always_does(tmp_path):
+    def dying_until(flag):
+        def last_legal(observation, mask):
+            if not flag.exists():
+                (tmp_path / "died").touch()
+                os._exit(1)
+            return mask.nonzero()[0][-1]
+
+        return {"fragile": last_legal, "random": "random"}
+
+    survived = tournament(dying_until(tmp_path / "died"), "otrio", games=20, workers=2)
+    calm = tournament(dying_until(tmp_path / "died"), "otrio", games=20, workers=1)
+    assert survived.records == calm.records
+    with pytest.raises(ChildProcessError, match="between fragile, random"):
+        tournament(dying_until(tmp_path / "never"), "otrio", games=20, workers=2)

@@ -1,22 +1,19 @@
 """AlphaZero one update at a time, with all its state open to checkpoints."""
 
-import functools
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
-from osotrio.agents.gumbel.search import Search, SearchSettings
-from osotrio.agents.neural.architecture import Architecture
-from osotrio.agents.neural.model import Model
-from osotrio.agents.neural.networks import build_network
 from osotrio.envs import Game
 from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer, greedy_minibatch
-from osotrio.train.alphazero.self_play import SelfPlay
+from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, new_model
 from osotrio.train.alphazero.settings import AlphaZeroSettings
-from osotrio.train.openings import play_openings
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
+
+GameSource = Callable[[Game, AlphaZeroSettings, np.random.Generator], LocalGames | ClusterGames]
 
 _NEVER = -1e8  # The logit of an illegal move. Infinity would make the loss NaN.
 _MOST_GRADIENT = 5.0
@@ -27,42 +24,24 @@ class AlphaZeroLearner:
     """The first weights come from torch's global generator, which the caller seeds."""
 
     def __init__(
-        self, game: Game, settings: AlphaZeroSettings, seed: int, device: torch.device
+        self,
+        game: Game,
+        settings: AlphaZeroSettings,
+        seed: int,
+        device: torch.device,
+        source: GameSource = LocalGames,
     ) -> None:
         self._settings = chosen = types.SimpleNamespace(**vars(settings))  # None is resolved away.
         self._device = device
         self._rng = np.random.default_rng(seed)
-        architecture = Architecture(chosen.network, chosen.width, chosen.layers, chosen.draw_value)
-        self._network = build_network(game, architecture).to(device)
+        self.trained = new_model(game, settings)
+        self._network = self.trained.network.to(device)
         self._optimizer = torch.optim.AdamW(
             self._network.parameters(), weight_decay=chosen.weight_decay, fused=True
         )
-        search = SearchSettings(
-            chosen.simulations,
-            chosen.considered,
-            value_scale=chosen.value_scale,
-            draw_value=chosen.draw_value,
-            solve_from=game.max_moves - chosen.solver_empties if chosen.solver_empties else None,
-            solver_visits=chosen.solver_visits,
-            solves_every_move=True,
-        )
-        opening = functools.partial(
-            play_openings,
-            game,
-            most_moves=chosen.opening_moves,
-            rng=self._rng,
-            draws=chosen.opening_draws,
-        )
-        self._games = SelfPlay(
-            Search(game, search, chosen.num_games),
-            opening,
-            chosen.td_lambda,
-            self._rng,
-            chosen.greedy_share,
-        )
+        self._games = source(game, settings, self._rng)
         self._buffer = ReplayBuffer(game, chosen.buffer_size)
         self._drawn = 0
-        self.trained = Model(game, architecture, self._network)
         self.steps = 0
         """Moves of self-play so far."""
         self.updates = 0
@@ -73,16 +52,18 @@ class AlphaZeroLearner:
         rate = self._optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
         for _ in range(0 if self.updates else settings.imitation_steps):
             self._learn(greedy_minibatch(self.trained.game, settings.batch_size, self._rng))
-        for examples in self._games.play(self.trained.evaluate, settings.rollout_steps):
+        rollout = self._games.play(self.trained)
+        for examples in rollout.examples:
             self._buffer.add(examples)
-        self.steps += settings.num_games * settings.rollout_steps
+        self.steps += rollout.moves
         self.updates += 1
         losses = []
         while self._drawn + settings.batch_size <= settings.reuse * self._buffer.added:
             losses.append(self._learn(self._buffer.sample(settings.batch_size, self._rng)))
             self._drawn += settings.batch_size
         means = zip(_METRICS, torch.stack(losses).mean(0).tolist(), strict=True) if losses else []
-        return {"learning_rate": rate, **dict(means)}
+        elsewhere = {"worker_seconds": rollout.worker_seconds} if rollout.worker_seconds else {}
+        return {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
 
     def _learn(self, minibatch: Minibatch) -> torch.Tensor:
         planes, masks, policies, values = (

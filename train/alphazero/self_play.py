@@ -31,6 +31,7 @@ class SelfPlay:
         self._lengths = np.zeros(count, np.int64)
         self._history = Examples.zeros(game, count, game.max_moves)
         self._trust = np.zeros((count, game.max_moves), np.float32)
+        self.finished = 0
         self._batch.reset()
         self._open(self._rows)
 
@@ -74,6 +75,7 @@ class SelfPlay:
         is_draw = batch.final_states[ended, WINNERS, None] == 0
         results = np.where(is_draw, self._search.settings.draw_value, step.rewards[ended])
         examples = self._collect(ended, results)
+        self.finished += len(ended)
         self._open(ended)
         return examples
 

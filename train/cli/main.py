@@ -10,8 +10,11 @@ from osotrio.train.errors import StoppedError
 _COMMANDS = {
     "train": "train an agent by self-play, and evaluate it",
     "eval": "play an agent against opponents from every seat, or grade it",
+    "sweep": "train several seeds or a grid of settings, and compare them",
     "tournament": "play a round robin, and rate the agents",
     "solve": "work out a position's value under perfect play",
+    "play": "play against an agent",
+    "replay": "go over a recorded game, or make a GIF of it",
 }
 _FAILED = 1
 _BAD_INPUT = 2

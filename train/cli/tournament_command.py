@@ -18,7 +18,7 @@ from osotrio.envs import InputError
 from osotrio.envs.core.files import create_numbered
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
-from osotrio.train.errors import StoppedError
+from osotrio.train.errors import StoppedError, stopping_on_sigterm
 from osotrio.train.progress import Display
 from osotrio.train.runs.folder import DEFAULT_PARENT, RunFolder
 
@@ -54,7 +54,9 @@ class TournamentArguments:
     anchor: str | None = None
     """The agent rated 0, entered if need be. By default random, greedy, minimax or the first."""
     workers: int | None = None
-    """Processes. By default one a core."""
+    """Processes. By default one a core, or one for each CPU of the cluster."""
+    ray: str | None = None
+    """Play on this Ray cluster: local, auto, HOST:PORT or ray://HOST:PORT."""
     out: Path | None = None
     """The folder for games and results. By default runs/tournament-N."""
     resume: Path | None = None
@@ -77,12 +79,17 @@ def run(arguments: Sequence[str]) -> None:
     had_parent = DEFAULT_PARENT.exists()
     folder = given.resume or given.out or create_numbered(DEFAULT_PARENT / "tournament")
     again = [spec for spec in agents.values() if _imports(spec)]
+    again += ["--ray", given.ray] if given.ray else []
     hint = f"go on with: osotrio tournament {shlex.join([*again, '--resume', str(folder)])}"
-    callers_handler = signal.signal(signal.SIGTERM, _stop)
     try:
-        with display.counting("playing", "games") as count:
+        with stopping_on_sigterm(), display.counting("playing", "games") as count:
             results = tournament(
-                agents, out=folder, workers=given.workers, on_progress=count, **settings
+                agents,
+                out=folder,
+                workers=given.workers,
+                ray=given.ray,
+                on_progress=count,
+                **settings,
             )
     except KeyboardInterrupt as stop:
         has_begun = folder.is_dir() and any(folder.glob("*.json"))
@@ -94,7 +101,6 @@ def run(arguments: Sequence[str]) -> None:
         error.add_note(f"once that is mended, {hint}")
         raise
     finally:
-        signal.signal(signal.SIGTERM, callers_handler)
         if folder not in (given.resume, given.out):
             with contextlib.suppress(OSError):  # It is empty only after a mistake in the arguments.
                 folder.rmdir()
@@ -149,7 +155,3 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
 
 def _imports(agent: object) -> bool:
     return str(agent).startswith("python:")
-
-
-def _stop(number: int, frame: object) -> None:
-    raise StoppedError("interrupted", number)

@@ -18,20 +18,20 @@ def score_key(baseline: str) -> str:
     return f"score/{baseline}"
 
 
-def draw_curve(rows: Sequence[Row], title: str) -> bytes:
+def draw_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
     """A PNG of the scores against the baselines, beside the policy's entropy and the value loss."""
-    figure = Figure(figsize=(10, 4.5), dpi=120, layout="constrained")
+    figure = Figure(figsize=(10, 4.5), dpi=dpi, layout="constrained")
     figure.suptitle(title, fontweight="bold")
     panels = figure.subplot_mosaic(
         [["score", "entropy"], ["score", "value_loss"]], width_ratios=[3, 2], sharex=True
     )
     for baseline, (color, marker) in zip(BASELINES, _STYLES, strict=True):
-        points = _series(rows, score_key(baseline))
+        points = series(rows, score_key(baseline))
         panels["score"].plot(*points, color=color, marker=marker, label=baseline, clip_on=False)
     panels["score"].set(ylim=(0, 1), ylabel="score over all seats (a draw counts half)")
     panels["score"].legend(title="against", frameon=False)
     for name, label in (("entropy", "policy entropy"), ("value_loss", "value loss")):
-        panels[name].plot(*_series(rows, name), color="#555555", linewidth=1)
+        panels[name].plot(*series(rows, name), color="#555555", linewidth=1)
         panels[name].set(ylabel=label, ylim=(0, None))
     for name, panel in panels.items():
         _tidy(panel, labelled=name != "entropy")
@@ -40,7 +40,7 @@ def draw_curve(rows: Sequence[Row], title: str) -> bytes:
     return picture.getvalue()
 
 
-def _series(rows: Sequence[Row], name: str) -> tuple[list[float], list[float]]:
+def series(rows: Sequence[Row], name: str) -> tuple[list[float], list[float]]:
     present = [row for row in rows if name in row]
     return [row["steps"] for row in present], [row[name] for row in present]
 

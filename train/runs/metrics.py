@@ -24,7 +24,7 @@ class MetricsLog:
 
     def __init__(self, folder: RunFolder, keep_until_steps: int) -> None:
         """Rows from after the checkpoint are dropped, since their training will be done again."""
-        self.rows = [row for row in _read_rows(folder.metrics) if row["steps"] <= keep_until_steps]
+        self.rows = [row for row in read_rows(folder.metrics) if row["steps"] <= keep_until_steps]
         self._lines = folder.metrics
         write_atomically(self._lines, b"".join(map(_as_line, self.rows)))
         folder.events.mkdir(exist_ok=True)
@@ -42,7 +42,7 @@ class MetricsLog:
                 file.write(content)
 
 
-def _read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[Row]:
     rows = []
     for line in path.read_bytes().splitlines() if path.exists() else []:
         with contextlib.suppress(ValueError):  # A crash can leave half a line.

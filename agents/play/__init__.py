@@ -1,0 +1,1 @@
+"""People at the board: their games, the advice that they get, and reviews afterwards."""

@@ -1,0 +1,127 @@
+"""A recorded game move by move, with its mistakes. Each is a fact, and none an agent's guess."""
+
+import contextlib
+import functools
+import os
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from osotrio.agents.exact.solver import after
+from osotrio.agents.matches.records import GameRecord, read_records
+from osotrio.agents.play.oracle import RESULTS, Oracle
+from osotrio.envs import InputError, State
+from osotrio.envs.core.errors import SolveLimitError, printable, quote
+from osotrio.envs.core.options import Range, Seconds, checked
+
+BLUNDER, SLIP = "??", "?"
+DEFAULT_SECONDS = 5.0
+
+
+class Step(NamedTuple):
+    seat: int
+    move: str
+    mark: str = ""
+    comment: str = ""
+
+
+class Review:
+    def __init__(self, record: GameRecord, seconds: float = DEFAULT_SECONDS) -> None:
+        """The solver works back from the end for `seconds`."""
+        final = record.final_state()
+        played = list(final.replay())
+        self.record = record
+        self.game = game = final.game
+        self.positions = [game.new_state(record.first_player), *(state for *_, state in played)]
+        self._results = self._solve_backwards(checked("seconds", seconds, Seconds))
+        self.steps = [
+            Step(seat, game.format_move(action), *self._judge(number, seat))
+            for number, (seat, action, _) in enumerate(played)
+        ]
+        self.positions[-1] = final  # With any forfeit.
+
+    @property
+    def solved_from(self) -> int | None:
+        """The number of the first move that the solver judged, counting from 1."""
+        return min(self._results) + 1 if len(self._results) > 1 else None
+
+    @property
+    def coverage(self) -> str:
+        proven = f"{BLUNDER} changes the result under perfect play"
+        tactical = f"{SLIP} misses or gives away a win or a point at once"
+        if self.solved_from is None:
+            return f"The solver judged no move. {tactical}."
+        if self.solved_from == 1:
+            return f"{proven}."
+        return f"From move {self.solved_from}, {proven}. Before that, {tactical}."
+
+    def caption(self, number: int) -> str:
+        """Of the position after so many moves."""
+        if not number:
+            return "the start"
+        seat, move, mark, comment = self.steps[number - 1]
+        return f"{number}. player_{seat} {move}{mark} {comment}".rstrip()
+
+    def seating(self) -> list[str]:
+        return [f"player_{seat}: {printable(name)}" for seat, name in enumerate(self.record.agents)]
+
+    def _solve_backwards(self, seconds: float) -> dict[int, int]:
+        """Seat 0's result, by the number of moves played."""
+        results: dict[int, int] = {}
+        if not self.game.why_unsolvable:
+            oracle = Oracle(self.game, seconds)
+            with contextlib.suppress(SolveLimitError):
+                for number in reversed(range(len(self.positions))):
+                    results[number] = oracle.result(self.positions[number], 0)
+        return results
+
+    def _judge(self, number: int, seat: int) -> tuple[str, str]:
+        if number not in self._results:
+            slip = _slip(self.positions[number], self.positions[number + 1])
+            return SLIP * bool(slip), slip
+        sign = 1 if self.game.sides[seat] == self.game.sides[0] else -1
+        before, now = (sign * self._results[index] for index in (number, number + 1))
+        if now == before:
+            return "", ""
+        return BLUNDER, f"turned a {RESULTS[before]} into a {RESULTS[now]}"
+
+
+def pick_record(source: object, number: int | None = None) -> GameRecord:
+    """From a record, a state, a file of records or a tournament's folder. By default the last."""
+    if isinstance(source, GameRecord | State):
+        return source if isinstance(source, GameRecord) else GameRecord.of(source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"give a GameRecord, a State or a file of records, not {quote(source)}")
+    path = Path(source).expanduser()
+    records = read_records(path / "games.jsonl" if path.is_dir() else path)
+    if not records:
+        raise InputError(f"{path} holds no games")
+    chosen: int = checked("number", number, Annotated[int, Range(1, len(records))] | None) or 0
+    return records[chosen - 1]
+
+
+def _slip(before: State, now: State) -> str:
+    sides, mover = before.game.sides, before.current_player
+    if _gain(before, now):
+        return ""
+    if missed := _on_offer(before):
+        return f"missed a {missed}"
+
+    def concedes(state: State) -> str:
+        return _on_offer(state) if sides[state.current_player] != sides[mover] else ""
+
+    others = map(functools.partial(after, before), before.legal_actions())
+    given = concedes(now)
+    return f"gave away a {given}" if given and not all(map(concedes, others)) else ""
+
+
+def _on_offer(state: State) -> str:
+    gains = (_gain(state, after(state, action)) for action in state.legal_actions())
+    return next(filter(None, gains), "")
+
+
+def _gain(before: State, now: State) -> str:
+    """A move that fills the grid wins nothing by that alone."""
+    mover = before.current_player
+    if now.scores()[mover] > before.scores()[mover]:
+        return "point"
+    return "win" if mover in now.winners() and not any(now.scores()) else ""

@@ -1,0 +1,153 @@
+"""A game with people in some of the seats, whatever they play it on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from osotrio.agents.agent import Agent
+from osotrio.agents.exact.solver import after
+from osotrio.agents.factory import PRETRAINED, PYTHON_PREFIX, Player, make_agent
+from osotrio.agents.matches.records import GameRecord
+from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS
+from osotrio.envs import Game, IllegalMoveError, InputError, State
+from osotrio.envs.core.errors import quote
+from osotrio.envs.core.options import Seed, checked
+
+PERSON = "person"
+_PERSON_NAMES = (PERSON, "human", "me")
+
+
+def strongest_agent(game: Game) -> str:
+    if game.rules_spec in PRETRAINED_SIMULATIONS:
+        return PRETRAINED
+    if game.why_unsolvable:
+        return "mcts:seconds=0.3"
+    return "expert" if game.why_not_perfect else "perfect"
+
+
+def is_person(player: Player) -> bool:
+    return player is None or (isinstance(player, str) and player.strip().lower() in _PERSON_NAMES)
+
+
+class _Moment(NamedTuple):
+    state: State
+    held: int | None = None
+    """A person's move that ends their turn. It waits, while they look for something to claim."""
+    shown: State | None = None
+    """The position that they see meanwhile."""
+
+
+class Sitting:
+    def __init__(
+        self,
+        game: Game,
+        players: Sequence[Player] | None = None,
+        first_player: int = 0,
+        seed: int | None = None,
+    ) -> None:
+        """By default a person has seat 0, and the strongest agent the rest."""
+        if players is None:
+            players = [PERSON, *[strongest_agent(game)] * (game.num_players - 1)]
+        if not isinstance(players, list | tuple) or len(players) != game.num_players:
+            raise InputError(
+                f"{game.spec} needs {game.num_players} players, one a seat, not {quote(players)}"
+            )
+        self.game = game
+        self._first_player = game.check_seat("first_player", first_player)
+        self._seed: int | None = checked("seed", seed, Seed | None)
+        self._seeds = np.random.default_rng(self._seed)
+        self._made: dict[str, Agent] = {}
+        self.agents = [self.agent_for(player) for player in players]
+        """By seat, with None for a person."""
+        self.restart()
+
+    def agent_for(self, player: Player) -> Agent | None:
+        """Seats share one of our agents, since a search takes time and memory to set up."""
+        if is_person(player):
+            return None
+        seed = int(self._seeds.integers(2**63))
+        if not isinstance(player, str) or player.startswith(PYTHON_PREFIX):
+            return make_agent(player, self.game, seed)
+        if player not in self._made:
+            self._made[player] = make_agent(player, self.game, seed)
+        return self._made[player]
+
+    def restart(self) -> None:
+        self._now = _Moment(self.game.new_state(self._first_player))
+        self._earlier: list[_Moment] = []
+
+    @property
+    def state(self) -> State:
+        """As the people see it."""
+        return self._now.shown or self._now.state
+
+    @property
+    def names(self) -> list[str]:
+        return [PERSON if agent is None else agent.name for agent in self.agents]
+
+    @property
+    def agent_due(self) -> Agent | None:
+        return None if self.state.is_over else self.agents[self.state.current_player]
+
+    @property
+    def can_end_turn(self) -> bool:
+        end_turn = self.game.end_turn
+        return end_turn is not None and bool(self.state.action_mask()[end_turn])
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._earlier)
+
+    def play(self, move: int | str) -> None:
+        """A person's move. A refusal lists no legal moves, which would give open words away."""
+        game, action = self.game, self.game.to_action(move)
+        self._require_person()
+        if not self.state.action_mask()[action]:
+            reason = game.why_illegal(self.state.array, action)
+            raise IllegalMoveError(f"{game.format_move(action)} is illegal: {reason}")
+        self._earlier.append(self._now)
+        shown = game.awaiting_claims(self.state, action)
+        self._now = self._after(action) if shown is None else _Moment(self.state, action, shown)
+
+    def play_agent(self) -> int:
+        agent = self.agent_due
+        assert agent is not None
+        action = self.game.to_action(agent.act(self.state.clone()))
+        self._now = self._after(action)
+        return action
+
+    def resign(self) -> None:
+        self._require_person()
+        self._earlier.append(self._now)
+        self._now = _Moment(self._now.state.clone())
+        self._now.state.forfeit()
+
+    def undo(self) -> None:
+        """Back to before the last thing that a person did."""
+        if not self._earlier:
+            raise InputError("there is no move of yours to take back")
+        self._now = self._earlier.pop()
+
+    def record(self) -> GameRecord:
+        state, held, _ = self._now
+        played = state if held is None else after(state, held)
+        return GameRecord.of(played, self.names, self._seed, reason="resigned")
+
+    def _after(self, action: int) -> _Moment:
+        """A claim made while a move is held is played before it, which comes to the same."""
+        state, held, shown = self._now
+        if held is None or shown is None:
+            return _Moment(after(state, action))
+        shown = after(shown, action)
+        if action != self.game.end_turn:
+            state = after(state, action)
+        if action == self.game.end_turn or shown.is_over:
+            return _Moment(after(state, held))
+        return _Moment(state, held, shown)
+
+    def _require_person(self) -> None:
+        if self.state.is_over:
+            raise IllegalMoveError("the game is over")
+        if self.agent_due is not None:
+            raise IllegalMoveError(f"it is {self.agent_due.name}'s move")

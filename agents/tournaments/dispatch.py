@@ -1,0 +1,55 @@
+"""Hands a tournament's batches of games to workers."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Generator, Sequence
+from typing import TYPE_CHECKING
+
+from osotrio.agents.adapters import import_player
+from osotrio.agents.factory import PYTHON_PREFIX, Player, make_agent, split_model_spec
+from osotrio.agents.matches.records import GameRecord
+from osotrio.agents.tournaments.entrants import Field
+from osotrio.agents.tournaments.games import Batch, play_batch
+from osotrio.agents.workers.pool import WorkerDiedError, local_pool
+from osotrio.envs import Game
+from osotrio.envs.core.errors import printable
+
+if TYPE_CHECKING:
+    from osotrio.agents.workers.cluster import Cluster
+
+
+def play_batches(
+    batches: Sequence[Batch], field: Field, workers: int, cluster: "Cluster | None"
+) -> Generator[list[GameRecord]]:
+    """Each batch's records, as it finishes."""
+    players, waiting = [entrant.player for entrant in field.entrants], iter(batches)
+    with contextlib.ExitStack() as held:
+        if cluster is None:
+            pool = held.enter_context(local_pool(min(workers, len(batches))))
+        else:
+            pool, players = (
+                cluster,
+                [cluster.share(_portable(each, field.game)) for each in players],
+            )
+        while True:
+            for batch in itertools.islice(waiting, pool.size - len(pool)):
+                pool.submit(batch.pair, play_batch, batch, *(players[each] for each in batch.pair))
+            if not len(pool):
+                return
+            try:
+                yield pool.next_result()[1]
+            except WorkerDiedError as error:
+                suspects = {field.entrants[number].name for pair in error.keys for number in pair}
+                names = printable(", ".join(sorted(suspects)))
+                raise ChildProcessError(
+                    f"a worker process died again and again in games between {names}"
+                ) from None
+
+
+def _portable(player: Player, game: Game) -> Player:
+    """The same player, for a machine that has none of our files."""
+    if isinstance(player, str) and player.startswith(PYTHON_PREFIX):
+        return import_player(player.removeprefix(PYTHON_PREFIX))
+    is_file = isinstance(player, str | os.PathLike) and (split_model_spec(player) or [None])[0]
+    return make_agent(player, game) if is_file else player

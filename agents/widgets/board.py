@@ -1,0 +1,167 @@
+"""The clickable board. The rules stay here: the page only reports where a person clicked."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import traitlets
+
+from osotrio.agents.adapters import describe
+from osotrio.agents.agent import Agent
+from osotrio.agents.factory import BASELINES, Player, shared_game
+from osotrio.agents.matches.records import GameRecord, add_record
+from osotrio.agents.play.advice import Adviser
+from osotrio.agents.play.sitting import PERSON, Sitting, is_person, strongest_agent
+from osotrio.agents.widgets.position import PositionWidget, script
+from osotrio.envs import Game, IllegalMoveError, InputError, State
+from osotrio.envs.core.coordinates import format_cell
+from osotrio.envs.core.errors import printable
+from osotrio.envs.core.options import checked
+from osotrio.envs.pictures.svg import elements
+
+_MOVES_LISTED = 6
+
+
+class Board(PositionWidget):
+    """A game in a notebook. `players` has "person" or an agent for each seat."""
+
+    _esm = script("board.js")
+    _setup: Any = traitlets.Dict().tag(sync=True)
+
+    def __init__(
+        self,
+        game: Game | str | None = None,
+        players: Sequence[Player] | None = None,
+        *,
+        first_player: int = 0,
+        seed: int | None = None,
+        analyst: Player = None,
+        overlay: str = "off",
+        save_to: str | os.PathLike[str] = "games.jsonl",
+    ) -> None:
+        listed = players if isinstance(players, list | tuple) else []
+        agents = [player for player in listed if not is_person(player)]
+        game = shared_game(agents, game, default="otrio")
+        self._sitting = sitting = Sitting(game, players, first_player, seed)
+        self._choices = _choices(sitting)
+        self._notice = ""
+        self._is_stalled = False
+        self._serial = 0
+        super().__init__(
+            Adviser(game, analyst, sitting.agents),
+            overlay=overlay,
+            _setup={
+                **_controls(game),
+                "choices": [printable(name) for name, _ in self._choices],
+                "file": str(checked("save_to", save_to, Path)),
+            },
+        )
+        self.on_msg(lambda widget, request, buffers: self._answer(request))
+
+    @property
+    def state(self) -> State:
+        """A copy of the position on show."""
+        return self._sitting.state.clone()
+
+    @property
+    def record(self) -> GameRecord:
+        return self._sitting.record()
+
+    def play(self, move: int | str) -> None:
+        """Make a person's move from code. The agents move at once, before and after it."""
+        try:
+            self._let_agents_move()
+            self._sitting.play(move)
+            self._let_agents_move()
+        finally:
+            self._refresh()
+
+    def _let_agents_move(self) -> None:
+        while self._sitting.agent_due:
+            self._sitting.play_agent()
+
+    def _answer(self, request: dict[str, Any]) -> None:
+        is_agents_turn = request["kind"] == "advance"
+        if is_agents_turn and request["serial"] != self._serial:
+            return  # Each copy of the board on the page asks, and one has been answered.
+        self._notice, self._is_stalled = "", False
+        try:
+            self._carry_out(request)
+        except Exception as error:  # Jupyter would hide it in a log.
+            self._notice = str(error) if isinstance(error, InputError) else describe(error)
+            self._is_stalled = is_agents_turn
+        self._refresh()
+
+    def _carry_out(self, request: dict[str, Any]) -> None:
+        sitting = self._sitting
+        match request:
+            case {"kind": "advance"}:
+                sitting.play_agent()
+            case {"kind": "move", "move": move}:
+                sitting.play(move)
+            case {"kind": "claim", "first": first, "last": last}:
+                action = sitting.game.claim_between(first, last)
+                if action is None:
+                    raise IllegalMoveError("those are not the two ends of a word")
+                sitting.play(action)
+            case {"kind": "undo"}:
+                sitting.undo()
+            case {"kind": "new"}:
+                sitting.restart()
+            case {"kind": "seat", "seat": seat, "choice": choice}:
+                name, player = self._choices[choice]
+                sitting.agents[seat] = agent = sitting.agent_for(player)
+                self._choices[choice] = name, agent
+            case {"kind": "save", "file": file}:
+                path = checked("the file", file.strip(), Path)
+                self._notice = f"Saved as game {add_record(path, sitting.record())} of {path}"
+
+    def _wants_advice(self) -> bool:
+        is_watching = None not in self._sitting.agents
+        return super()._wants_advice() and (is_watching or not self._sitting.agent_due)
+
+    def _describe(self) -> dict[str, Any]:
+        sitting, state = self._sitting, self._sitting.state
+        grid, due = sitting.game.geometry(), sitting.agent_due
+        moves = list(map(sitting.game.format_move, state.moves or []))
+        seated = [player for _, player in self._choices]
+        self._serial += 1
+        return {
+            "serial": self._serial,
+            "status": printable(f"{due.name} is thinking" if due else state.status),
+            "notice": printable(self._notice),
+            "moves": ", ".join(["..."] * (len(moves) > _MOVES_LISTED) + moves[-_MOVES_LISTED:]),
+            "seats": [seated.index(agent) for agent in sitting.agents],
+            # Of the placements alone: the rest would give the open words away.
+            "legal": state.action_mask()[: len(grid.pieces) * grid.rows * grid.cols].tolist(),
+            "agentDue": due is not None and not self._is_stalled,
+            "personDue": due is None and not state.is_over,
+            "canUndo": sitting.can_undo,
+            "canEndTurn": sitting.can_end_turn and due is None,
+        }
+
+
+def _choices(sitting: Sitting) -> list[tuple[str, Agent | str | None]]:
+    """What each seat's menu offers. A spec becomes an agent when it is first chosen."""
+    seated = [(agent.name, agent) for agent in dict.fromkeys(sitting.agents) if agent]
+    specs = dict.fromkeys([strongest_agent(sitting.game), "mcts", *reversed(BASELINES)])
+    others = [(spec, spec) for spec in specs if spec not in sitting.names]
+    return [(PERSON, None), *seated, *others]
+
+
+def _controls(game: Game) -> dict[str, Any]:
+    grid = game.geometry()
+    return {
+        **grid._asdict(),
+        "cells": [format_cell(cell, grid.cols) for cell in range(grid.rows * grid.cols)],
+        "pieces": [
+            {
+                "letter": piece.letter,
+                "target": elements([piece.target]),
+                "preview": elements([piece.preview]),
+            }
+            for piece in grid.pieces
+        ],
+        "endTurn": game.end_turn,
+    }

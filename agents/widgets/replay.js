@@ -1,0 +1,40 @@
+// The replay view. It follows position.js.
+
+function render({ model, el }) {
+  const { length, seating, mistakes, coverage } = model.get("_setup");
+  const go = (number) => set(model, "move", Math.min(Math.max(number, 0), length));
+  const step = (by) => () => go(model.get("move") + by);
+
+  const caption = make("div", { class: "osotrio-status", role: "status" });
+  const slider = make("input", {
+    type: "range",
+    max: length,
+    "aria-label": "Move",
+    oninput: () => go(slider.valueAsNumber),
+  });
+  const ticks = mistakes.map(({ number, mark, caption }) => {
+    const style = `left: ${(100 * number) / length}%`;
+    return make("span", { style, title: caption, "data-mark": mark, onclick: () => go(number) });
+  });
+  const track = make("div", {}, slider, make("div", { class: "osotrio-ticks" }, ...ticks));
+  const list = mistakes.map(({ number, caption }) => button(caption, () => go(number)));
+
+  const { endings } = frame(model, el, {
+    below: [
+      make("div", { class: "osotrio-slider" }, button("Back", step(-1)), track, button("Next", step(1))),
+    ],
+    panel: [
+      caption,
+      make("div", {}, ...seating.map((line) => make("div", {}, line))),
+      make("div", { class: "osotrio-mistakes" }, ...(list.length ? list : ["No mistakes found."])),
+      make("div", { class: "osotrio-help" }, coverage),
+    ],
+  });
+  endings.push(
+    follow(model, "move", (number) => (slider.value = number)),
+    follow(model, "_view", (view) => (caption.textContent = view.caption)),
+  );
+  return () => endings.forEach((end) => end());
+}
+
+export default { render };

@@ -1,0 +1,139 @@
+"""A `Pool` on Ray. Ray places the jobs, and runs them again elsewhere when a worker dies."""
+
+import contextlib
+import inspect
+import math
+import sys
+import sysconfig
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import ray
+from ray import cloudpickle
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from osotrio.agents.workers import guest
+from osotrio.agents.workers.connection import connected
+from osotrio.agents.workers.pool import ATTEMPTS, WorkerDiedError
+from osotrio.envs import InputError
+from osotrio.envs.core.machine import cores
+
+_CHECK_SECONDS = 10  # A node that is slower to answer is checked with its first job.
+_POLL_SECONDS = 0.5
+_SECONDS_WITHOUT_CPUS = 300  # Time for a node to be replaced.
+_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+cloudpickle.register_pickle_by_value(guest)
+
+
+class Cluster:
+    def __init__(self, workers: int | None, cpus_each: int) -> None:
+        self._cpus_each = cpus_each
+        self._expected = guest.installed()
+        self._task = ray.remote(num_cpus=cpus_each, max_retries=ATTEMPTS - 1)(guest.call)
+        self._hosts: dict[Any, Any] = {}
+        self._keys: dict[Any, Any] = {}
+        self.size = workers or self._room()
+        if not self.size:
+            raise InputError(
+                f"the Ray cluster has no node with {cpus_each} CPU: start one, or give the "
+                "number of workers to wait for"
+            )
+        self._check_nodes()
+
+    def share(self, value: object) -> object:
+        """An argument for many jobs. Each node fetches it once, and each job gets its own copy."""
+        return ray.put(_pickled(value))
+
+    def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
+        self._keys[self._task.remote(self._expected, *_packed(function, *arguments))] = key
+
+    def submit_to_host(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
+        """Jobs with one key share a worker, and get its dict of kept things as first argument."""
+        if key not in self._hosts:
+            options = {"max_restarts": -1, "max_task_retries": ATTEMPTS - 1}
+            host = ray.remote(num_cpus=self._cpus_each, **options)(guest.Host)
+            self._hosts[key] = host.remote(self._expected)
+        self._keys[self._hosts[key].call.remote(*_packed(function, *arguments))] = key
+
+    def wait(self, should_stop: Callable[[], bool] = lambda: False) -> bool:
+        """Until a result is ready, or else False once told to stop."""
+        deadline = math.inf
+        while not ray.wait(list(self._keys), timeout=_POLL_SECONDS)[0]:
+            if should_stop():
+                return False
+            later = time.monotonic() + _SECONDS_WITHOUT_CPUS
+            deadline = math.inf if self._room() else min(deadline, later)
+            if time.monotonic() > deadline:
+                raise ConnectionError(
+                    f"the Ray cluster has had no CPUs for {_SECONDS_WITHOUT_CPUS} s"
+                )
+        return True
+
+    def next_result(self) -> tuple[Any, Any]:
+        self.wait()
+        (ready,), _ = ray.wait(list(self._keys))
+        key = self._keys.pop(ready)
+        try:
+            problem, result = ray.get(ready)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            raise WorkerDiedError([key]) from error
+        if problem:
+            raise InputError(problem)
+        return key, result
+
+    def close(self) -> None:
+        for reference, key in self._keys.items():
+            if key not in self._hosts:
+                ray.cancel(reference, force=True)
+        for host in self._hosts.values():
+            ray.kill(host)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def _room(self) -> int:
+        return sum(int(node["Resources"]["CPU"] // self._cpus_each) for node in _working_nodes())
+
+    def _check_nodes(self) -> None:
+        check = ray.remote(num_cpus=0, max_retries=0)(guest.complaint)
+        places = (NodeAffinitySchedulingStrategy(n["NodeID"], soft=False) for n in _working_nodes())
+        asked = [check.options(scheduling_strategy=at).remote(self._expected) for at in places]
+        for answer in ray.wait(asked, num_returns=len(asked), timeout=_CHECK_SECONDS)[0]:
+            with contextlib.suppress(ray.exceptions.RayError):  # A node that has just died.
+                if problem := ray.get(answer):
+                    raise InputError(problem)
+
+
+@contextlib.contextmanager
+def open_cluster(address: str, workers: int | None, cpus_each: int) -> Iterator[Cluster]:
+    cpus = workers * cpus_each if workers else max(cores(), cpus_each)
+    with connected(address, cpus), contextlib.closing(Cluster(workers, cpus_each)) as cluster:
+        yield cluster
+
+
+def _working_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+
+
+def _packed(*values: object) -> list[object]:
+    return [value if isinstance(value, ray.ObjectRef) else _pickled(value) for value in values]
+
+
+def _pickled(value: object) -> bytes:
+    """A user's own module goes along with what it defines, since the workers have no copy of it."""
+    owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
+    name = getattr(owner, "__module__", None) or ""
+    source = getattr(sys.modules.get(name), "__file__", None)
+    is_own = source and not name.startswith("osotrio.") and not source.startswith(_LIBRARY_FOLDERS)
+    with contextlib.ExitStack() as undo:
+        if is_own:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        try:
+            return bytes(cloudpickle.dumps(value))
+        except (TypeError, AttributeError, cloudpickle.pickle.PicklingError) as error:
+            raise InputError(f"{owner.__name__} cannot be sent to a worker: {error}") from None

@@ -1,0 +1,94 @@
+import csv
+import json
+import statistics
+import subprocess
+import sys
+
+import pytest
+
+from osotrio.envs import InputError
+from osotrio.train.api import TrainConfig, fit, sweep
+from osotrio.train.cli.main import main
+from osotrio.train.config import given_values
+from osotrio.train.sweeps.grid import expand
+from support.runs import ROLLOUT, contents, tiny, tiny_flags
+
+
+def test_a_grid_from_a_file_gives_the_mean_and_spread_of_ordinary_runs(tmp_path, capsys):
+    config, out = tmp_path / "sweep.toml", tmp_path / "sweep"
+    config.write_text("[sweep]\nseeds = [4, 7]\nppo.learning-rate = [0.001, 0.1]\n")
+    flags = tiny_flags(out, config=config, workers=1, curve_games=2, checkpoint_seconds=1e-9)
+    assert main(["sweep", "--json", *flags]) == 0
+    rows = json.loads(capsys.readouterr().out)["rows"]
+    assert [row["setting"]["ppo.learning_rate"] for row in rows] == [0.001, 0.1]
+    alone = [
+        fit(TrainConfig(config=out / folder / "config.toml", out=tmp_path / folder), quiet=True)
+        for folder in rows[1]["folders"]
+    ]
+    for run, folder in zip(alone, rows[1]["folders"], strict=True):
+        model = "model.safetensors"
+        assert (run.folder / model).read_bytes() == (out / folder / model).read_bytes()
+    rates = [run.grades[0].total.blunder_rate.value for run in alone]
+    _, row = csv.DictReader((out / "results.csv").read_text().splitlines())
+    assert float(row["blunder_rate mean"]) == pytest.approx(statistics.mean(rates))
+    assert float(row["blunder_rate deviation"]) == pytest.approx(statistics.stdev(rates))
+    assert (out / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_it_skips_finished_runs_and_refuses_other_settings(tmp_path):
+    sweep(tiny(tmp_path, workers=1), seeds=2, quiet=True)
+    (tmp_path / "seed-1" / "evaluation.json").unlink()
+    finished = {path: path.stat().st_mtime_ns for path in (tmp_path / "seed-0").iterdir()}
+    results = sweep(TrainConfig(resume=tmp_path, workers=1), seeds=3, quiet=True)
+    assert results.rows[0].seeds == (0, 1, 2)
+    assert {path: path.stat().st_mtime_ns for path in finished} == finished
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="holds a sweep with steps 256, not 64"):
+        sweep(tiny(tmp_path, steps=ROLLOUT), quiet=True)
+    assert contents(tmp_path) == before
+
+
+def test_one_methods_settings_do_not_multiply_the_others_runs():
+    grid = {"algo": ["ppo", "alphazero"], "ppo.width": [8, 16]}
+    trials = expand(given_values(tiny(None)), grid, [0])
+    assert [(trial.plan.algo, trial.plan.settings.width) for trial in trials] == [
+        ("ppo", 8),
+        ("ppo", 16),
+        ("alphazero", 256),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        ("sweep", "[sweep]\nminutes = 3", "must be a list of values"),
+        ("sweep", "[sweep]\nppo.widht = [8]", "no option 'widht'"),
+        ("sweep", "[sweep]\ngame = ['otrio', 'chess']", "the games are"),
+        ("sweep", "[sweep]\nseed = [1, 2]", "give seeds"),
+        ("sweep", "[sweep]\nseeds = 600\nminutes = [1, 2]", "the limit is 1,000"),
+        ("sweep", "sweep = 3", "a table of lists"),
+        ("sweep", "ray = 'local'", "no file makes osotrio join a cluster"),
+        ("train", "[sweep]\nseeds = 2", "give it to osotrio sweep"),
+        ("train", "workers = 2", "give ray too"),
+        ("train --ray local", "", "ray is for algo alphazero"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(command, text, message, tmp_path, capsys):
+    (tmp_path / "config.toml").write_text(text)
+    flags = ["--config", str(tmp_path / "config.toml"), "--out", str(tmp_path / "out")]
+    assert main([*command.split(), *flags]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_one_machine_never_imports_ray(tmp_path):
+    program = f"""
+import sys
+from osotrio.train.cli.main import main
+assert main(["sweep", "--seeds", "2", "--workers", "2", *{tiny_flags("sweep")}]) == 0
+assert main(["tournament", "sweep/seed-0", "sweep/seed-1", "--games", "2", "--workers", "1"]) == 0
+import osotrio.train.alphazero.learner
+assert "ray" not in sys.modules
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()

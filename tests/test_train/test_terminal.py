@@ -1,0 +1,77 @@
+import io
+import json
+import sys
+
+import pexpect
+import pytest
+from PIL import Image
+
+from osotrio.agents import read_records
+from osotrio.train.cli.main import main
+
+COMMAND = ["-c", "import sys; from osotrio.train.cli.main import main; sys.exit(main())", "play"]
+RECORD = {"game": "otrio", "moves": "Mb2 Sa1 Sb1 Sa2 Mc3 Sa3", "agents": ["[red]\x1b[2J", "b"]}
+
+
+def start(folder, *flags):
+    return pexpect.spawn(
+        sys.executable, [*COMMAND, *flags], cwd=folder, encoding="utf-8", timeout=120
+    )
+
+
+def test_a_game_through_a_terminal(tmp_path):
+    (tmp_path / "mine.py").write_text("def last(planes, mask):\n    return mask.nonzero()[0][-1]\n")
+    with start(tmp_path, "python:mine.last", "--save", "games.jsonl") as terminal:
+        for typed, answer in (
+            ("hint", "win: Mb2"),
+            ("b2 m", "plays Lc3"),
+            ("MB2", "already holds a medium ring"),
+            ("unod", "did you mean undo?"),
+            ("undo", "player_0 to move"),
+            ("small a1", "plays Lc3"),
+            ("a1=M", "plays Lb3"),
+            (" l@A1. ", "player_0 won"),
+            ("quit", "Saved as game 1"),
+        ):
+            terminal.expect_exact("> ")
+            terminal.sendline(typed)
+            terminal.expect_exact(answer)
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 0
+    (record,) = read_records(tmp_path / "games.jsonl")
+    assert (record.moves, record.returns) == (("Sa1", "Lc3", "Ma1", "Lb3", "La1"), (1, -1))
+
+
+def test_ctrl_c_keeps_the_unfinished_game(tmp_path):
+    with start(tmp_path, "random", "--seat", "1", "--save", "games.jsonl") as terminal:
+        terminal.expect_exact("player_1> ")
+        terminal.sendintr()
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 130
+    assert len(read_records(tmp_path / "games.jsonl")[0].moves) == 1
+
+
+@pytest.mark.parametrize(
+    ("game", "opponent"),
+    [("otrio", "pretrained"), ("oso:rows=3,cols=3", "perfect"), ("oso:rows=5,cols=5", "expert")],
+)
+def test_the_default_opponent_is_the_strongest_for_the_game(game, opponent, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(""))
+    assert main(["play", "--game", game, "--seat", "1"]) == 0
+    assert f"player_0 ({opponent}) plays" in capsys.readouterr().out
+
+
+def test_replay_marks_blunders_and_exports_a_gif(tmp_path, capsys):
+    path, gif = tmp_path / "games.jsonl", tmp_path / "game.gif"
+    path.write_text(json.dumps(RECORD))
+    assert main(["replay", str(path), "--gif", str(gif)]) == 0
+    output = capsys.readouterr().out
+    assert "5. player_0 Mc3?? turned a win into a loss" in output
+    assert r"player_0: [red]\x1b[2J" in output
+    with Image.open(gif) as animation:
+        assert animation.n_frames == 7
+    assert main(["replay", str(path), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["moves"][4]["mark"] == "??"
+    assert main(["replay", str(path), "--number", "2"]) == 2
+    assert main(["replay", str(path), "--gif", str(path)]) == 2
+    assert json.loads(path.read_text()) == RECORD

@@ -1,0 +1,142 @@
+"""Where the learner's games come from: this process, or workers that run the same self-play."""
+
+import dataclasses
+import functools
+import time
+import types
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+
+from osotrio.agents.gumbel.search import Search, SearchSettings
+from osotrio.agents.neural.architecture import Architecture
+from osotrio.agents.neural.model import Model
+from osotrio.agents.neural.networks import build_network
+from osotrio.envs import Game
+from osotrio.envs.core.header import Array
+from osotrio.train.alphazero.replay import Examples
+from osotrio.train.alphazero.self_play import SelfPlay
+from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.train.openings import play_openings
+from osotrio.train.runs.checkpoint import as_arrays
+
+if TYPE_CHECKING:
+    from osotrio.agents.workers.cluster import Cluster
+
+
+class Rollout(NamedTuple):
+    examples: list[Examples]
+    """The positions of the games that ended in it."""
+    games: int
+    moves: int
+    worker_seconds: float = 0.0
+    """CPU time outside this process."""
+
+
+def new_model(game: Game, settings: AlphaZeroSettings) -> Model:
+    chosen = types.SimpleNamespace(**vars(settings))  # None is resolved away.
+    architecture = Architecture(chosen.network, chosen.width, chosen.layers, chosen.draw_value)
+    return Model(game, architecture, build_network(game, architecture))
+
+
+class LocalGames:
+    def __init__(self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+        self._settings = chosen = types.SimpleNamespace(**vars(settings))
+        search = SearchSettings(
+            chosen.simulations,
+            chosen.considered,
+            value_scale=chosen.value_scale,
+            draw_value=chosen.draw_value,
+            solve_from=game.max_moves - chosen.solver_empties if chosen.solver_empties else None,
+            solver_visits=chosen.solver_visits,
+            solves_every_move=True,
+        )
+        opening = functools.partial(
+            play_openings,
+            game,
+            most_moves=chosen.opening_moves,
+            rng=rng,
+            draws=chosen.opening_draws,
+        )
+        self._games = SelfPlay(
+            Search(game, search, chosen.num_games),
+            opening,
+            chosen.td_lambda,
+            rng,
+            chosen.greedy_share,
+        )
+
+    def play(self, model: Model) -> Rollout:
+        steps, before = self._settings.rollout_steps, self._games.finished
+        examples = self._games.play(model.evaluate, steps)
+        return Rollout(examples, self._games.finished - before, steps * self._settings.num_games)
+
+    def snapshot(self) -> dict[str, Array]:
+        return self._games.snapshot()
+
+    def restore(self, snapshot: dict[str, Array]) -> None:
+        if snapshot:  # A run on a cluster saves no games in progress.
+            self._games.restore(snapshot)
+
+
+class ClusterGames:
+    """Each worker keeps its own games in progress, and plays on while the learner trains."""
+
+    def __init__(
+        self,
+        game: Game,
+        settings: AlphaZeroSettings,
+        rng: np.random.Generator,
+        cluster: "Cluster",
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._task = (game, settings)
+        self._rng = rng
+        self._cluster = cluster
+        self._should_stop = should_stop
+        for worker in range(cluster.size):
+            cluster.submit_to_host(worker, _compile, *self._task)
+        cluster.wait()
+
+    def play(self, model: Model) -> Rollout:
+        """The first rollout that any worker finishes. That worker goes on with these weights."""
+        cluster = self._cluster
+        arrays = as_arrays({name: each.cpu() for name, each in model.network.state_dict().items()})
+        weights, rollout = cluster.share(arrays), None
+        while rollout is None and cluster.wait(self._should_stop):
+            worker, rollout = cluster.next_result()
+            seed = int(self._rng.integers(2**63))
+            cluster.submit_to_host(worker, _play, *self._task, weights, seed)
+        return rollout or Rollout([], 0, 0)
+
+    def snapshot(self) -> dict[str, Array]:
+        return {}
+
+    def restore(self, snapshot: dict[str, Array]) -> None:
+        """The workers begin new games."""
+
+
+def _compile(kept: dict[str, Any], game: Game, settings: AlphaZeroSettings) -> None:
+    """Before the run's clock starts."""
+    brief = dataclasses.replace(settings, num_games=1, rollout_steps=2)
+    LocalGames(game, brief, np.random.default_rng(0)).play(new_model(game, brief))
+
+
+def _play(
+    kept: dict[str, Any],
+    game: Game,
+    settings: AlphaZeroSettings,
+    weights: dict[str, Array],
+    seed: int,
+) -> Rollout:
+    """A restarted worker begins from this call's seed, so it repeats no game that was counted."""
+    began = time.process_time()
+    if not kept:
+        torch.set_num_threads(1)
+        kept["games"] = LocalGames(game, settings, np.random.default_rng(seed))
+        kept["model"] = new_model(game, settings)
+    kept["model"].network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+    rollout: Rollout = kept["games"].play(kept["model"])
+    return rollout._replace(worker_seconds=time.process_time() - began)

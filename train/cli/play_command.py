@@ -1,0 +1,63 @@
+"""`osotrio play`."""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from osotrio.agents.factory import shared_game
+from osotrio.agents.matches.records import read_records
+from osotrio.agents.play.sitting import PERSON, Sitting, is_person, strongest_agent
+from osotrio.envs import Game, InputError
+from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.terminal import Terminal
+from osotrio.train.progress import COMPILING, Display
+
+
+@dataclasses.dataclass(frozen=True)
+class PlayArguments:
+    """Play against an agent, with hints and undo."""
+
+    players: Annotated[
+        tyro.conf.Positional[tuple[str, ...]],
+        tyro.conf.arg(metavar="PLAYER ...", help_behavior_hint=""),
+    ] = ()
+    """Your opponent, or person or an agent for each seat. By default the strongest that we have."""
+    game: str | None = None
+    """A game spec. By default a trained agent's own, or otrio."""
+    seat: int | None = None
+    """Yours, against one kind of opponent. By default 0."""
+    first_player: int = 0
+    """The seat that begins."""
+    seed: int | None = None
+    """Fixes the agents' choices."""
+    save: Path | None = None
+    """Add each game to this file of records, also one that you leave unfinished."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    given = parse(PlayArguments, "play", arguments)
+    if given.save and given.save.expanduser().exists():
+        read_records(given.save)  # A file that cannot take the game is refused before it is played.
+    with Display(quiet=False).waiting(COMPILING):
+        agents = [player for player in given.players if not is_person(player)]
+        game = shared_game(agents, given.game, default="otrio")
+        sitting = Sitting(game, _seating(given, game), given.first_player, given.seed)
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401  (it gives `input` a history and editing keys)
+    Terminal(sitting, given.save).run()
+
+
+def _seating(given: PlayArguments, game: Game) -> list[str]:
+    if len(given.players) > 1:
+        if given.seat is not None:
+            raise InputError("give --seat with one opponent, or a player for each seat without it")
+        return list(given.players)
+    (opponent,) = given.players or [strongest_agent(game)]
+    own = game.check_seat("seat", given.seat or 0)
+    return [PERSON if seat == own else opponent for seat in range(game.num_players)]

@@ -1,0 +1,86 @@
+"""`osotrio replay`."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import tyro
+from rich.console import Console
+from rich.text import Text
+
+from osotrio.agents.play.animation import to_gif
+from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
+from osotrio.envs import InputError
+from osotrio.envs.core.errors import printable
+from osotrio.envs.core.files import write_atomically
+from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.terminal import changes_marked
+from osotrio.train.progress import COMPILING, Display
+
+_FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class ReplayArguments:
+    """Go over a recorded game, with its mistakes marked."""
+
+    file: tyro.conf.Positional[Path]
+    """A file of game records, or a tournament's folder."""
+    number: int | None = None
+    """Which game of the file, from 1. By default the last."""
+    step: bool = False
+    """Show the board after each move, and wait for Enter."""
+    gif: Path | None = None
+    """Also write the game to this GIF."""
+    seconds: float = DEFAULT_SECONDS
+    """For the solver, which works back from the end."""
+    json: bool = False
+    """Print the moves and their marks as JSON."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    given = parse(ReplayArguments, "replay", arguments)
+    display, record = Display(given.quiet), pick_record(given.file, given.number)
+    gif = given.gif and given.gif.expanduser()
+    if gif and gif.suffix.lower() != ".gif":
+        raise InputError(f"--gif must name a .gif file, not {gif}")
+    with display.waiting(COMPILING):
+        review = Review(record, given.seconds)
+    if given.json:
+        print(_as_json(review))
+    else:
+        _show(review, given.step)
+    if gif:
+        gif.parent.mkdir(parents=True, exist_ok=True)
+        with display.counting("drawing", "frames") as count:
+            write_atomically(gif, to_gif(review, count))
+        display.say(f"The animation is in {gif}")
+
+
+def _show(review: Review, is_stepwise: bool) -> None:
+    console, positions = Console(highlight=False, soft_wrap=True), review.positions
+    console.print(Text("\n".join([review.game.spec, *review.seating(), ""])))
+    for number, step in enumerate(review.steps, start=1):
+        console.print(Text(review.caption(number), "bold" if step.mark else ""))
+        if is_stepwise and number < len(review.steps):
+            console.print(changes_marked(positions[number], positions[number - 1]))
+            with contextlib.suppress(EOFError):
+                is_stepwise = input("Enter for the next move, or q for the rest> ").strip() != "q"
+    console.print("", Text(str(positions[-1])), sep="\n")
+    if review.record.forfeit and review.record.forfeit.reason:
+        console.print(Text(f"The reason: {printable(review.record.forfeit.reason)}"))
+    console.print(Text(review.coverage, "dim"))
+
+
+def _as_json(review: Review) -> str:
+    content = {
+        "format_version": _FORMAT_VERSION,
+        "record": json.loads(review.record.to_line()),
+        "solved_from": review.solved_from,
+        "moves": [step._asdict() for step in review.steps],
+    }
+    return json.dumps(content, indent=2)

@@ -1,0 +1,49 @@
+"""`osotrio sweep`."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from osotrio.agents.workers.pool import WorkerCount
+from osotrio.train.api import sweep
+from osotrio.train.cli.output import show
+from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.train_command import TrainArguments
+from osotrio.train.errors import stopping_on_sigterm
+from osotrio.train.progress import Display
+from osotrio.train.sweeps.results import TABLE_WIDTH
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepArguments(TrainArguments):
+    """Train several seeds, or the grid under [sweep] in a config file, and compare the results."""
+
+    seeds: Annotated[
+        tuple[int, ...], tyro.conf.arg(metavar="N [N ...]", help_behavior_hint="")
+    ] = ()
+    """How many seeds, counted from --seed, or two or more seeds themselves. By default 3 seeds."""
+    out: Path | None = None
+    """A folder for the sweep, or one that holds it already. By default runs/sweep-N."""
+    resume: Path | None = None
+    """Go on with the sweep in this folder."""
+    threads: int | None = None
+    """CPU threads for each run. By default 1."""
+    ray: str | None = None
+    """Train on this Ray cluster: local, auto, HOST:PORT or ray://HOST:PORT."""
+    workers: WorkerCount | None = None
+    """Runs at a time. By default one a core, or one for each CPU of the cluster."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    given = parse(SweepArguments, "sweep", arguments)
+    seeds = given.seeds[0] if len(given.seeds) == 1 else given.seeds or None
+    with stopping_on_sigterm():
+        results = sweep(given, seeds=seeds, quiet=given.quiet)
+    if given.json:
+        print(results.as_json())
+    else:
+        show(results.as_table(), TABLE_WIDTH)
+    Display(given.quiet).say(f"The runs, results.csv and results.png are in {results.folder}")

@@ -1,0 +1,146 @@
+"""A sweep's results: for each setting, the mean and the spread over its seeds."""
+
+import csv
+import dataclasses
+import io
+import json
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group
+from rich.text import Text
+
+from osotrio.agents.factory import BASELINES
+from osotrio.agents.matches.report import FORMAT_VERSION as EVALUATION_VERSION
+from osotrio.agents.matches.tables import plain_table, to_html, to_text
+from osotrio.envs import InputError
+from osotrio.envs.core.files import read_versioned_json
+from osotrio.train.runs.folder import RunFolder
+from osotrio.train.sweeps.grid import Trial
+
+FORMAT_VERSION = 1
+BLUNDERS = "blunder_rate"
+TABLE_WIDTH = 400
+
+
+@dataclasses.dataclass(frozen=True)
+class Spread:
+    mean: float
+    deviation: float | None
+    """The sample's standard deviation, which one seed does not have."""
+    values: tuple[float, ...]
+    """By seed."""
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread":
+        deviation = statistics.stdev(values) if len(values) > 1 else None
+        return cls(statistics.fmean(values), deviation, tuple(values))
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepRow:
+    setting: dict[str, Any]
+    seeds: tuple[int, ...]
+    folders: tuple[Path, ...]
+    measures: dict[str, Spread]
+    """The score against each baseline, and `blunder_rate` where runs are graded."""
+
+    @property
+    def label(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.setting.items()) or "all runs"
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Sweep:
+    folder: Path
+    rows: tuple[SweepRow, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = [
+            dataclasses.asdict(row)
+            | {"folders": [path.relative_to(self.folder).as_posix() for path in row.folders]}
+            for row in self.rows
+        ]
+        return {"format_version": FORMAT_VERSION, "rows": rows}
+
+    def as_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    def as_csv(self) -> str:
+        page = io.StringIO()
+        columns = [f"{name} {part}" for name in self._measures for part in ("mean", "deviation")]
+        writer = csv.DictWriter(page, [*self._varied, "seeds", *columns])
+        writer.writeheader()
+        for row in self.rows:
+            cells = row.setting | {"seeds": len(row.seeds)}
+            for name, spread in row.measures.items():
+                cells |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
+            writer.writerow(cells)
+        return page.getvalue()
+
+    def as_table(self) -> Group:
+        table = plain_table()
+        for name in self._varied:
+            table.add_column(name, no_wrap=True)
+        for name in ("seeds", *self._measures):
+            title = "blunders %" if name == BLUNDERS else name
+            table.add_column(title, justify="right", min_width=5 if name == "seeds" else 14)
+        for row in self.rows:
+            table.add_row(
+                *(Text(str(row.setting.get(name, ""))) for name in self._varied),
+                str(len(row.seeds)),
+                *(_cell(name, row.measures.get(name)) for name in self._measures),
+            )
+        legend = "Scores against each baseline: the mean ± the standard deviation over seeds."
+        return Group(table, Text(legend, "dim"))
+
+    @property
+    def _varied(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row.setting))
+
+    @property
+    def _measures(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row.measures))
+
+    def __repr__(self) -> str:
+        return to_text(self.as_table(), TABLE_WIDTH)
+
+    def _repr_html_(self) -> str:
+        return to_html(self.as_table())
+
+
+def summarize(trials: Sequence[Trial], root: Path) -> Sweep:
+    groups: dict[Path, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.folder.parent, []).append(trial)
+    rows = []
+    for group in groups.values():
+        folders = tuple(root / trial.folder for trial in group)
+        runs = [_measured(RunFolder(folder).evaluation) for folder in folders]
+        shared = [name for name in runs[0] if all(name in run for run in runs)]
+        measures = {name: Spread.of([run[name] for run in runs]) for name in shared}
+        seeds = tuple(trial.plan.seed for trial in group)
+        rows.append(SweepRow(group[0].setting, seeds, folders, measures))
+    return Sweep(root, tuple(rows))
+
+
+def _measured(path: Path) -> dict[str, float]:
+    try:
+        content = read_versioned_json(path, "evaluation", EVALUATION_VERSION)
+        totals = {result["opponent"]: result["total"] for result in content["results"]}
+        scores = {name: float(totals[name]["score"]["value"]) for name in BASELINES}
+        if "grades" in content:
+            scores[BLUNDERS] = float(content["grades"][0]["total"][BLUNDERS]["value"])
+        return scores
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged: delete it, and its run is evaluated again") from None
+
+
+def _cell(name: str, spread: Spread | None) -> Text:
+    if spread is None:
+        return Text()
+    scale, digits = (100, 1) if name == BLUNDERS else (1, 3)
+    margin = "" if spread.deviation is None else f" ± {scale * spread.deviation:.{digits}f}"
+    return Text.assemble(f"{scale * spread.mean:.{digits}f}", (margin, "dim"))

@@ -1,0 +1,130 @@
+"""`sweep`: train every setting with every seed, and go on where an earlier call stopped."""
+
+import collections
+import contextlib
+import signal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osotrio.agents.workers.pool import WorkerDiedError, cluster_at, local_pool
+from osotrio.envs import InputError
+from osotrio.envs.core.files import create_numbered, locked
+from osotrio.envs.core.machine import cores
+from osotrio.train.config import PLACES, TrainConfig, given_values, merge, read_settings
+from osotrio.train.errors import StoppedError, resume_hint
+from osotrio.train.progress import Display
+from osotrio.train.runs.folder import DEFAULT_PARENT, RunFolder
+from osotrio.train.sweeps import slices
+from osotrio.train.sweeps.folder import Design, SweepFolder
+from osotrio.train.sweeps.grid import (
+    DEFAULT_SEEDS,
+    Trial,
+    checked_grid,
+    checked_seeds,
+    expand,
+    flattened,
+)
+from osotrio.train.sweeps.results import Sweep, summarize
+
+if TYPE_CHECKING:
+    from osotrio.agents.workers.cluster import Cluster
+
+_Layer = tuple[dict[str, Any], Any, Any]
+"""Settings, a grid and seeds from one source."""
+
+
+def sweep(
+    config: TrainConfig | None = None,
+    *,
+    seeds: int | Sequence[int] | None = None,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    quiet: bool = False,
+) -> Sweep:
+    """Do what `osotrio sweep` does. `config.out` and `config.resume` are the sweep's folder."""
+    values = given_values(TrainConfig() if config is None else config)
+    layers = [(values, grid, seeds)]
+    if "config" in values:
+        layers.insert(0, _file_layer(values["config"]))
+    places = {name: own.pop(name) for own, *_ in layers for name in PLACES if name in own}
+    out, resume, _, ray, workers = map(places.get, PLACES)
+    if out and resume and out.expanduser().resolve() != resume.expanduser().resolve():
+        raise InputError("a resumed sweep stays in its folder: give resume or out, not both")
+    design = _design(layers, resume)
+    trials, display = expand(*design), Display(quiet)
+    threads = max(trial.plan.threads for trial in trials)
+    path = (resume or out or Path()).expanduser()
+    if resume or out:
+        SweepFolder(path).require_usable(design)
+    with cluster_at(ray, workers, threads) as cluster:
+        folder = SweepFolder(path if resume or out else create_numbered(DEFAULT_PARENT / "sweep"))
+        hint = resume_hint(folder.path, ray, "sweep")
+        try:
+            with locked(folder.path, "running a sweep"):
+                folder.begin(design)
+                size = workers or max(cores() // threads, 1)
+                _train(trials, folder.path, size, cluster, display)
+                results = summarize(trials, folder.path)
+                folder.finish(results)
+        except KeyboardInterrupt as stop:
+            number = getattr(stop, "signal", signal.SIGINT)
+            raise StoppedError(f"stopped, and the checkpoints are kept; {hint}", number) from None
+        except OSError as error:
+            error.add_note(f"once that is mended, {hint}")
+            raise
+    return results
+
+
+def _file_layer(file: Path) -> _Layer:
+    settings, table = read_settings(file)
+    try:
+        seeds = table.pop("seeds", None) if isinstance(table, dict) else None
+        return settings, checked_grid({} if table is None else table), seeds
+    except InputError as error:
+        raise InputError(f"{file}, under [sweep]: {error}") from None
+
+
+def _design(layers: list[_Layer], resume: Path | None) -> Design:
+    """Arguments win over the config file, which wins over what a resumed sweep stored."""
+    design = SweepFolder(resume.expanduser()).read_design() if resume else None
+    settings, table, listed = design or (given_values(TrainConfig()), {}, DEFAULT_SEEDS)
+    for own_settings, own_grid, own_seeds in layers:
+        fixed = dict(flattened(own_settings))
+        table = {name: each for name, each in table.items() if name not in fixed}
+        table |= checked_grid(own_grid or {})
+        settings, listed = merge(settings, own_settings), listed if own_seeds is None else own_seeds
+    return Design(settings, table, checked_seeds(listed, settings.get("seed", 0)))
+
+
+def _train(
+    trials: list[Trial], root: Path, workers: int, cluster: "Cluster | None", display: Display
+) -> None:
+    shares = [float(RunFolder(root / trial.folder).evaluation.exists()) for trial in trials]
+    waiting = collections.deque(number for number, share in enumerate(shares) if share < 1)
+    skipped = f", of which {shares.count(1)} are finished" * (1 in shares)
+    display.say(f"Training {len(trials)} runs in {root}{skipped}")
+    with contextlib.ExitStack() as held:
+        show = held.enter_context(display.task("training", sum(shares) / len(shares)))
+        local = min(workers, len(waiting))
+        pool = held.enter_context(local_pool(local)) if cluster is None else cluster
+        while waiting or len(pool):
+            while waiting and len(pool) < pool.size:
+                number = waiting.popleft()
+                plan, name = trials[number].plan, trials[number].folder
+                if cluster is None:
+                    pool.submit(number, slices.train_slice, plan, root / name)
+                else:
+                    files = slices.files_to_resume(root / name)
+                    pool.submit(number, slices.train_copy, plan, name, files)
+            try:
+                number, result = pool.next_result()
+            except WorkerDiedError as error:
+                names = ", ".join(str(trials[number].folder) for number in error.keys)
+                raise ChildProcessError(f"a worker died again and again in {names}") from None
+            if cluster is not None:
+                result, files = result
+                slices.take_back(root / trials[number].folder, files)
+            shares[number] = result
+            if result < 1:
+                waiting.appendleft(number)
+            show(sum(shares) / len(shares), f"{shares.count(1)} of {len(shares)} runs finished")
