@@ -16,6 +16,10 @@ from playwright.sync_api import sync_playwright
 CHROMIUM = os.environ.get("OSOTRIO_BROWSER") or shutil.which("chromium")
 PATIENCE_MS = 120_000
 
+_KERNEL_IS_READY = """() => {
+    const context = window.jupyterapp?.shell.currentWidget?.sessionContext;
+    return context?.isReady && context.session?.kernel?.status === "idle";
+}"""
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -37,7 +41,7 @@ def opened_notebook(folder, cells, theme="JupyterLab Light"):
         page.set_default_timeout(PATIENCE_MS)
         page.on("request", lambda request: fetched.append(request.url))
         page.goto(url)
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.wait_for_function(_KERNEL_IS_READY)
         page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
         yield page, fetched
         browser.close()
