@@ -21,12 +21,16 @@ def test_an_example_runs(code, tmp_path, monkeypatch):
 def test_links_between_pages_lead_somewhere():
     links = [
         (page, *link)
-        for page in PAGES
+        for page in [*PAGES, *(ROOT / "notebooks").glob("*.ipynb")]
         for link in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text())
     ]
     assert links
     for page, path, anchor in links:
         target = page.parent / path if path else page
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-        anchors = [heading.lower().replace(",", "").replace(" ", "-") for heading in headings]
-        assert not anchor or anchor in anchors, (page.name, anchor)
+        assert target.exists(), (page.name, path)
+        assert not anchor or anchor in anchors(target), (page.name, anchor)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [heading.lower().replace(",", "").replace(" ", "-") for heading in headings]
