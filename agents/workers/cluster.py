@@ -86,11 +86,12 @@ class Cluster:
         return key, result
 
     def close(self) -> None:
+        """A host ends once nothing refers to it. Killing it would make Ray warn of a failure."""
         for reference, key in self._keys.items():
             if key not in self._hosts:
                 ray.cancel(reference, force=True)
-        for host in self._hosts.values():
-            ray.kill(host)
+        self._keys.clear()
+        self._hosts.clear()
 
     def __len__(self) -> int:
         return len(self._keys)
