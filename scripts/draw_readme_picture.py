@@ -1,4 +1,4 @@
-"""Draw docs/games.png: a won game of Otrio beside a game of OSO, both played by greedy."""
+"""Draw docs/games.png: a won game of Otrio beside an unfinished game of OSO."""
 
 from pathlib import Path
 
@@ -8,13 +8,13 @@ from osotrio.agents import make_agent
 from osotrio.envs.pictures.raster import to_image
 from osotrio.envs.pictures.shapes import PAPER
 
-GAMES = (("otrio:num_players=4", 5), ("oso:rows=6,cols=7,diagonals=true", 1))
+GAMES = (("otrio:num_players=4", "greedy", 4), ("oso:rows=6,cols=7,diagonals=true", "random", 7))
 
 
-def played(spec: str, seed: int) -> Image.Image:
-    agent = make_agent("greedy", spec, seed)
+def played(spec: str, player: str, seed: int) -> Image.Image:
+    agent = make_agent(player, spec, seed)
     state = agent.game.new_state()
-    while not state.is_over and sum(state.scores()) < 6:
+    while not state.is_over and sum(state.scores()) < 5:
         state.apply(agent.act(state))
     return to_image(state.game.draw_picture(state))
 

@@ -128,6 +128,8 @@ def test_a_game_is_played_by_keyboard(lab):
         view.page.keyboard.press(key)
     expect_status(view, "player_0 won")
     expect(view.locator(".osotrio-moves")).to_have_text("Ma1, Sa2, Sa1, Mb1, La1")
+    view.get_by_role("button", name="New game").press("Enter")
+    expect(view.locator(".osotrio-moves")).to_be_empty()
 
 
 def test_the_replay_slides_and_marks_the_blunder(lab):

@@ -62,7 +62,9 @@ class Review:
         return f"{number}. player_{seat} {move}{mark} {comment}".rstrip()
 
     def seating(self) -> list[str]:
-        return [f"player_{seat}: {printable(name)}" for seat, name in enumerate(self.record.agents)]
+        """Of the seats that the record names."""
+        names = {f"player_{seat}": name for seat, name in enumerate(self.record.agents)}
+        return [f"{seat}: {printable(name)}" for seat, name in names.items() if name != seat]
 
     def _solve_backwards(self, seconds: float) -> dict[int, int]:
         """Seat 0's result, by the number of moves played."""

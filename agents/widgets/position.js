@@ -2,6 +2,8 @@
 
 function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
+  // JupyterLab would take our keys for its shortcuts. It looks for this on the focused element.
+  element.setAttribute("data-lm-suppress-shortcuts", "true");
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
@@ -41,12 +43,10 @@ function frame(model, el, { below = [], panel = [] }) {
     make("span", { class: "osotrio-label" }, "overlay"),
     ...switches,
   );
-  // The attribute keeps JupyterLab's own shortcuts, such as M for Markdown, off our keys.
-  const root = { class: "osotrio mathjax_ignore", "data-lm-suppress-shortcuts": "true" };
   el.append(
     make(
       "div",
-      root,
+      { class: "osotrio mathjax_ignore" },
       make("div", { class: "osotrio-main" }, stage, ...below),
       make("div", { class: "osotrio-panel" }, ...panel, overlay, advice),
     ),
