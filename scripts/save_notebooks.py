@@ -14,8 +14,9 @@ DROPPED = ("application/vnd.jupyter.widget-view+json", "image/svg+xml")
 def save(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as scratch:
-        client = NotebookClient(notebook, record_timing=False, store_widget_state=False)
-        client.execute(cwd=scratch)
+        NotebookClient(
+            notebook, coalesce_streams=True, record_timing=False, store_widget_state=False
+        ).execute(cwd=scratch)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             for kind in DROPPED:

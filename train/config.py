@@ -9,7 +9,6 @@ from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.evaluation import GameCount
 from osotrio.agents.workers.pool import WorkerCount
 from osotrio.envs import Game, InputError, make_game
-from osotrio.envs.core.machine import cores
 from osotrio.envs.core.options import Range, Seconds, build_options
 from osotrio.train.alphazero import settings as alphazero
 from osotrio.train.alphazero.settings import AlphaZeroSettings
@@ -26,7 +25,6 @@ _ALGOS: dict[str, tuple[Any, Any]] = {
     "alphazero": (AlphaZeroSettings, alphazero.resolve_settings),
 }
 _BUDGET = ("minutes", "steps")
-_MOST_DEFAULT_THREADS = 4  # These networks are too small to gain from more.
 _USUAL_CELLS = 64
 _MOST_UNTANGLED_CELLS = 36
 _TANGLED_COST = 100
@@ -56,7 +54,7 @@ class TrainConfig:
     device: str | None = None
     """cpu, cuda, cuda:N or mps. By default auto: CUDA if there is one, else the CPU."""
     threads: Annotated[int, Range(1, 256)] | None = None
-    """CPU threads for the network. By default one a core, up to 4, and 1 with ray."""
+    """CPU threads for the network. By default 1: more help only large networks on idle cores."""
     eval_games: GameCount | None = None
     """Games against each baseline at the end. By default 800, and fewer where minimax is slow."""
     curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
@@ -207,7 +205,7 @@ def plan_for(values: dict[str, Any]) -> Plan:
         "steps": None,
         "seed": 0,
         "device": "auto",
-        "threads": 1 if "ray" in values else min(cores(), _MOST_DEFAULT_THREADS),
+        "threads": 1,
         "eval_games": max(round(800 * evaluated), 20),
         "curve_games": round(100 * affordable) if cells <= _MOST_CURVE_CELLS else 0,
         "checkpoint_seconds": 30.0,

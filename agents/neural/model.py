@@ -1,5 +1,7 @@
 """A network with what it was trained for, and its opinion of positions."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,8 @@ from osotrio.agents.neural.architecture import Architecture
 from osotrio.envs import Game
 from osotrio.envs.core.header import MOVER, Array
 from osotrio.envs.core.observer import action_masks, encode
+
+_INPUTS_WORTH_THREADS = 100_000
 
 
 class Analysis(NamedTuple):
@@ -22,6 +26,17 @@ class Analysis(NamedTuple):
     """`(seats,)` from -1 to 1, by absolute seat."""
 
 
+@contextlib.contextmanager
+def _threads_for(planes: Array) -> Iterator[None]:
+    """A small batch gains nothing from threads, and waits for them whenever a core is busy."""
+    callers = torch.get_num_threads()
+    torch.set_num_threads(1 if planes.size < _INPUTS_WORTH_THREADS else callers)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(callers)
+
+
 class Model(NamedTuple):
     game: Game
     architecture: Architecture
@@ -29,7 +44,7 @@ class Model(NamedTuple):
 
     def evaluate(self, planes: Array) -> tuple[Array, Array]:
         """Logits, and values for each seat from the mover on, for a batch of derived planes."""
-        with torch.inference_mode():
+        with torch.inference_mode(), _threads_for(planes):
             device = next(self.network.parameters()).device
             logits, values = self.network(torch.from_numpy(planes).to(device).float())
             if self.architecture.draw_value is not None:

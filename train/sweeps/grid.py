@@ -84,7 +84,7 @@ def expand(values: dict[str, Any], grid: Grid, seeds: Sequence[int]) -> list[Tri
 def _plan(values: dict[str, Any], setting: dict[str, Any], seed: int) -> Plan:
     common = {n: v for n, v in flattened(values) if _applies(n, setting.get("algo"))}
     merged = merge(*(checked_values(_nested(each)) for each in (common, setting)))
-    return plan_for({"threads": 1} | merged | {"seed": seed})
+    return plan_for(merged | {"seed": seed})
 
 
 def _applies(name: str, algo: str | None) -> bool:
