@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from osotrio.agents.exact.solver import after
 from osotrio.agents.matches.records import GameRecord, read_records
@@ -46,12 +46,12 @@ class Review:
 
     @property
     def coverage(self) -> str:
-        proven = f"{BLUNDER} changes the result under perfect play"
-        tactical = f"{SLIP} misses or gives away a win or a point at once"
+        proven = f"a move marked {BLUNDER} changes the result under perfect play"
+        tactical = f"a move marked {SLIP} misses or gives away a win or a point at once"
         if self.solved_from is None:
-            return f"The solver judged no move. {tactical}."
+            return f"The solver judged no move, but {tactical}."
         if self.solved_from == 1:
-            return f"{proven}."
+            return f"The solver judged every move: {proven}."
         return f"From move {self.solved_from}, {proven}. Before that, {tactical}."
 
     def caption(self, number: int) -> str:
@@ -88,17 +88,20 @@ class Review:
 
 
 def pick_record(source: object, number: int | None = None) -> GameRecord:
-    """From a record, a state, a file of records or a tournament's folder. By default the last."""
-    if isinstance(source, GameRecord | State):
-        return source if isinstance(source, GameRecord) else GameRecord.of(source)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"give a GameRecord, a State or a file of records, not {quote(source)}")
-    path = Path(source).expanduser()
-    records = read_records(path / "games.jsonl" if path.is_dir() else path)
+    """From records, states, a file of records or a tournament's folder. By default the last."""
+    records: list[Any]
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        records = read_records(path / "games.jsonl" if path.is_dir() else path)
+    else:
+        records = list(source) if isinstance(source, list | tuple) else [source]
     if not records:
-        raise InputError(f"{path} holds no games")
+        raise InputError(f"{source} holds no games")
     chosen: int = checked("number", number, Annotated[int, Range(1, len(records))] | None) or 0
-    return records[chosen - 1]
+    game = records[chosen - 1]
+    if not isinstance(game, GameRecord | State):
+        raise InputError(f"give a GameRecord, a State or a file of records, not {quote(game)}")
+    return game if isinstance(game, GameRecord) else GameRecord.of(game)
 
 
 def _slip(before: State, now: State) -> str:

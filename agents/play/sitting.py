@@ -42,14 +42,15 @@ class Sitting:
     def __init__(
         self,
         game: Game,
-        players: Sequence[Player] | None = None,
+        players: Sequence[Player] | Player = None,
         first_player: int = 0,
         seed: int | None = None,
     ) -> None:
-        """By default a person has seat 0, and the strongest agent the rest."""
-        if players is None:
-            players = [PERSON, *[strongest_agent(game)] * (game.num_players - 1)]
-        if not isinstance(players, list | tuple) or len(players) != game.num_players:
+        """Unless `players` is a list, a person has seat 0, and that agent or the best the rest."""
+        if not isinstance(players, list | tuple):
+            opponent = strongest_agent(game) if players is None else players
+            players = [PERSON, *[opponent] * (game.num_players - 1)]
+        if len(players) != game.num_players:
             raise InputError(
                 f"{game.spec} needs {game.num_players} players, one a seat, not {quote(players)}"
             )
@@ -109,6 +110,13 @@ class Sitting:
         self._earlier.append(self._now)
         shown = game.awaiting_claims(self.state, action)
         self._now = self._after(action) if shown is None else _Moment(self.state, action, shown)
+
+    def claim(self, first: int, last: int) -> None:
+        """A person circles the word between two cells."""
+        action = self.game.claim_between(first, last)
+        if action is None:
+            raise IllegalMoveError("those are not the two ends of a word")
+        self.play(action)
 
     def play_agent(self) -> int:
         agent = self.agent_due

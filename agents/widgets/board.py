@@ -14,7 +14,7 @@ from osotrio.agents.matches.records import GameRecord, add_record
 from osotrio.agents.play.advice import Adviser
 from osotrio.agents.play.sitting import PERSON, Sitting, is_person, strongest_agent
 from osotrio.agents.widgets.position import PositionWidget, script
-from osotrio.envs import Game, IllegalMoveError, InputError, State
+from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.coordinates import format_cell
 from osotrio.envs.core.errors import printable
 from osotrio.envs.core.options import checked
@@ -24,7 +24,7 @@ _MOVES_LISTED = 6
 
 
 class Board(PositionWidget):
-    """A game in a notebook. `players` has "person" or an agent for each seat."""
+    """A game in a notebook. `players` is an opponent, or "person" or an agent for each seat."""
 
     _esm = script("board.js")
     _setup: Any = traitlets.Dict().tag(sync=True)
@@ -32,7 +32,7 @@ class Board(PositionWidget):
     def __init__(
         self,
         game: Game | str | None = None,
-        players: Sequence[Player] | None = None,
+        players: Sequence[Player] | Player = None,
         *,
         first_player: int = 0,
         seed: int | None = None,
@@ -40,7 +40,7 @@ class Board(PositionWidget):
         overlay: str = "off",
         save_to: str | os.PathLike[str] = "games.jsonl",
     ) -> None:
-        listed = players if isinstance(players, list | tuple) else []
+        listed = players if isinstance(players, list | tuple) else [players]
         agents = [player for player in listed if not is_person(player)]
         game = shared_game(agents, game, default="otrio")
         self._sitting = sitting = Sitting(game, players, first_player, seed)
@@ -101,10 +101,7 @@ class Board(PositionWidget):
             case {"kind": "move", "move": move}:
                 sitting.play(move)
             case {"kind": "claim", "first": first, "last": last}:
-                action = sitting.game.claim_between(first, last)
-                if action is None:
-                    raise IllegalMoveError("those are not the two ends of a word")
-                sitting.play(action)
+                sitting.claim(first, last)
             case {"kind": "undo"}:
                 sitting.undo()
             case {"kind": "new"}:

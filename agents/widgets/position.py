@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import anywidget
 import traitlets
@@ -10,6 +10,7 @@ import traitlets
 from osotrio.agents.play.advice import Advice, Adviser
 from osotrio.envs import State
 from osotrio.envs.core.errors import printable
+from osotrio.envs.core.options import checked
 from osotrio.envs.pictures.raster import to_png
 from osotrio.envs.pictures.svg import to_svg
 
@@ -24,7 +25,7 @@ def script(name: str) -> str:
 class PositionWidget(anywidget.AnyWidget):
     _css = (_FOLDER / "style.css").read_text(encoding="utf-8")
     _view: Any = traitlets.Dict().tag(sync=True)
-    overlay = traitlets.Enum(["off", "agent", "solver"], "off").tag(sync=True)
+    overlay = traitlets.Any("off").tag(sync=True)
 
     def __init__(self, adviser: Adviser, **traits: Any) -> None:
         self._adviser = adviser
@@ -40,6 +41,10 @@ class PositionWidget(anywidget.AnyWidget):
     def _describe(self) -> dict[str, Any]:
         """What the page needs beside the picture."""
         raise NotImplementedError
+
+    @traitlets.validate("overlay")
+    def _known_overlay(self, proposal: Any) -> Any:
+        return checked("overlay", proposal.value, Literal["off", "agent", "solver"])
 
     def _wants_advice(self) -> bool:
         return self.overlay != "off"

@@ -12,7 +12,7 @@ from osotrio.envs import State
 
 
 class Replay(PositionWidget):
-    """`source` is a record, a state, a file of records or a tournament's folder."""
+    """`source` is a state, one or more records, their file or a tournament's folder."""
 
     _esm = script("replay.js")
     _setup: Any = traitlets.Dict().tag(sync=True)

@@ -1,4 +1,4 @@
-"""A `Pool` on Ray. Ray places the jobs, and runs them again elsewhere when a worker dies."""
+"""A `Pool` on Ray, which places the jobs. One whose worker dies is run again elsewhere."""
 
 import contextlib
 import inspect
@@ -15,7 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from osotrio.agents.workers import guest
 from osotrio.agents.workers.connection import connected
-from osotrio.agents.workers.pool import ATTEMPTS, WorkerDiedError
+from osotrio.agents.workers.pool import ATTEMPTS, Job, WorkerDiedError
 from osotrio.envs import InputError
 from osotrio.envs.core.machine import cores
 
@@ -32,8 +32,10 @@ class Cluster:
         self._cpus_each = cpus_each
         self._expected = guest.installed()
         self._task = ray.remote(num_cpus=cpus_each, max_retries=ATTEMPTS - 1)(guest.call)
+        self._new_host = ray.remote(num_cpus=cpus_each)(guest.Host).remote
         self._hosts: dict[Any, Any] = {}
-        self._keys: dict[Any, Any] = {}
+        self._jobs: dict[Any, Job] = {}
+        self._results: list[tuple[Any, Any]] = []
         self.size = workers or self._room()
         if not self.size:
             raise InputError(
@@ -47,20 +49,17 @@ class Cluster:
         return ray.put(_pickled(value))
 
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
-        self._keys[self._task.remote(self._expected, *_packed(function, *arguments))] = key
+        job = Job(key, _packed(function, *arguments))
+        self._jobs[self._task.remote(self._expected, *job.call)] = job
 
     def submit_to_host(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
         """Jobs with one key share a worker, and get its dict of kept things as first argument."""
-        if key not in self._hosts:
-            options = {"max_restarts": -1, "max_task_retries": ATTEMPTS - 1}
-            host = ray.remote(num_cpus=self._cpus_each, **options)(guest.Host)
-            self._hosts[key] = host.remote(self._expected)
-        self._keys[self._hosts[key].call.remote(*_packed(function, *arguments))] = key
+        self._send_to_host(Job(key, _packed(function, *arguments)))
 
     def wait(self, should_stop: Callable[[], bool] = lambda: False) -> bool:
         """Until a result is ready, or else False once told to stop."""
         deadline = math.inf
-        while not ray.wait(list(self._keys), timeout=_POLL_SECONDS)[0]:
+        while not self._has_result():
             if should_stop():
                 return False
             later = time.monotonic() + _SECONDS_WITHOUT_CPUS
@@ -73,28 +72,45 @@ class Cluster:
 
     def next_result(self) -> tuple[Any, Any]:
         self.wait()
-        (ready,), _ = ray.wait(list(self._keys))
-        key = self._keys.pop(ready)
+        return self._results.pop()
+
+    def close(self) -> None:
+        """A host ends once nothing refers to it. Killing it would make Ray warn of a failure."""
+        for reference, job in self._jobs.items():
+            if job.key not in self._hosts:
+                ray.cancel(reference, force=True)
+        self._jobs.clear()
+        self._hosts.clear()
+
+    def __len__(self) -> int:
+        return len(self._jobs) + len(self._results)
+
+    def _has_result(self) -> bool:
+        if not self._results:
+            for ready in ray.wait(list(self._jobs), timeout=_POLL_SECONDS)[0]:
+                self._collect(ready)
+        return bool(self._results)
+
+    def _collect(self, ready: Any) -> None:
+        job = self._jobs.pop(ready)
         try:
             problem, result = ray.get(ready)
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error
         except ray.exceptions.RayError as error:
-            raise WorkerDiedError([key]) from error
+            # Ray retries a task, but would spend a host's retries before it notices a dead node.
+            if self._hosts.pop(job.key, None) is None or job.attempt == ATTEMPTS:
+                raise WorkerDiedError([job.key]) from error
+            self._send_to_host(job._replace(attempt=job.attempt + 1))
+            return
         if problem:
             raise InputError(problem)
-        return key, result
+        self._results.append((job.key, result))
 
-    def close(self) -> None:
-        """A host ends once nothing refers to it. Killing it would make Ray warn of a failure."""
-        for reference, key in self._keys.items():
-            if key not in self._hosts:
-                ray.cancel(reference, force=True)
-        self._keys.clear()
-        self._hosts.clear()
-
-    def __len__(self) -> int:
-        return len(self._keys)
+    def _send_to_host(self, job: Job) -> None:
+        if job.key not in self._hosts:
+            self._hosts[job.key] = self._new_host(self._expected)
+        self._jobs[self._hosts[job.key].call.remote(*job.call)] = job
 
     def _room(self) -> int:
         return sum(int(node["Resources"]["CPU"] // self._cpus_each) for node in _working_nodes())
@@ -120,8 +136,8 @@ def _working_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
 
 
-def _packed(*values: object) -> list[object]:
-    return [value if isinstance(value, ray.ObjectRef) else _pickled(value) for value in values]
+def _packed(*values: object) -> tuple[object, ...]:
+    return tuple(value if isinstance(value, ray.ObjectRef) else _pickled(value) for value in values)
 
 
 def _pickled(value: object) -> bytes:

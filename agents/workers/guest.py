@@ -53,7 +53,7 @@ def call(expected: str, *pickled: bytes) -> Answer:
 
 
 class Host:
-    """An actor. Its functions get a dict to keep things in, which is empty after a restart."""
+    """An actor. Its functions get a dict to keep things in."""
 
     def __init__(self, expected: str) -> None:
         self._complaint = complaint(expected)

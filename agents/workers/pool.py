@@ -38,7 +38,7 @@ class Pool(Protocol):
         """The jobs whose results have not been taken."""
 
 
-class _Job(NamedTuple):
+class Job(NamedTuple):
     key: Any
     call: tuple[Any, ...]
     attempt: int = 1
@@ -48,10 +48,10 @@ class _ThisProcess:
     size = 1
 
     def __init__(self) -> None:
-        self._jobs: collections.deque[_Job] = collections.deque()
+        self._jobs: collections.deque[Job] = collections.deque()
 
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
-        self._jobs.append(_Job(key, (function, *arguments)))
+        self._jobs.append(Job(key, (function, *arguments)))
 
     def next_result(self) -> tuple[Any, Any]:
         key, (function, *arguments), _ = self._jobs.popleft()
@@ -69,11 +69,11 @@ class _Processes:
 
         self.size = size
         self._loky = loky
-        self._jobs: dict[concurrent.futures.Future[Any], _Job] = {}
+        self._jobs: dict[concurrent.futures.Future[Any], Job] = {}
         self._executor = self._start()
 
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
-        self._submit(_Job(key, (function, *arguments)))
+        self._submit(Job(key, (function, *arguments)))
 
     def next_result(self) -> tuple[Any, Any]:
         while True:
@@ -97,7 +97,7 @@ class _Processes:
             initargs=(signal.SIGINT, signal.SIG_IGN),
         )
 
-    def _submit(self, job: _Job) -> None:
+    def _submit(self, job: Job) -> None:
         try:
             future = self._executor.submit(*job.call)
         except self._loky.BrokenProcessPool as error:

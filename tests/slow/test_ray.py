@@ -1,6 +1,7 @@
 import ipaddress
 import json
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -27,6 +28,14 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::pytest.PytestUnraisableExceptionWarning",
     "ignore::FutureWarning:ray",
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_token():
+    """Or Ray would write one into the home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        yield
 
 
 @pytest.fixture

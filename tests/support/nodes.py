@@ -47,9 +47,7 @@ class Nodes:
 def running_nodes(folder):
     head = {"num_cpus": 0, "include_dashboard": False, "_system_config": _HEARTBEATS}
     with on_loopback(), contextlib.chdir(folder):
-        cluster = Cluster(
-            True, head_node_args=head, enable_token_auth=False, shutdown_at_exit=False
-        )
+        cluster = Cluster(True, head_node_args=head, shutdown_at_exit=False)
     try:
         yield Nodes(cluster, folder)
     finally:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from osotrio.agents import make_agent, read_records
-from osotrio.train.api import TrainConfig, fit
+from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from support import DATA, random_game
 from support.runs import ROLLOUT
@@ -48,3 +48,12 @@ def test_a_tournament_and_its_records_open_and_go_on(tmp_path, capsys):
     assert main(["tournament", "--resume", str(folder), "--workers", "1"]) == 0
     assert "4 of 6 games were already there" in capsys.readouterr().err
     assert read_records(folder / "games.jsonl")[:4] == read_records(sample / "games.jsonl")[:4]
+
+
+def test_a_sweep_opens_and_gains_a_seed(tmp_path):
+    folder = shutil.copytree(DATA / "sweep-1", tmp_path / "sweep")
+    (stored,) = json.loads((folder / "results.json").read_text())["rows"]
+    (row,) = sweep(TrainConfig(resume=folder, workers=1), seeds=2, quiet=True).rows
+    assert (row.setting, row.seeds) == (stored["setting"], (0, 1))
+    first_seed = {name: [spread.values[0]] for name, spread in row.measures.items()}
+    assert first_seed == {name: spread["values"] for name, spread in stored["measures"].items()}

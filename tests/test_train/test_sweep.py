@@ -42,6 +42,7 @@ def test_it_skips_finished_runs_and_refuses_other_settings(tmp_path):
     results = sweep(TrainConfig(resume=tmp_path, workers=1), seeds=3, quiet=True)
     assert results.rows[0].seeds == (0, 1, 2)
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
+    assert sweep(tiny(tmp_path, workers=1), seeds=1, quiet=True) == results
     before = contents(tmp_path)
     with pytest.raises(InputError, match="holds a sweep with steps 256, not 64"):
         sweep(tiny(tmp_path, steps=ROLLOUT), quiet=True)
@@ -65,6 +66,7 @@ def test_one_methods_settings_do_not_multiply_the_others_runs():
         ("sweep", "[sweep]\nppo.widht = [8]", "no option 'widht'"),
         ("sweep", "[sweep]\ngame = ['otrio', 'chess']", "the games are"),
         ("sweep", "[sweep]\nseed = [1, 2]", "give seeds"),
+        ("sweep", "[sweep]\nwidth = [1, 2]", "as in ppo.width"),
         ("sweep", "[sweep]\nseeds = 600\nminutes = [1, 2]", "the limit is 1,000"),
         ("sweep", "sweep = 3", "a table of lists"),
         ("sweep", "ray = 'local'", "no file makes osotrio join a cluster"),

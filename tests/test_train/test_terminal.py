@@ -75,3 +75,13 @@ def test_replay_marks_blunders_and_exports_a_gif(tmp_path, capsys):
     assert main(["replay", str(path), "--number", "2"]) == 2
     assert main(["replay", str(path), "--gif", str(path)]) == 2
     assert json.loads(path.read_text()) == RECORD
+
+
+def test_a_word_is_circled_by_its_ends(monkeypatch, capsys):
+    typed = "Oa1\n\nSb1\n\nOc1\ncircle b1\ncircle a1 b1\nCircle C1-A1\n"
+    monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+    assert main(["play", "person", "--game", "oso:rows=1,cols=3,claims=manual"]) == 0
+    shown = capsys.readouterr().out
+    assert shown.count("by its two ends") == 2
+    assert "not the two ends of a word" in shown
+    assert "player_0 won" in shown

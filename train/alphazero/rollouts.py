@@ -131,7 +131,7 @@ def _play(
     weights: dict[str, Array],
     seed: int,
 ) -> Rollout:
-    """A restarted worker begins from this call's seed, so it repeats no game that was counted."""
+    """A dead worker's successor begins from this call's seed, so it repeats no counted game."""
     began = time.process_time()
     if not kept:
         torch.set_num_threads(1)

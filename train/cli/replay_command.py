@@ -1,8 +1,8 @@
 """`osotrio replay`."""
 
-import contextlib
 import dataclasses
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from osotrio.envs import InputError
 from osotrio.envs.core.errors import printable
 from osotrio.envs.core.files import write_atomically
 from osotrio.train.cli.parsing import parse
-from osotrio.train.cli.terminal import changes_marked
+from osotrio.train.cli.terminal import ask, changes_marked
 from osotrio.train.progress import COMPILING, Display
 
 _FORMAT_VERSION = 1
@@ -68,12 +68,18 @@ def _show(review: Review, is_stepwise: bool) -> None:
         console.print(Text(review.caption(number), "bold" if step.mark else ""))
         if is_stepwise and number < len(review.steps):
             console.print(changes_marked(positions[number], positions[number - 1]))
-            with contextlib.suppress(EOFError):
-                is_stepwise = input("Enter for the next move, or q for the rest> ").strip() != "q"
+            is_stepwise = _wants_more()
     console.print("", Text(str(positions[-1])), sep="\n")
     if review.record.forfeit and review.record.forfeit.reason:
         console.print(Text(f"The reason: {printable(review.record.forfeit.reason)}"))
     console.print(Text(review.coverage, "dim"))
+
+
+def _wants_more() -> bool:
+    try:
+        return ask("Enter for the next move, or q for the rest").lower() != "q"
+    except EOFError:
+        return not sys.stdin.isatty()  # Without a terminal, every board is printed.
 
 
 def _as_json(review: Review) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import re
 from pathlib import Path
 
 from rich.console import Console
@@ -11,6 +12,7 @@ from osotrio.agents.matches.records import GameRecord, add_record
 from osotrio.agents.play.advice import Adviser
 from osotrio.agents.play.sitting import Sitting, strongest_agent
 from osotrio.envs import InputError, State
+from osotrio.envs.core.coordinates import parse_cell
 from osotrio.envs.core.errors import NotAMoveError, printable
 from osotrio.envs.core.typed import one_move
 
@@ -18,13 +20,15 @@ _COMMANDS = {
     "hint": "what the solver or an agent would play",
     "undo": "take back your last move",
     "board": "show the board again",
-    "save": "add the game to games.jsonl, or to the file that follows",
+    "save": "add the game so far to the file that follows, or to {file}",
     "resign": "give up this game",
     "new": "start again",
     "help": "this list",
     "quit": "leave",
 }
 _SHORT = {"h": "hint", "u": "undo", "q": "quit", "exit": "quit", "?": "help"}
+_CLAIMING = "Circle a word by its two ends, as in circle a1 c1. An empty line ends your turn."
+_TWO_ENDS = re.compile(r"(?:circle\s*)?([a-z][0-9]{1,3})[\s,-]+([a-z][0-9]{1,3})")
 
 
 def changes_marked(state: State, before: State | None) -> Text:
@@ -36,10 +40,19 @@ def changes_marked(state: State, before: State | None) -> Text:
     return text
 
 
+def ask(prompt: str) -> str:
+    try:
+        return input(f"{prompt}> ").strip().strip("\ufeff")
+    except (EOFError, KeyboardInterrupt):
+        print()
+        raise
+
+
 class Terminal:
     def __init__(self, sitting: Sitting, save_to: Path | None) -> None:
         self._sitting = sitting
         self._save_to = save_to
+        self._file = save_to or Path("games.jsonl")
         self._saved: set[tuple[Path, GameRecord]] = set()
         self._adviser = Adviser(sitting.game, seated=sitting.agents)
         self._console = Console(highlight=False, soft_wrap=True)
@@ -53,6 +66,7 @@ class Terminal:
         seats = (f"player_{seat} is {name}" for seat, name in enumerate(sitting.names))
         self.say(f"{sitting.game.spec}: {', '.join(seats)}")
         self.say(f"Type a move such as {sitting.game.format_move(0)}, or {', '.join(_COMMANDS)}.")
+        self._explain_claims()
         try:
             with contextlib.suppress(EOFError):
                 while self._take_turn():
@@ -72,7 +86,7 @@ class Terminal:
         if None not in sitting.agents:
             return False
         prompt = "new, undo, save or quit" if state.is_over else f"player_{state.current_player}"
-        line = input(f"{prompt}> ").strip().strip("\ufeff")
+        line = ask(prompt)
         word, _, rest = line.partition(" ")
         command = _SHORT.get(word.lower(), word.lower())
         try:
@@ -96,7 +110,7 @@ class Terminal:
             case "board":
                 self._shown = None
             case "save":
-                self._save(Path(rest.strip("'\"") or self._save_to or "games.jsonl"))
+                self._save(Path(rest.strip("'\"") or self._file))
             case "resign":
                 sitting.resign()
             case "new":
@@ -105,13 +119,28 @@ class Terminal:
                 self._saved.clear()
             case "help":
                 for name, meaning in _COMMANDS.items():
-                    self.say(f"{name:<8}{meaning}")
+                    self.say(f"{name:<8}{meaning.format(file=self._file)}")
+                self._explain_claims()
             case "" if sitting.can_end_turn:
                 sitting.play("pass")
             case "" | "quit":
                 pass
             case _:
-                sitting.play(one_move(sitting.game, line))
+                self._play(line)
+
+    def _play(self, line: str) -> None:
+        sitting, grid = self._sitting, self._sitting.game.geometry()
+        if sitting.game.end_turn is not None:
+            if ends := _TWO_ENDS.fullmatch(line.lower()):
+                sitting.claim(*(parse_cell(end, grid.rows, grid.cols) for end in ends.groups()))
+                return
+            if line.lower().startswith("circle") and len(line.split()) < 3:
+                raise InputError(_CLAIMING)
+        sitting.play(one_move(sitting.game, line))
+
+    def _explain_claims(self) -> None:
+        if self._sitting.game.end_turn is not None:
+            self.say(_CLAIMING)
 
     def _leave_game(self) -> None:
         record = self._sitting.record()
@@ -129,8 +158,8 @@ class Terminal:
         state, game = self._sitting.state, self._sitting.game
         if state.is_over:
             raise InputError("the game is over")
-        for ask in (self._adviser.verdict, self._adviser.opinion):
-            if (advice := ask(state)).is_given:
+        for consult in (self._adviser.verdict, self._adviser.opinion):
+            if (advice := consult(state)).is_given:
                 return list(advice.lines)
         agent = self._sitting.agent_for(strongest_agent(game))
         assert agent is not None

@@ -34,15 +34,16 @@ class SweepFolder:
         except (InputError, KeyError, AttributeError) as error:
             raise InputError(f"{self._design} is damaged: {error}") from None
 
-    def require_usable(self, design: Design) -> None:
-        """A sweep may gain seeds and values, but its finished runs must stay comparable."""
+    def joined(self, design: Design) -> Design:
+        """With the seeds and values that are here already. All the runs must stay comparable."""
         if not self._design.exists():
             if not is_unused(self.path, self._design):
                 raise InputError(f"{self.path} is neither empty nor a sweep's: choose another")
-            return
+            return design
+        stored = self.read_design()
         before, now = (
-            dict(flattened(each.settings)) | {"a grid over": list(each.grid)}
-            for each in (self.read_design(), design)
+            dict(flattened(each.settings)) | {"a grid over": sorted(each.grid)}
+            for each in (stored, design)
         )
         for name in sorted((before.keys() | now.keys()) - set(_MAY_CHANGE)):
             if before.get(name) != now.get(name):
@@ -50,6 +51,8 @@ class SweepFolder:
                 raise InputError(
                     f"{self.path} holds a sweep with {name} {old}, not {new}: choose another folder"
                 )
+        grid = {name: _union(values, design.grid[name]) for name, values in stored.grid.items()}
+        return Design(design.settings, grid, _union(stored.seeds, design.seeds))
 
     def begin(self, design: Design) -> None:
         content = {"format_version": FORMAT_VERSION, **design._asdict()}
@@ -61,3 +64,7 @@ class SweepFolder:
         write_atomically(self.path / "results.json", results.as_json().encode())
         write_atomically(self.path / "results.csv", results.as_csv().encode())
         write_atomically(self.path / "results.png", draw_sweep(results))
+
+
+def _union(old: list[Any], new: list[Any]) -> list[Any]:
+    return list(dict.fromkeys([*old, *new]))

@@ -12,10 +12,13 @@ import numpy as np
 from osotrio.envs import InputError, make_game
 from osotrio.envs.core.errors import quote
 from osotrio.envs.core.options import Range, checked
+from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.config import PLACES, Plan, checked_values, merge, plan_for
+from osotrio.train.ppo.settings import PpoSettings
 
 DEFAULT_SEEDS = 3
 _MOST_RUNS = 1_000
+_METHOD_SETTINGS = vars(PpoSettings()).keys() | vars(AlphaZeroSettings()).keys()
 _Seed = Annotated[int, Range(0, 2**32 - 1)]
 
 Grid = dict[str, list[Any]]
@@ -52,6 +55,8 @@ def checked_grid(table: Any) -> Grid:
     for name, values in flattened(table):
         if name in ("seed", *PLACES):
             raise InputError(f"a grid cannot vary {name}" + "; give seeds" * (name == "seed"))
+        if name in _METHOD_SETTINGS:
+            raise InputError(f"in a grid, write {name} with its method, as in ppo.width")
         if name in grid:
             raise InputError(f"the grid has {name} twice")
         if not _is_list(values) or not len(values):

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -63,10 +64,9 @@ def _curves(row: SweepRow, baseline: str) -> tuple[np.ndarray, np.ndarray] | Non
     return moves, np.array([np.interp(moves, *run) for run in runs])
 
 
-def _draw_curve(
-    panel: Axes, moves: np.ndarray, scores: np.ndarray, style: dict[str, object]
-) -> None:
-    panel.plot(moves, scores.mean(axis=0), markersize=4, clip_on=False, **style)  # type: ignore[arg-type]
+def _draw_curve(panel: Axes, moves: np.ndarray, scores: np.ndarray, style: dict[str, Any]) -> None:
+    """One marker, at the end: the points between are interpolated."""
+    panel.plot(moves, scores.mean(axis=0), markevery=[-1], clip_on=False, **style)
     panel.fill_between(moves, scores.min(0), scores.max(0), color=style["color"], alpha=0.15, lw=0)
     panel.set(ylim=(0, 1), xlabel="moves")
     panel.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -93,7 +93,9 @@ class Sweep:
                 str(len(row.seeds)),
                 *(_cell(name, row.measures.get(name)) for name in self._measures),
             )
-        legend = "Scores against each baseline: the mean ± the standard deviation over seeds."
+        has_spread = any(len(row.seeds) > 1 for row in self.rows)
+        spread = ": the mean ± the standard deviation over seeds" * has_spread
+        legend = f"Scores against each baseline{spread}."
         return Group(table, Text(legend, "dim"))
 
     @property

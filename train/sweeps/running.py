@@ -51,11 +51,11 @@ def sweep(
     if out and resume and out.expanduser().resolve() != resume.expanduser().resolve():
         raise InputError("a resumed sweep stays in its folder: give resume or out, not both")
     design = _design(layers, resume)
-    trials, display = expand(*design), Display(quiet)
-    threads = max(trial.plan.threads for trial in trials)
     path = (resume or out or Path()).expanduser()
     if resume or out:
-        SweepFolder(path).require_usable(design)
+        design = SweepFolder(path).joined(design)
+    trials, display = expand(*design), Display(quiet)
+    threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path if resume or out else create_numbered(DEFAULT_PARENT / "sweep"))
         hint = resume_hint(folder.path, ray, "sweep")
@@ -101,8 +101,7 @@ def _train(
 ) -> None:
     shares = [float(RunFolder(root / trial.folder).evaluation.exists()) for trial in trials]
     waiting = collections.deque(number for number, share in enumerate(shares) if share < 1)
-    skipped = f", of which {shares.count(1)} are finished" * (1 in shares)
-    display.say(f"Training {len(trials)} runs in {root}{skipped}")
+    display.say(f"Runs to train in {root}: {len(waiting)} of {len(trials)}")
     with contextlib.ExitStack() as held:
         show = held.enter_context(display.task("training", sum(shares) / len(shares)))
         local = min(workers, len(waiting))
