@@ -9,7 +9,7 @@ import numpy as np
 
 from osotrio.agents.agent import SeededAgent
 from osotrio.agents.baselines.alphabeta import DECISIVE, Search, advance
-from osotrio.agents.baselines.simple import greedy_move
+from osotrio.agents.baselines.simple import greedy_move, ranked_moves
 from osotrio.envs import Game, State
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.options import Range, Seconds, format_spec
@@ -39,6 +39,7 @@ class MinimaxAgent(SeededAgent):
         # Compile now, so that it does not count against the first move's clock.
         advance(game.rules, self._search, 0)
         greedy_move(game.new_state(), rng)
+        ranked_moves(game.new_state(), None)
 
     def choose(self, state: State) -> int:
         actions = self.rng.permutation(state.legal_actions())
@@ -46,7 +47,9 @@ class MinimaxAgent(SeededAgent):
             return int(actions[0])
         self._search.forget()
         if self._seconds is not None:
-            return self._deepen(state, actions, monotonic() + self._seconds)
+            deadline = monotonic() + self._seconds
+            # Depth 1 sees no reply, so where it must decide, greedy's order breaks its ties.
+            return self._deepen(state, np.array(ranked_moves(state, self.rng)), deadline)
         self._run(state, actions, self._depth, math.inf)
         assert self._search.best_action is not None
         return self._search.best_action

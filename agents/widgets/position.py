@@ -47,7 +47,7 @@ class PositionWidget(anywidget.AnyWidget):
         return checked("overlay", proposal.value, Literal["off", "agent", "solver"])
 
     def _wants_advice(self) -> bool:
-        return self.overlay != "off"
+        return bool(self.overlay != "off")
 
     def _refresh(self) -> None:
         state, advice = self.state, Advice()

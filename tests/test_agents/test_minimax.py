@@ -143,6 +143,12 @@ def test_stops_deepening_when_its_time_is_up(monkeypatch):
     assert 20 < next(ticks) < 25
 
 
+def test_gives_no_word_away_when_only_depth_1_is_finished():
+    agent = make_agent("minimax:depth=1,seconds=60", "oso:rows=1,cols=6", seed=0)
+    chosen = moves_chosen(agent, position("oso:rows=1,cols=6", "Oa1 Od1"), tries=20)
+    assert chosen <= {"Oe1", "Sf1"}
+
+
 def test_a_position_with_countless_chains_still_gets_a_scoring_move():
     game = make_game("oso:rows=16,cols=16,diagonals=true")
     state = next(state for state, _ in random_game(game, 0) if state.array[PLACED] == 128)
