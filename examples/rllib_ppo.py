@@ -20,6 +20,7 @@ from ray.tune.registry import register_env
 from torch import nn
 
 from osotrio.agents import evaluate, make_agent
+from osotrio.agents.workers.connection import connected
 
 BATCH = 500
 NEVER = -1e8
@@ -53,6 +54,8 @@ def make_env(config: dict[str, Any]) -> Any:
     return PettingZooEnv(pettingzoo.make("aec", "osotrio/Otrio-v0", derived_planes=True))
 
 
+# In your own code, call ray.init instead. This Ray keeps to 127.0.0.1, and reports to nobody.
+@connected("local", cpus=1)
 def train(steps: int) -> Callable[[np.ndarray, np.ndarray], int]:
     register_env("otrio", make_env)
     algorithm = (

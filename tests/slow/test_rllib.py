@@ -5,9 +5,7 @@ from support import ROOT
 PROGRAM = f"""
 import runpy
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.workers.connection import connected
-with connected("local", cpus=1):
-    trained = runpy.run_path({str(ROOT / "examples" / "rllib_ppo.py")!r})["train"](4_000)
+trained = runpy.run_path({str(ROOT / "examples" / "rllib_ppo.py")!r})["train"](4_000)
 agent = make_agent(trained, "otrio", derived_planes=True)
 print(evaluate(agent, "random", games=200).total.win_rate.low)
 """
