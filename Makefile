@@ -15,7 +15,7 @@ notebook: $(VENV)/installed
 test: $(VENV)/installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/slow $(ARGS)
 
-# Ray, the notebooks and the examples.
+# Ray, the notebooks, the examples and the installed wheel.
 test-slow: $(VENV)/installed .venv-rllib/installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/slow $(ARGS)
 
