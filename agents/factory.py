@@ -88,11 +88,16 @@ def shared_game(players: Sequence[Player], game: Game | str | None, default: str
     for player in players:
         if isinstance(player, Agent):
             return player.game
-        if isinstance(player, str | os.PathLike) and (split_model_spec(player) or [None])[0]:
+        if is_model_file(player):
             return make_agent(player).game
     if default:
         return as_game(default)
     raise InputError("these agents play any game: name one, as in --game otrio or --game oso")
+
+
+def is_model_file(player: Player) -> bool:
+    trained = split_model_spec(player) if isinstance(player, str | os.PathLike) else None
+    return trained is not None and trained[0] is not None
 
 
 def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | None:

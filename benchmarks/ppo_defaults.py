@@ -8,13 +8,13 @@ from the run folders under runs/ppo-defaults.
 
 import dataclasses
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 import tyro
 
 from osotrio.envs import make_game
+from osotrio.envs.core.options import file_stem
 from osotrio.train.api import TrainConfig, fit
 
 Result = dict[str, Any]
@@ -37,7 +37,7 @@ class Arguments:
 
 def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:
     """One result a baseline."""
-    folder = arguments.out / f"{re.sub(r'[:=,]', '-', game)}-seed{seed}"
+    folder = arguments.out / f"{file_stem(game)}-seed{seed}"
     evaluation = folder / "evaluation.json"
     if not evaluation.exists():
         games = arguments.games_per_seat * make_game(game).num_players

@@ -27,6 +27,7 @@ from osotrio.agents.exact.grading import grade_on
 from osotrio.agents.exact.positions import SolvedPosition, has_shipped_positions
 from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS
 from osotrio.envs import make_game
+from osotrio.envs.core.options import file_stem
 from osotrio.envs.pictures.shapes import COLORS
 
 REPOSITORY = Path(__file__).parents[1]
@@ -68,7 +69,7 @@ def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(measure)
     def recall_or_measure(*arguments: object) -> Any:
-        name = trained.slug("_".join(map(str, (measure.__name__, *arguments)))).replace("/", "-")
+        name = file_stem("_".join(map(str, (measure.__name__, *arguments)))).replace("/", "-")
         path = trained.ROOT / "measured" / f"{name}.json"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -162,7 +163,7 @@ def ratings(games: tuple[str, ...]) -> None:
         field |= {"PPO": str(trained.ppo_run(game))}
         field |= {"AlphaZero, network": "pretrained:simulations=0", "with search": SEARCH_ALONE}
         field |= {} if make_game(game).why_unsolvable else {"with search and solver": "pretrained"}
-        folder = trained.ROOT / f"tournament-{trained.slug(game)}"
+        folder = trained.ROOT / f"tournament-{file_stem(game)}"
         results = tournament(
             field,
             game,

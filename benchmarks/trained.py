@@ -1,32 +1,28 @@
 """The training runs behind docs/results.md. Each is made when first asked for."""
 
 import json
-import re
 from pathlib import Path
 
+from osotrio.envs.core.options import file_stem
 from osotrio.train.api import TrainConfig, fit
 
 ROOT = Path("runs/strength")
 CONFIGS = Path(__file__).parents[1] / "configs"
 
 
-def slug(game: str) -> str:
-    return re.sub("[:=,]", "-", game)
-
-
 def ppo_run(game: str) -> Path:
     minutes = 1.5 if game == "otrio" else 3
-    return _run(f"ppo-{slug(game)}", game=game, minutes=minutes, eval_games=2, curve_games=40)
+    return _run(f"ppo-{file_stem(game)}", game=game, minutes=minutes, eval_games=2, curve_games=40)
 
 
 def pretrained_run(game: str) -> Path:
     """The run that made the shipped model."""
-    return _run(f"pretrained-{slug(game)}", config=CONFIGS / f"{slug(game)}.toml")
+    return _run(f"pretrained-{file_stem(game)}", config=CONFIGS / f"{file_stem(game)}.toml")
 
 
 def ten_minute_run(game: str, seed: int) -> Path:
     settings = {"algo": "alphazero", "minutes": 10, "eval_games": 60, "curve_games": 20}
-    return _run(f"alphazero-{slug(game)}-seed{seed}", game=game, seed=seed, **settings)
+    return _run(f"alphazero-{file_stem(game)}-seed{seed}", game=game, seed=seed, **settings)
 
 
 def metrics(run: Path) -> list[dict[str, float]]:

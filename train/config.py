@@ -17,6 +17,7 @@ from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.config_file import read_config
 from osotrio.train.runs.folder import RunFolder
 
+RunSeed = Annotated[int, Range(0, 2**32 - 1)]
 PLACES = ("out", "resume", "config", "ray", "workers")
 """Where a run happens. They are no part of the run, and are not stored with it."""
 
@@ -43,7 +44,7 @@ class TrainConfig:
     """Train for this long. By default 1.5 for otrio, 5 for its variants and 10 for oso."""
     steps: Annotated[int, Range(1, 10**15)] | None = None
     """Train for this many of the learner's moves, rounded up to a whole rollout."""
-    seed: Annotated[int, Range(0, 2**32 - 1)] | None = None
+    seed: RunSeed | None = None
     """By default 0. The same seed, steps and threads give the same model."""
     out: Path | None = None
     """A new or empty folder for the run. By default runs/GAME-N."""
@@ -178,12 +179,16 @@ def read_settings(path: Path) -> tuple[dict[str, Any], Any]:
         if "ray" in values:
             raise InputError("no file makes osotrio join a cluster, so give --ray yourself")
         for name in values:
-            headings = [f"[{algo}]" for algo in _ALGOS if name in vars(_ALGOS[algo][0]())]
+            headings = [f"[{algo}]" for algo in algos_with(name)]
             if headings:
                 raise InputError(f"{name} belongs under a {' or '.join(headings)} heading")
         return checked_values(values), grid
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def algos_with(setting: str) -> list[str]:
+    return [algo for algo, (settings, _) in _ALGOS.items() if setting in vars(settings())]
 
 
 def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The solved positions inside the package. `make solved-data` writes them."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,12 +7,13 @@ import numpy as np
 
 from osotrio.envs import Game, State
 from osotrio.envs.core.observer import encode
+from osotrio.envs.core.options import file_stem
 
 SIGNS = "-0+"  # A loss, a draw and a win for the mover.
 
 
 def data_path(kind: str, game: Game) -> Path:
-    return Path(__file__).parent / "data" / f"{kind}-{re.sub('[:=,]', '-', game.rules_spec)}.txt"
+    return Path(__file__).parent / "data" / f"{kind}-{file_stem(game.rules_spec)}.txt"
 
 
 def read_lines(path: Path, game: Game) -> list[tuple[State, list[int]]]:

@@ -86,9 +86,9 @@ def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[G
 
 def add_record(path: Path, record: GameRecord) -> int:
     """Put a game at the end of a file that is new or holds records. Returns its number there."""
-    path, count, text = path.expanduser(), 0, ""
-    if path.exists():
-        count, text = len(read_records(path)), read_text(path, "record file", MAX_BYTES)
+    path = path.expanduser()
+    text = read_text(path, "record file", MAX_BYTES) if path.exists() else ""
+    count = len(_records_in(text, path))
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, f"{text.rstrip()}\n".lstrip().encode() + record.to_line())
     return count + 1
@@ -96,8 +96,13 @@ def add_record(path: Path, record: GameRecord) -> int:
 
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
     """Moves come back in standard notation, however they were typed."""
-    path, records = Path(path).expanduser(), []
-    for number, line in enumerate(read_text(path, "record file", MAX_BYTES).split("\n"), start=1):
+    path = Path(path).expanduser()
+    return _records_in(read_text(path, "record file", MAX_BYTES), path)
+
+
+def _records_in(text: str, path: Path) -> list[GameRecord]:
+    records = []
+    for number, line in enumerate(text.split("\n"), start=1):
         try:
             line = line.strip().strip("\ufeff\x1a")
             if line and not line.startswith("#"):

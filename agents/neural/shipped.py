@@ -1,9 +1,9 @@
 """The models inside the package. Knowing which there are needs no torch."""
 
-import re
 from pathlib import Path
 
 from osotrio.envs import Game, InputError
+from osotrio.envs.core.options import file_stem
 
 # Each shipped model's simulations by default, which take under 0.2 seconds on one core.
 PRETRAINED_SIMULATIONS = {
@@ -22,5 +22,4 @@ def pretrained_path(game: Game | None) -> Path:
         raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
     if game.rules_spec not in PRETRAINED_SIMULATIONS:
         raise InputError(f"there is no pretrained agent for {game.spec}, only for {specs}")
-    name = re.sub("[:=,]", "-", game.rules_spec)
-    return Path(__file__).parent / "pretrained" / f"{name}.safetensors"
+    return Path(__file__).parent / "pretrained" / f"{file_stem(game.rules_spec)}.safetensors"

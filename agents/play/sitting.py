@@ -7,7 +7,7 @@ import numpy as np
 
 from osotrio.agents.agent import Agent
 from osotrio.agents.exact.solver import after
-from osotrio.agents.factory import PRETRAINED, PYTHON_PREFIX, Player, make_agent
+from osotrio.agents.factory import PRETRAINED, PYTHON_PREFIX, Player, make_agent, shared_game
 from osotrio.agents.matches.records import GameRecord
 from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS
 from osotrio.envs import Game, IllegalMoveError, InputError, State
@@ -30,6 +30,18 @@ def is_person(player: Player) -> bool:
     return player is None or (isinstance(player, str) and player.strip().lower() in _PERSON_NAMES)
 
 
+def game_for(players: Sequence[Player], game: Game | str | None) -> Game:
+    agents = [player for player in players if not is_person(player)]
+    return shared_game(agents, game, default="otrio")
+
+
+def against(game: Game, opponent: Player = None, seat: int = 0) -> list[Player]:
+    """A person in one seat, and that opponent, or else the strongest, in the rest."""
+    opponent = strongest_agent(game) if opponent is None else opponent
+    own = game.check_seat("seat", seat)
+    return [PERSON if each == own else opponent for each in range(game.num_players)]
+
+
 class _Moment(NamedTuple):
     state: State
     held: int | None = None
@@ -46,10 +58,9 @@ class Sitting:
         first_player: int = 0,
         seed: int | None = None,
     ) -> None:
-        """Unless `players` is a list, a person has seat 0, and that agent or the best the rest."""
+        """`players` is a list by seat, or the opponent of a person in seat 0."""
         if not isinstance(players, list | tuple):
-            opponent = strongest_agent(game) if players is None else players
-            players = [PERSON, *[opponent] * (game.num_players - 1)]
+            players = against(game, players)
         if len(players) != game.num_players:
             raise InputError(
                 f"{game.spec} needs {game.num_players} players, one a seat, not {quote(players)}"

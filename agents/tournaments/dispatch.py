@@ -2,12 +2,11 @@
 
 import contextlib
 import itertools
-import os
 from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 from osotrio.agents.adapters import import_player
-from osotrio.agents.factory import PYTHON_PREFIX, Player, make_agent, split_model_spec
+from osotrio.agents.factory import PYTHON_PREFIX, Player, is_model_file, make_agent
 from osotrio.agents.matches.records import GameRecord
 from osotrio.agents.tournaments.entrants import Field
 from osotrio.agents.tournaments.games import Batch, play_batch
@@ -28,10 +27,8 @@ def play_batches(
         if cluster is None:
             pool = held.enter_context(local_pool(min(workers, len(batches))))
         else:
-            pool, players = (
-                cluster,
-                [cluster.share(_portable(each, field.game)) for each in players],
-            )
+            pool = cluster
+            players = [cluster.share(_portable(each, field.game)) for each in players]
         while True:
             for batch in itertools.islice(waiting, pool.size - len(pool)):
                 pool.submit(batch.pair, play_batch, batch, *(players[each] for each in batch.pair))
@@ -51,5 +48,4 @@ def _portable(player: Player, game: Game) -> Player:
     """The same player, for a machine that has none of our files."""
     if isinstance(player, str) and player.startswith(PYTHON_PREFIX):
         return import_player(player.removeprefix(PYTHON_PREFIX))
-    is_file = isinstance(player, str | os.PathLike) and (split_model_spec(player) or [None])[0]
-    return make_agent(player, game) if is_file else player
+    return make_agent(player, game) if is_model_file(player) else player

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import traitlets
-
 from osotrio.agents.adapters import describe
 from osotrio.agents.agent import Agent
-from osotrio.agents.factory import BASELINES, Player, shared_game
+from osotrio.agents.factory import BASELINES, Player
 from osotrio.agents.matches.records import GameRecord, add_record
 from osotrio.agents.play.advice import Adviser
-from osotrio.agents.play.sitting import PERSON, Sitting, is_person, strongest_agent
+from osotrio.agents.play.sitting import PERSON, Sitting, game_for, strongest_agent
 from osotrio.agents.widgets.position import PositionWidget, script
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.coordinates import format_cell
@@ -27,7 +25,6 @@ class Board(PositionWidget):
     """A game in a notebook. `players` is an opponent, or "person" or an agent for each seat."""
 
     _esm = script("board.js")
-    _setup: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(
         self,
@@ -40,9 +37,7 @@ class Board(PositionWidget):
         overlay: str = "off",
         save_to: str | os.PathLike[str] = "games.jsonl",
     ) -> None:
-        listed = players if isinstance(players, list | tuple) else [players]
-        agents = [player for player in listed if not is_person(player)]
-        game = shared_game(agents, game, default="otrio")
+        game = game_for(players if isinstance(players, list | tuple) else [players], game)
         self._sitting = sitting = Sitting(game, players, first_player, seed)
         self._choices = _choices(sitting)
         self._notice = ""

@@ -24,6 +24,7 @@ def script(name: str) -> str:
 
 class PositionWidget(anywidget.AnyWidget):
     _css = (_FOLDER / "style.css").read_text(encoding="utf-8")
+    _setup: Any = traitlets.Dict().tag(sync=True)
     _view: Any = traitlets.Dict().tag(sync=True)
     overlay = traitlets.Any("off").tag(sync=True)
 

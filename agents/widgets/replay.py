@@ -15,7 +15,6 @@ class Replay(PositionWidget):
     """`source` is a state, one or more records, their file or a tournament's folder."""
 
     _esm = script("replay.js")
-    _setup: Any = traitlets.Dict().tag(sync=True)
     move = traitlets.Int(0).tag(sync=True)
     """How many moves have been played in the position on show."""
 

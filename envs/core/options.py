@@ -5,6 +5,7 @@ import dataclasses
 import math
 import numbers
 import os
+import re
 import types
 from collections.abc import Mapping
 from pathlib import Path
@@ -49,6 +50,10 @@ def parse_spec(spec: object, kind: str) -> tuple[str, dict[str, str]]:
             raise InputError(f"{kind} {quote(spec)} gives {quote(key)} twice")
         options[key] = value
     return name.strip().lower(), options
+
+
+def file_stem(spec: str) -> str:
+    return re.sub("[:=,]", "-", spec)
 
 
 def format_spec(name: str, options: Any) -> str:

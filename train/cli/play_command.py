@@ -9,9 +9,8 @@ from typing import Annotated
 
 import tyro
 
-from osotrio.agents.factory import shared_game
 from osotrio.agents.matches.records import read_records
-from osotrio.agents.play.sitting import PERSON, Sitting, is_person, strongest_agent
+from osotrio.agents.play.sitting import Sitting, against, game_for
 from osotrio.envs import Game, InputError
 from osotrio.train.cli.parsing import parse
 from osotrio.train.cli.terminal import Terminal
@@ -44,8 +43,7 @@ def run(arguments: Sequence[str]) -> None:
     if given.save and given.save.expanduser().exists():
         read_records(given.save)  # A file that cannot take the game is refused before it is played.
     with Display(quiet=False).waiting(COMPILING):
-        agents = [player for player in given.players if not is_person(player)]
-        game = shared_game(agents, given.game, default="otrio")
+        game = game_for(given.players, given.game)
         sitting = Sitting(game, _seating(given, game), given.first_player, given.seed)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
@@ -58,6 +56,4 @@ def _seating(given: PlayArguments, game: Game) -> list[str]:
         if given.seat is not None:
             raise InputError("give --seat with one opponent, or a player for each seat without it")
         return list(given.players)
-    (opponent,) = given.players or [strongest_agent(game)]
-    own = game.check_seat("seat", given.seat or 0)
-    return [PERSON if seat == own else opponent for seat in range(game.num_players)]
+    return against(game, next(iter(given.players), None), given.seat or 0)

@@ -29,8 +29,6 @@ class SweepArguments(TrainArguments):
     """A folder for the sweep, or one that holds it already. By default runs/sweep-N."""
     resume: Path | None = None
     """Go on with the sweep in this folder."""
-    threads: int | None = None
-    """CPU threads for each run. By default 1."""
     ray: str | None = None
     """Train on this Ray cluster: local, auto, HOST:PORT or ray://HOST:PORT."""
     workers: WorkerCount | None = None

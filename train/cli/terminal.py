@@ -129,9 +129,10 @@ class Terminal:
                 self._play(line)
 
     def _play(self, line: str) -> None:
-        sitting, grid = self._sitting, self._sitting.game.geometry()
+        sitting = self._sitting
         if sitting.game.end_turn is not None:
             if ends := _TWO_ENDS.fullmatch(line.lower()):
+                grid = sitting.game.geometry()
                 sitting.claim(*(parse_cell(end, grid.rows, grid.cols) for end in ends.groups()))
                 return
             if line.lower().startswith("circle") and len(line.split()) < 3:

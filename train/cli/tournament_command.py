@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import tournament
+from osotrio.agents.factory import PYTHON_PREFIX
 from osotrio.agents.tournaments.folder import TournamentFolder
 from osotrio.agents.tournaments.report import as_json, as_table, width_of
 from osotrio.envs import InputError
@@ -154,4 +155,4 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
 
 
 def _imports(agent: object) -> bool:
-    return str(agent).startswith("python:")
+    return str(agent).startswith(PYTHON_PREFIX)

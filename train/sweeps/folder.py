@@ -10,8 +10,9 @@ from osotrio.envs.core.files import is_unused, read_versioned_json, write_atomic
 from osotrio.train.config import checked_values
 from osotrio.train.sweeps.grid import Grid, checked_grid, checked_seeds, flattened
 from osotrio.train.sweeps.results import FORMAT_VERSION, Sweep
+from osotrio.train.sweeps.slices import MOVABLE
 
-_MAY_CHANGE = ("device", "threads", "checkpoint_seconds", "seed")
+_MAY_CHANGE = (*MOVABLE, "seed")
 
 
 class Design(NamedTuple):

@@ -12,14 +12,10 @@ import numpy as np
 from osotrio.envs import InputError, make_game
 from osotrio.envs.core.errors import quote
 from osotrio.envs.core.options import Range, checked
-from osotrio.train.alphazero.settings import AlphaZeroSettings
-from osotrio.train.config import PLACES, Plan, checked_values, merge, plan_for
-from osotrio.train.ppo.settings import PpoSettings
+from osotrio.train.config import PLACES, Plan, RunSeed, algos_with, checked_values, merge, plan_for
 
 DEFAULT_SEEDS = 3
 _MOST_RUNS = 1_000
-_METHOD_SETTINGS = vars(PpoSettings()).keys() | vars(AlphaZeroSettings()).keys()
-_Seed = Annotated[int, Range(0, 2**32 - 1)]
 
 Grid = dict[str, list[Any]]
 """The values of each setting, by names such as `minutes` and `ppo.width`."""
@@ -45,7 +41,7 @@ def checked_seeds(seeds: Any, first: int) -> list[int]:
         seeds = range(first, first + count)
     if not 0 < len(seeds) <= _MOST_RUNS:
         raise InputError(f"give from 1 to {_MOST_RUNS:,} seeds, not {len(seeds):,}")
-    return list(dict.fromkeys(checked("a seed", seed, _Seed) for seed in seeds))
+    return list(dict.fromkeys(checked("a seed", seed, RunSeed) for seed in seeds))
 
 
 def checked_grid(table: Any) -> Grid:
@@ -55,7 +51,7 @@ def checked_grid(table: Any) -> Grid:
     for name, values in flattened(table):
         if name in ("seed", *PLACES):
             raise InputError(f"a grid cannot vary {name}" + "; give seeds" * (name == "seed"))
-        if name in _METHOD_SETTINGS:
+        if algos_with(name):
             raise InputError(f"in a grid, write {name} with its method, as in ppo.width")
         if name in grid:
             raise InputError(f"the grid has {name} twice")

@@ -21,11 +21,13 @@ _MARKERS = "os^Dv"
 _CURVE_POINTS = 11
 _MOST_INCHES = 200
 
+_Curve = tuple[np.ndarray, np.ndarray]
+
 
 def draw_sweep(results: Sweep) -> bytes:
     """A PNG."""
     rows = results.rows
-    curves = [[_curves(row, baseline) for row in rows] for baseline in BASELINES]
+    curves = [_curves(row) for row in rows]
     has_curves = any(curve is not None for each in curves for curve in each)
     heights = [*[3.0] * has_curves, min(0.9 + 0.3 * len(rows), _MOST_INCHES)]
     width = 10 + 0.07 * max(len(row.label) for row in rows)
@@ -37,7 +39,7 @@ def draw_sweep(results: Sweep) -> bytes:
     for column, baseline in enumerate(BASELINES):
         panels[0, column].set_title(f"against {baseline}")
         for place, (row, style) in enumerate(zip(rows, styles, strict=False)):
-            if (curve := curves[column][place]) is not None:
+            if (curve := curves[place][column]) is not None:
                 _draw_curve(panels[0, column], *curve, style)
             spread, panel = row.measures[baseline], panels[-1, column]
             panel.plot(spread.values, [place] * len(row.seeds), "|", color="#555555", clip_on=False)
@@ -55,9 +57,14 @@ def draw_sweep(results: Sweep) -> bytes:
     return picture.getvalue()
 
 
-def _curves(row: SweepRow, baseline: str) -> tuple[np.ndarray, np.ndarray] | None:
+def _curves(row: SweepRow) -> list[_Curve | None]:
+    """Against each baseline."""
+    logs = [read_rows(RunFolder(path).metrics) for path in row.folders]
+    return [_aligned([series(log, score_key(name)) for log in logs]) for name in BASELINES]
+
+
+def _aligned(runs: list[tuple[list[float], list[float]]]) -> _Curve | None:
     """The seeds' scores at the same moves, as far as all of them got."""
-    runs = [series(read_rows(RunFolder(path).metrics), score_key(baseline)) for path in row.folders]
     if not all(steps for steps, _ in runs):
         return None
     moves = np.linspace(0, min(steps[-1] for steps, _ in runs), _CURVE_POINTS)

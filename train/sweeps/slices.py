@@ -9,6 +9,9 @@ from osotrio.train.config import Plan, TrainConfig, resolve
 from osotrio.train.progress import Display
 from osotrio.train.runs.folder import RunFolder
 
+MOVABLE = ("device", "threads", "checkpoint_seconds")
+"""Settings that may change while a run is under way."""
+
 Files = dict[str, bytes]
 
 
@@ -18,9 +21,7 @@ def train_slice(plan: Plan, path: Path) -> float:
     from osotrio.train.trainer import Trainer
 
     if RunFolder(path).config.exists():
-        movable = {
-            name: getattr(plan, name) for name in ("device", "threads", "checkpoint_seconds")
-        }
+        movable = {name: getattr(plan, name) for name in MOVABLE}
         plan, folder = resolve(TrainConfig(resume=path, **movable))
     else:
         folder = RunFolder.new(path, plan.game.name)
