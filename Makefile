@@ -47,8 +47,8 @@ saved-notebooks: $(VENV)/installed
 types:
 	rm -rf $(TYPES)
 	mkdir -p $(TYPES)/osotrio/train
-	touch $(TYPES)/osotrio/__init__.py $(TYPES)/osotrio/train/__init__.py
-	ln -s "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
+	touch $(TYPES)/osotrio/train/__init__.py
+	ln -s "$(CURDIR)/package/__init__.py" "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
 	ln -s "$(CURDIR)"/train/* $(TYPES)/osotrio/train
 
 $(VENV)/installed: pyproject.toml constraints.txt

@@ -1,6 +1,5 @@
 """The wheel, built from a git URL and used in a folder with its own envs, agents and train."""
 
-import concurrent.futures
 import json
 import os
 import shutil
@@ -25,10 +24,17 @@ def run(*command, cwd=None):
     return done.stdout
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
-    for name in FOLDERS:
+    for name in (*FOLDERS, "package"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
@@ -65,7 +71,7 @@ def test_the_wheel_holds_every_file_and_claims_no_common_name(source, wheel):
     expected = {f"osotrio/{path.relative_to(source).as_posix()}" for path in files}
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
-    assert packed == expected | {"train/__main__.py"}
+    assert packed == expected | {"osotrio/__init__.py", "train/__main__.py"}
 
 
 def test_trains_beside_a_users_own_modules(scripts, tmp_path):
@@ -105,58 +111,7 @@ def test_python_m_train_works_anywhere(scripts, tmp_path):
     assert "--minutes" in run(scripts / "python", "-m", "train", "--help", cwd=tmp_path)
 
 
-def test_the_compiled_cache_notices_an_edit_to_another_file(scripts, tmp_path):
-    program = (
-        "from osotrio.envs import make_game; from osotrio.envs.core import calls;"
-        "game = make_game('otrio:ban_center=true'); mask = game.new_state().action_mask();"
-        "print(mask.argmin(), len(calls._start.stats.cache_hits))"
-    )
-
-    def banned_slot_and_cache_hits():
-        return run(scripts / "python", "-B", "-c", program, cwd=tmp_path).split()
-
-    banned_slot_and_cache_hits()
-    assert banned_slot_and_cache_hits() == ["13", "1"]
-    rules = next(scripts.parent.glob("lib/*/site-packages/osotrio/envs/otrio/rules.py"))
-    rules.write_text(rules.read_text().replace("CENTER_MEDIUM = 13", "CENTER_MEDIUM = 4"))
-    assert banned_slot_and_cache_hits() == ["4", "0"]
-
-
-FIRST_MOVE = (
-    "from osotrio.envs import make_game; from osotrio.envs.core import calls;"
-    "state = make_game('{}').new_state(); state.apply(0);"
-    "print(state.action_mask().sum(), len(calls._try_play.stats.cache_hits))"
-)
-
-
-def test_workers_can_start_together_on_a_cold_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-
-    def start_together(*games):
-        with concurrent.futures.ThreadPoolExecutor(len(games)) as pool:
-            outputs = pool.map(
-                lambda game: run(sys.executable, "-c", FIRST_MOVE.format(game)), games
-            )
-        return [output.split() for output in outputs]
-
-    assert [legal for legal, _ in start_together("otrio", "oso", "otrio", "oso")] == [
-        "26",
-        "126",
-    ] * 2
-    assert start_together("otrio", "oso") == [["26", "1"], ["126", "1"]]
-
-
-def test_works_where_nothing_can_be_written(source, tmp_path, monkeypatch):
-    """Permissions do not stop root, so a file stands wherever a cache folder would go."""
-    shutil.copytree(source / "envs", tmp_path / "osotrio" / "envs")
-    (tmp_path / "osotrio" / "__init__.py").touch()
-    for folder in [tmp_path, *(path for path in tmp_path.rglob("*") if path.is_dir())]:
-        (folder / "__pycache__").touch()
-    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    for name in ("HOME", "XDG_CACHE_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / "__pycache__"))
-    program = (
-        FIRST_MOVE.format("otrio") + "; print(calls.__file__, calls._try_play.stats.cache_path)"
-    )
-    output = run(sys.executable, "-c", program, cwd=tmp_path).split()
-    assert output == ["26", "0", str(tmp_path / "osotrio/envs/core/calls.py"), "None"]
+def test_running_leaves_nothing_in_the_installed_package(scripts, tmp_path):
+    program = "from osotrio.envs import make_game; make_game('oso').new_state().apply(0)"
+    run(scripts / "python", "-c", program, cwd=tmp_path)
+    assert not list(scripts.parent.rglob("*.nb[ci]"))

@@ -1,0 +1,35 @@
+"""Runs kernels as plain Python, for a debugger, when `NUMBA_DISABLE_JIT=1` is set."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+class _KernelArray(np.ndarray):
+    """Behaves as in compiled code: numbers are read at 64 bits, and records have attributes."""
+
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        if isinstance(item, np.signedinteger):
+            return np.int64(item)
+        return item.view((np.record, item.dtype)) if isinstance(item, np.void) else item
+
+
+def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An entry point without compiling. Hashes overflow by design, so that warns of nothing."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            result = function(*map(_as_compiled_code_sees, arguments))
+        return result.item() if isinstance(result, np.generic) else result
+
+    return call
+
+
+def _as_compiled_code_sees(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return type(value)(*map(_as_compiled_code_sees, value))
+    return value.view(_KernelArray) if isinstance(value, np.ndarray) else value

@@ -1,0 +1,130 @@
+"""Compiled code on disk is never stale, and a fault of the cache costs only time."""
+
+import concurrent.futures
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT
+
+BANNED_SLOT = """
+from osotrio.envs import make_game
+from osotrio.envs.core import calls
+{before}
+mask = make_game("otrio:ban_center=true").new_state().action_mask()
+print(mask.argmin(), len(calls._start.stats.cache_hits))
+"""
+EDIT = """
+from pathlib import Path
+rules = Path("osotrio/envs/otrio/rules.py")
+rules.write_text(rules.read_text().replace("CENTER_MEDIUM = 13", "CENTER_MEDIUM = 4"))
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a program on a copy of the source, with an empty cache."""
+    for name in ("envs", "agents", "train"):
+        shutil.copytree(ROOT / name, tmp_path / "osotrio" / name)
+    shutil.copy(ROOT / "package" / "__init__.py", tmp_path / "osotrio")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+
+    def run(program=BANNED_SLOT, before=""):
+        command = [sys.executable, "-B", "-c", program.replace("{before}", before)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.split()
+
+    return run
+
+
+def test_an_edit_to_another_file_is_noticed(run):
+    assert [run(), run()] == [["13", "0"], ["13", "1"]]
+    run(EDIT)
+    assert [run(), run()] == [["4", "0"], ["4", "1"]]
+
+
+def test_a_process_that_imported_the_old_rules_stores_nothing(run):
+    assert run(before=EDIT) == ["13", "0"]
+    assert run() == ["4", "0"]
+
+
+def test_an_edit_to_a_kernel_in_another_package_is_noticed(run, tmp_path):
+    program = """
+import numpy as np
+from osotrio.envs import State, make_game
+from osotrio.train.openings import play_openings
+state = make_game("otrio").new_state()
+play_openings(state.game, state.array[None], 1, np.random.default_rng(0))
+print(state.action_mask().argmin())
+"""
+    assert run(program) != ["0"]
+    (source,) = (path for path in tmp_path.rglob("*.py") if "def greedy_action" in path.read_text())
+    source.write_text(source.read_text().replace("int(draw * ties)", "0"))
+    assert run(program) == ["0"]
+
+
+def test_a_full_disk_leaves_no_old_code_under_a_new_stamp(run):
+    run()
+    run(EDIT)
+    no_room = (
+        "import resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN);"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    )
+    assert [run(before=no_room), run()] == [["4", "0"]] * 2
+
+
+@pytest.mark.parametrize("kept", [0, 1000])
+def test_an_empty_or_cut_file_is_compiled_again(run, tmp_path, kept):
+    run()
+    for path in tmp_path.rglob("*.nbc"):
+        path.write_bytes(path.read_bytes()[:kept])
+    assert [run(), run()] == [["13", "0"], ["13", "1"]]
+
+
+def test_two_kinds_of_cpu_share_a_folder(run):
+    generic = "import numba; numba.config.CPU_NAME, numba.config.CPU_FEATURES = 'generic', ''\n"
+    hits = [run(start + BANNED_SLOT)[1] for start in ("", generic, "", generic)]
+    assert hits == ["0", "0", "1", "1"]
+
+
+def test_processes_can_start_together(run):
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert [slot for slot, _ in pool.map(run, [BANNED_SLOT] * 4)] == ["13"] * 4
+    assert run() == ["13", "1"]
+
+
+def test_works_where_nothing_can_be_written(run, tmp_path):
+    """Permissions do not stop root, so a file stands where the folder would go."""
+    (tmp_path / "cache").touch()
+    assert [run(), run()] == [["13", "0"]] * 2
+
+
+def test_without_compiling_everything_gives_the_same(monkeypatch):
+    program = """
+from osotrio.agents import Sb3VecEnv, make_agent, solve
+from osotrio.envs import BatchEnv, make_game
+for spec, late in (("otrio", 12), ("oso:rows=3,cols=3,diagonals=true", 3)):
+    greedy = make_agent("greedy", spec, seed=2)
+    state = greedy.game.new_state()
+    while len(state.moves) < late:
+        state.apply(greedy.act(state))
+    print(state, state.observation(0, True).tolist(), solve(state).action_values)
+    for name in ("random", "minimax:depth=2", "mcts:simulations=20", "perfect"):
+        print(make_agent(name, spec, seed=0).act(state))
+    batch, env = BatchEnv(spec, 2, first_player="random"), Sb3VecEnv(spec, 2)
+    print(batch.step(batch.reset(seed=0).action_mask.argmax(1)).current_player)
+    env.seed(0)
+    print(env.step(env.reset()["action_mask"].argmax(1))[0]["action_mask"])
+searcher = make_agent("pretrained:simulations=8,solver=false", "otrio")
+print(searcher.act(make_game("otrio").new_state()))
+"""
+    outputs = []
+    for switch in "01":
+        monkeypatch.setenv("NUMBA_DISABLE_JIT", switch)
+        done = subprocess.run([sys.executable, "-Werror", "-c", program], capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        outputs.append(done.stdout)
+    assert outputs[0] == outputs[1]
