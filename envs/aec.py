@@ -42,7 +42,7 @@ class AecEnv(AECEnv[str, Observation, Any]):
     ) -> None:
         self.game = game_for_env(game, options, AecEnv)
         self.render_mode = checked_mode(render_mode)
-        self._screen = Screen()
+        self._screen = Screen(self)
         self.metadata = RENDER_METADATA | {
             "name": f"{self.game.name}_v0",
             "is_parallelizable": False,

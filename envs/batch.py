@@ -85,7 +85,7 @@ class BatchEnv:
     def step(self, actions: Any, active: Any = None) -> BatchStep:
         """Play one action a row. Rows where `active` is false wait, whatever their action."""
         self._require_reset()
-        game, count = self.game, self.num_games
+        game, count = self.game, len(self.states)
         actions = as_column("actions", actions, count, np.int64)
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
         step, starters = self._step, self._starters.upcoming

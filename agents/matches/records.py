@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 from osotrio.envs import IllegalMoveError, InputError, State, make_game
 from osotrio.envs.core.errors import quote
-from osotrio.envs.core.files import read_text, write_atomically
-from osotrio.envs.core.options import Range, Seed, checked
+from osotrio.envs.core.files import append_line, read_text, save_file
+from osotrio.envs.core.options import Range, Seed, check_version, checked, parse_decimal
 from osotrio.envs.core.typed import apply_moves
 
 FORMAT_VERSION = 1
-MAX_BYTES = 256 * 2**20
+MAX_BYTES = 2 * 2**30
 
 _MAX_LINE = 256 * 1024
 _KEYS = ("format_version", "game", "agents", "seed", "first_player", "moves", "forfeit", "returns")
@@ -46,6 +46,8 @@ class GameRecord:
         cls, state: State, agents: Sequence[str] = (), seed: int | None = None, reason: str = ""
     ) -> "GameRecord":
         """The game that led to `state`. `reason` says why its mover forfeited."""
+        if not isinstance(state, State):
+            raise InputError(f"a record is made of a State, not of {quote(state)}")
         game, offender = state.game, state.forfeiter
         if state.moves is None:
             raise InputError("this position's moves are not known, so it has no record")
@@ -61,7 +63,7 @@ class GameRecord:
             seed=checked("seed", seed, Seed | None),
             first_player=state.first_player,
             moves=tuple(map(game.format_move, state.moves)),
-            forfeit=None if offender is None else Forfeit(offender, reason),
+            forfeit=None if offender is None else Forfeit(offender, checked("reason", reason, str)),
             returns=tuple(state.returns()) if state.is_over else None,
         )
 
@@ -79,44 +81,87 @@ class GameRecord:
 
 
 def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> None:
-    """Replaces the file, in one step."""
-    records = [records] if isinstance(records, GameRecord) else records
-    write_atomically(Path(path).expanduser(), b"".join(record.to_line() for record in records))
+    """Replace the content of a file, in one step."""
+    listed = records if isinstance(records, Iterable) else [records]
+    content = b"".join(map(_readable_line, listed))
+    if len(content) > MAX_BYTES:
+        raise InputError(f"a record file may be up to {MAX_BYTES >> 30} GiB: write several")
+    save_file(_as_path(path), content)
+
+
+def check_appendable(path: Path) -> None:
+    """Refuse a file that holds something other than records, or that could not take one more."""
+    path = _as_path(path)
+    if path.exists():
+        for line in _record_lines(path, MAX_BYTES - _MAX_LINE)[:1]:
+            _parsed(path, *line)
+    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+    if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
+        raise InputError(f"cannot save to {path}: {nearest} cannot be written to")
 
 
 def add_record(path: Path, record: GameRecord) -> int:
     """Put a game at the end of a file that is new or holds records. Returns its number there."""
-    path = path.expanduser()
-    text = read_text(path, "record file", MAX_BYTES) if path.exists() else ""
-    count = len(_records_in(text, path))
+    path = _as_path(path)
+    check_appendable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, f"{text.rstrip()}\n".lstrip().encode() + record.to_line())
-    return count + 1
+    before = append_line(path, _readable_line(record).decode().rstrip())
+    return len(_lines_in(before)) + 1
 
 
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
-    """Moves come back in standard notation, however they were typed."""
-    path = Path(path).expanduser()
-    return _records_in(read_text(path, "record file", MAX_BYTES), path)
+    """All the games of a file. Moves come back in standard notation, however they were typed."""
+    return list(RecordFile(path))
 
 
-def _records_in(text: str, path: Path) -> list[GameRecord]:
-    records = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            line = line.strip().strip("\ufeff\x1a")
-            if line and not line.startswith("#"):
-                records.append(_replayed(_fields(line)))
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    return records
+class RecordFile(Sequence[GameRecord]):
+    """The games of a file, each parsed and checked only when it is asked for."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = _as_path(path)
+        self._lines = _record_lines(self._path, MAX_BYTES)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, index: int) -> GameRecord:  # type: ignore[override]
+        return _parsed(self._path, *self._lines[index])
+
+
+def _as_path(path: object) -> Path:
+    return Path(checked("path", path, Path)).expanduser()
+
+
+def _readable_line(record: object) -> bytes:
+    if not isinstance(record, GameRecord):
+        raise InputError(f"give GameRecords, as from GameRecord.of(state), not {quote(record)}")
+    if len(line := record.to_line()) > _MAX_LINE:
+        raise InputError(f"a record may be up to {_MAX_LINE // 1024} KiB: shorten its names")
+    return line
+
+
+def _record_lines(path: Path, max_bytes: int) -> list[tuple[int, str]]:
+    return _lines_in(read_text(path, "record file", max_bytes))
+
+
+def _lines_in(text: str) -> list[tuple[int, str]]:
+    """The lines that hold records, with their numbers. A crash can leave zero bytes."""
+    lines = (line.strip().strip("\ufeff\x1a\0").strip() for line in text.split("\n"))
+    return [(number, line) for number, line in enumerate(lines, 1) if line and line[0] != "#"]
+
+
+def _parsed(path: Path, number: int, line: str) -> GameRecord:
+    try:
+        return _replayed(_fields(line))
+    except InputError as error:
+        raise InputError(f"{path}, line {number}: {error}") from None
 
 
 def _fields(line: str) -> dict[str, Any]:
     if len(line) > _MAX_LINE:
         raise InputError(f"it is over {_MAX_LINE // 1024} KiB, too long for one game")
     try:
-        parsed = json.loads(line, object_pairs_hook=_with_plain_keys)
+        parsed = json.loads(line, object_pairs_hook=_with_plain_keys, parse_float=parse_decimal)
     except (ValueError, RecursionError) as error:
         cause = (
             f"{error.msg.removesuffix(' at')} at column {error.colno}"
@@ -126,12 +171,7 @@ def _fields(line: str) -> dict[str, Any]:
         raise InputError(f"it is not one JSON object on one line ({cause})") from None
     if not isinstance(parsed, dict):
         raise InputError(f"a record is a JSON object, not {quote(parsed)}")
-    version = parsed.get("format_version", FORMAT_VERSION)
-    if str(version).strip() != str(FORMAT_VERSION):
-        raise InputError(
-            f"it has format version {quote(version)}, and this osotrio reads version "
-            f"{FORMAT_VERSION}: a newer format needs a newer osotrio"
-        )
+    check_version("it", parsed.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
     for key in parsed.keys() - _KEYS:
         raise InputError(f"a record has no field {quote(key)}; its fields are {', '.join(_KEYS)}")
     for key in {"game", "moves"} - parsed.keys():

@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from osotrio.agents.exact.solver import after
-from osotrio.agents.matches.records import GameRecord, read_records
+from osotrio.agents.matches.records import GameRecord, RecordFile
 from osotrio.agents.play.oracle import RESULTS, Oracle
 from osotrio.envs import InputError, State
 from osotrio.envs.core.errors import SolveLimitError, printable, quote
@@ -89,10 +90,10 @@ class Review:
 
 def pick_record(source: object, number: int | None = None) -> GameRecord:
     """From records, states, a file of records or a tournament's folder. By default the last."""
-    records: list[Any]
+    records: Sequence[Any]
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        records = read_records(path / "games.jsonl" if path.is_dir() else path)
+        records = RecordFile(path / "games.jsonl" if path.is_dir() else path)
     else:
         records = list(source) if isinstance(source, list | tuple) else [source]
     if not records:

@@ -10,6 +10,12 @@ class InputError(ValueError):
 class UnknownOptionError(InputError):
     """The message ends with the options that there are."""
 
+    option: object = None
+
+
+class UnknownArgumentError(InputError, TypeError):
+    """An environment has no such argument. Libraries that try one out expect a `TypeError`."""
+
 
 class IllegalMoveError(InputError):
     """An action cannot be played. The game is unchanged."""
@@ -25,7 +31,10 @@ class SolveLimitError(RuntimeError):
 
 def quote(value: object) -> str:
     """Show a user's value in a message: escaped, on one line, and cut if it is long."""
-    text = " ".join(repr(value).splitlines())
+    try:
+        text = " ".join(repr(value).splitlines())
+    except (ValueError, RecursionError):  # Thousands of digits, or of brackets.
+        return f"a huge {type(value).__name__}"
     return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."
 
 

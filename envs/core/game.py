@@ -69,6 +69,8 @@ class Game(abc.ABC):
         self.spec = format_spec(self.name, options)
         self.sides = tuple(sides)
         self.num_players = len(sides)
+        self.loss_value = -1 / (len(set(sides)) - 1)
+        """The outcome for a seat when another side wins."""
         self.num_actions = num_actions
         self.state_size = state_size
         self.max_moves = max_moves
@@ -80,7 +82,7 @@ class Game(abc.ABC):
         self._observation_bounds = observation_bounds
         self._encoding_bounds = encoding_bounds
 
-    @property
+    @functools.cached_property
     def rules_spec(self) -> str:
         """The spec without the options that change only the rewards."""
         return self.spec
@@ -145,8 +147,8 @@ class Game(abc.ABC):
     def symmetries(self) -> list[Symmetry]:
         """Every symmetry of this variant, the identity first."""
         rows, cols, planes = self.observation_shape
-        sizes = (self.num_actions, rows * cols, planes, self.encoding_shape[-1])
-        return [Symmetry(*map(np.arange, sizes))]
+        cells, derived = np.arange(rows * cols).reshape(rows, cols), self.encoding_shape[-1]
+        return [Symmetry(np.arange(self.num_actions), cells, np.arange(planes), np.arange(derived))]
 
     def new_workspace(self) -> Array:
         """What `kernels.prove` needs beside its table."""

@@ -23,6 +23,11 @@ def _each_move_alone(rules: Rules, state: Array, groups: Array) -> None:
 
 
 @kernel
+def _rank_afresh(rules: Rules, state: Array, action: int, ranks: Array) -> None:
+    rank(rules, state, ranks)
+
+
+@kernel
 def _no_proof(rules: Rules, state: Array, margin: int, memory: Memory) -> int:
     return UNKNOWN
 
@@ -52,6 +57,8 @@ class Kernels(NamedTuple):
     """For each action, write the first that is just as good, or -1 if a search can skip it."""
     prove: Callable[[Rules, Array, int, Memory], int] = _no_proof
     """Whether perfect play wins the mover at least this margin: an answer from `proofs`."""
+    rerank: Callable[[Rules, Array, int, Array], None] = _rank_afresh
+    """Update the ranks from before this action was played, in a game that goes on."""
 
 
 _KERNELS: dict[type, Kernels] = {}
@@ -83,3 +90,4 @@ rank = _generic("rank")
 estimate = _generic("estimate")
 group_moves = _generic("group_moves")
 prove = _generic("prove")
+rerank = _generic("rerank")

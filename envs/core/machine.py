@@ -14,9 +14,10 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may use, within its container's quota."""
+    import loky  # Slow to import, and the environments never need it.
+
+    return int(loky.cpu_count())
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import decimal
 import math
 import numbers
 import os
@@ -18,6 +19,8 @@ from osotrio.envs.core.errors import InputError, UnknownOptionError, quote
 Options = TypeVar("Options")
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_THOUSANDS_OR_DECIMALS = re.compile(r"\s*[+-]?(?!0)\d{1,3}\.\d{3}\s*")
+_MOST_DIGITS = 400  # More than a float holds.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +75,9 @@ def build_options(cls: type[Options], values: Mapping[str, Any], owner: str) -> 
     for key in values:
         if key not in hints:
             choices = f"its options are {', '.join(hints)}" if hints else "it takes none"
-            raise UnknownOptionError(f"{owner} has no option {quote(key)}; {choices}")
+            error = UnknownOptionError(f"{owner} has no option {quote(key)}; {choices}")
+            error.option = key
+            raise error
     return cls(**{key: checked(key, value, hints[key]) for key, value in values.items()})
 
 
@@ -88,11 +93,36 @@ def checked(name: str, value: Any, hint: Any) -> Any:
             raise InputError(f"{name} must be a table of options, not {quote(value)}")
         return build_options(hint, values, name)
     base, bounds = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, None)
+    if base is int and isinstance(value, str) and _THOUSANDS_OR_DECIMALS.fullmatch(value):
+        raise InputError(
+            f"{name} {quote(value)} can be read two ways: write a whole number without the dot, "
+            f"as in {int(value.replace('.', ''))} or {int(float(value))}"
+        )
     converted = _convert(value, base)
     if converted is None or (bounds and not bounds.low <= converted <= bounds.high):
         expected = f"{_describe(base)} {bounds}" if bounds else _describe(base)
         raise InputError(f"{name} must be {expected}, not {quote(value)}")
     return converted
+
+
+def parse_decimal(text: str) -> float | str:
+    """A file's decimal number. `1.000` stays text, until `checked` knows what it is to be."""
+    return text if _THOUSANDS_OR_DECIMALS.fullmatch(text) else float(text)
+
+
+def check_version(owner: object, found: object, newest: int) -> None:
+    """Refuse a `format_version` that this release cannot read."""
+    try:
+        version = checked("format_version", found, Annotated[float, Range(1, 10**9)])
+    except InputError:
+        version = None
+    if version is None or version % 1:
+        raise InputError(f"{owner} has format_version {quote(found)}, which is no version number")
+    if version > newest:
+        raise InputError(
+            f"{owner} has format version {quote(found)}, and this osotrio reads up to version "
+            f"{newest}: a newer format needs a newer osotrio"
+        )
 
 
 def _convert(value: Any, base: Any) -> Any:
@@ -101,9 +131,11 @@ def _convert(value: Any, base: Any) -> Any:
         word = value.strip().lower() if isinstance(value, str) else None
         return word if word in get_args(base) else None
     if base is bool:
-        return _TRUTH.get(str(value).strip().lower())
+        is_long = isinstance(value, list | dict) or (isinstance(value, int) and abs(value) > 1)
+        return None if is_long else _TRUTH.get(str(value).strip().lower())
     if base is Path:
-        return Path(value) if isinstance(value, str | os.PathLike) and str(value) else None
+        is_path = isinstance(value, str | os.PathLike) and str(value) and "\0" not in str(value)
+        return Path(value) if is_path else None
     if base is str:
         return value if isinstance(value, str) else None
     return _number(value, base)
@@ -111,8 +143,8 @@ def _convert(value: Any, base: Any) -> Any:
 
 def _number(value: Any, base: Any) -> float | None:
     if isinstance(value, str):
-        with contextlib.suppress(ValueError):
-            value = float(value) if not value.strip().isdecimal() else int(value)
+        with contextlib.suppress(ValueError, ArithmeticError):
+            value = float(value) if base is float else _whole_number(value)
     if isinstance(value, bool | np.bool_) or not isinstance(value, numbers.Real):
         return None
     try:
@@ -120,6 +152,13 @@ def _number(value: Any, base: Any) -> float | None:
     except (ValueError, OverflowError):
         return None
     return number if number == value and number not in (math.inf, -math.inf) else None
+
+
+def _whole_number(text: str) -> int | None:
+    """Exactly, where a float would round a seed such as `1.8e19` or `9007199254740993.0`."""
+    number = decimal.Decimal(text)
+    is_whole = number.adjusted() < _MOST_DIGITS and number == number.to_integral_value()
+    return int(number) if is_whole else None
 
 
 def _describe(base: Any) -> str:

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from osotrio.envs.core.errors import InputError, UnknownOptionError, quote
+from osotrio.envs.core.errors import InputError, UnknownArgumentError, UnknownOptionError, quote
 from osotrio.envs.core.game import Game
 from osotrio.envs.core.options import build_options, parse_spec
 
@@ -34,7 +34,12 @@ def game_for_env(game: Game | str, options: dict[str, Any], env_class: type) -> 
     except UnknownOptionError as error:
         parameters = inspect.signature(env_class).parameters.values()
         own = ", ".join(each.name for each in parameters if each.kind == each.KEYWORD_ONLY)
-        raise InputError(f"{error}, and the environment's are {own}") from None
+        message = f"{error}, and the environment's are {own}"
+        if error.option not in options:
+            raise InputError(message) from None
+        # In Python's own words, which TorchRL looks for.
+        words = f"unexpected keyword argument {quote(error.option)}"
+        raise UnknownArgumentError(f"{message} ({words})") from None
 
 
 def as_game(game: Game | str) -> Game:

@@ -9,8 +9,9 @@ import numpy as np
 
 from osotrio.envs.core import header, observer
 from osotrio.envs.core.calls import REFUSED
-from osotrio.envs.core.errors import IllegalMoveError
+from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
 from osotrio.envs.core.header import MOVER, OVER, Array
+from osotrio.envs.core.options import checked
 from osotrio.envs.pictures import svg
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _MOVES_SUGGESTED = 6
 _INT8 = np.dtype(np.int8)
+_INT32 = np.dtype(np.int32)
 
 
 class State:
@@ -28,6 +30,9 @@ class State:
     def __init__(
         self, game: Game, array: Array, first_player: int = 0, moves: list[int] | None = None
     ) -> None:
+        is_array = isinstance(array, np.ndarray) and array.dtype == _INT32 and array.flags.carray
+        if not is_array or array.shape != (getattr(game, "state_size", None),):
+            raise InputError(f"{quote(array)} is no position: get a State from game.new_state()")
         self.game = game
         self.array = array
         self.first_player = first_player
@@ -36,9 +41,11 @@ class State:
 
     @classmethod
     def start(cls, game: Game, first_player: int) -> State:
-        array = np.empty(game.state_size, np.int32)
-        game.calls.start(game.rules, array, first_player)
-        return cls(game, array, first_player, [])
+        state = object.__new__(cls)
+        state.game, state.first_player, state.moves = game, first_player, []
+        state.array = np.empty(game.state_size, _INT32)
+        game.calls.start(game.rules, state.array, first_player)
+        return state
 
     @property
     def current_player(self) -> int:
@@ -66,6 +73,8 @@ class State:
         game = self.game
         if type(seat) is not int or not 0 <= seat < game.num_players:
             seat = game.check_seat("seat", seat)
+        if type(derived_planes) is not bool:
+            derived_planes = checked("derived_planes", derived_planes, bool | None)
         if derived_planes:
             planes: Array = observer.observe(game, self.array[None], np.array([seat]), True)[0]
         else:
@@ -110,8 +119,10 @@ class State:
         header.forfeit(self.array, self.game.rivals)
 
     def clone(self) -> State:
-        moves = None if self.moves is None else self.moves.copy()
-        return State(self.game, self.array.copy(), self.first_player, moves)
+        twin = object.__new__(State)  # Searches clone often, and a copy needs no check.
+        twin.game, twin.array, twin.first_player = self.game, self.array.copy(), self.first_player
+        twin.moves = None if self.moves is None else self.moves.copy()
+        return twin
 
     __copy__ = clone
 

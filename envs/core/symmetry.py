@@ -18,6 +18,7 @@ class Symmetry:
 
     _actions: Array
     _cells: Array
+    """`(rows, columns)`."""
     _planes: Array
     _derived: Array
 
@@ -35,11 +36,8 @@ class Symmetry:
         """Map a `(..., rows, columns, planes)` array, with or without the derived planes."""
         shape, both = np.shape(planes)[-3:], np.r_[self._planes, len(self._planes) + self._derived]
         for order in (self._planes, both):
-            if len(shape) == 3 and (shape[0] * shape[1], shape[2]) == (
-                len(self._cells),
-                len(order),
-            ):
-                return self._move(planes, order)
+            if shape == (*self._cells.shape, len(order)):
+                return self._move(np.asarray(planes), order)
         raise InputError(f"give this game's array of planes, not {quote(planes)}")
 
     def encoding(self, planes: Array) -> Array:
@@ -47,7 +45,7 @@ class Symmetry:
         return self._move(planes, self._derived)
 
     def _move(self, planes: Array, order: Array) -> Array:
-        sources = np.argsort(self._cells)[:, None] * len(order) + np.argsort(order)
+        sources = np.argsort(self._cells.ravel())[:, None] * len(order) + np.argsort(order)
         flat = planes.reshape(*planes.shape[:-3], sources.size)
         return flat.take(sources.ravel(), axis=-1).reshape(planes.shape)
 
@@ -79,7 +77,9 @@ class GridMotion:
         cells = self.cells()
         moved = np.concatenate([layer * len(cells) + cells for layer in layers])
         actions = np.concatenate([moved, len(moved) + np.arange(extra)])
-        return Symmetry(actions, cells, np.array(planes), np.array(derived))
+        return Symmetry(
+            actions, cells.reshape(self.rows, self.cols), np.array(planes), np.array(derived)
+        )
 
 
 def grid_motions(rows: int, cols: int) -> Iterator[GridMotion]:

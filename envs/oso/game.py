@@ -1,6 +1,7 @@
 """OSO's options, and its parts gathered into a `Game`."""
 
 import dataclasses
+import functools
 from typing import Annotated, Literal
 
 from osotrio.envs.core.errors import InputError
@@ -70,6 +71,7 @@ class Oso(Game):
         estimate=tactics.estimate,
         group_moves=tactics.group_moves,
         prove=proof.prove,
+        rerank=tactics.rerank,
     )
 
     def __init__(self, options: OsoOptions) -> None:
@@ -101,7 +103,7 @@ class Oso(Game):
         self.pays_margin = bool(variant.pays_points)
         self.end_turn = rules.pass_action(variant) if variant.manual else None
 
-    @property
+    @functools.cached_property
     def rules_spec(self) -> str:
         return format_spec(self.name, dataclasses.replace(self.options, reward="outcome"))
 

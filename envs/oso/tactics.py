@@ -1,6 +1,6 @@
 """How OSO moves and positions look at a glance, for greedy play and search."""
 
-from osotrio.envs.core.compiled import kernel
+from osotrio.envs.core.compiled import inlined, kernel
 from osotrio.envs.core.header import Array, lead
 from osotrio.envs.oso.board import (
     EMPTY,
@@ -8,6 +8,7 @@ from osotrio.envs.oso.board import (
     SQUARES,
     OsoRules,
     num_cells,
+    stride,
     tally_words,
     words_in,
 )
@@ -22,12 +23,30 @@ def rank(rules: OsoRules, state: Array, ranks: Array) -> None:
     ranks[:] = 0
     ranks[first_circle(rules) : pass_action(rules)] = _CIRCLE
     for cell in range(num_cells(rules)):
-        if state[SQUARES + cell] == EMPTY:
-            tally = tally_words(rules, state, cell)
-            for letter in range(LETTERS):
-                points = words_in(tally, letter, 0)
-                value = points if points else -words_in(tally, letter, 1)
-                ranks[letter * num_cells(rules) + cell] = value
+        _rank_square(rules, state, cell, ranks)
+
+
+@kernel
+def rerank(rules: OsoRules, state: Array, action: int, ranks: Array) -> None:
+    """A letter matters only to squares within two steps. A step across an edge does no harm."""
+    if action >= first_circle(rules):
+        return
+    written = action % num_cells(rules)
+    for direction in range(rules.directions):
+        for offset in (-2, -1, 1, 2):
+            cell = written + offset * stride(rules, direction)
+            if 0 <= cell < num_cells(rules):
+                _rank_square(rules, state, cell, ranks)
+
+
+@inlined
+def _rank_square(rules: OsoRules, state: Array, cell: int, ranks: Array) -> None:
+    if state[SQUARES + cell] == EMPTY:
+        tally = tally_words(rules, state, cell)
+        for letter in range(LETTERS):
+            points = words_in(tally, letter, 0)
+            value = points if points else -words_in(tally, letter, 1)
+            ranks[letter * num_cells(rules) + cell] = value
 
 
 @kernel

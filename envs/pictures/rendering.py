@@ -5,12 +5,12 @@ from typing import Any, Literal, get_args
 
 from osotrio.envs.core.options import checked
 from osotrio.envs.core.state import State
-from osotrio.envs.pictures.screen import FRAMES_PER_SECOND, Screen
+from osotrio.envs.pictures.screen import Screen
 
 RenderMode = Literal["ansi", "human", "rgb_array", "svg"]
 RENDER_METADATA: dict[str, Any] = {
     "render_modes": list(get_args(RenderMode)),
-    "render_fps": FRAMES_PER_SECOND,
+    "render_fps": 2,
 }
 
 

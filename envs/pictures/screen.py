@@ -7,8 +7,6 @@ from typing import Any
 
 from osotrio.envs.core.state import State
 
-FRAMES_PER_SECOND = 2
-
 
 def in_notebook() -> bool:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
@@ -36,7 +34,9 @@ class NotebookOutput:
 class Screen:
     """A picture in a notebook. Anywhere else it is text, and also a window if one can be opened."""
 
-    def __init__(self) -> None:
+    def __init__(self, env: Any) -> None:
+        """The environment's `metadata["render_fps"]` sets the pace."""
+        self._env = env
         self._output = NotebookOutput()
         self._window: Any = None
         self._wants_window = True
@@ -59,8 +59,8 @@ class Screen:
                 self._window.master.destroy()
         self._window = None
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Screen, ()
+    def __reduce__(self) -> tuple[type, tuple[Any]]:
+        return Screen, (self._env,)
 
     def _show_in_window(self, state: State) -> bool:
         """False where there is no Tk or no display, and once the user has closed the window."""
@@ -83,4 +83,4 @@ class Screen:
 
     def _wait_for_frame(self) -> None:
         time.sleep(max(self._next_frame - time.monotonic(), 0))
-        self._next_frame = time.monotonic() + 1 / FRAMES_PER_SECOND
+        self._next_frame = time.monotonic() + 1 / self._env.metadata["render_fps"]
