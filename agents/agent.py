@@ -1,11 +1,12 @@
 """What every agent offers."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from osotrio.envs import Game, InputError, State
+from osotrio.envs.core.errors import quote
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.registry import as_game
 
@@ -26,6 +27,9 @@ class Agent(abc.ABC):
 
     def act_many(self, states: Sequence[State]) -> list[int]:
         """An action for each state, which a network finds faster than one at a time."""
+        if not isinstance(states, Iterable):
+            raise InputError(f"act_many takes a list of States, not {quote(states)}")
+        states = list(states)
         self.check_states(states)
         return self.choose_many(states) if states else []
 
@@ -57,17 +61,31 @@ class Agent(abc.ABC):
         Our agents use no other chance here, so a game goes the same way in any batch.
         """
         actions = self.act_many([State(self.game, array.copy()) for array in states])
+        if len(actions) != len(states):
+            raise InputError(f"{self.name} gave {len(actions)} actions for {len(states)} positions")
         return np.array([self.game.to_action(action) for action in actions], np.int64)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {self.game.spec}>"
 
 
-class BatchAgent(Agent):
-    """An agent without chance that works on many positions at once, in `choose_rows`."""
+class BuiltInAgent(Agent):
+    """One of ours. Compiled code trusts its input, so `choose` checks it as `act` does."""
 
     def choose(self, state: State) -> int:
-        return self.choose_many([state])[0]
+        return self.act(state)
+
+    @abc.abstractmethod
+    def choose_many(self, states: Sequence[State]) -> list[int]: ...
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "game" and name in vars(self):
+            raise AttributeError(f"{self.name} is for {self.game.spec}: make another agent")
+        super().__setattr__(name, value)
+
+
+class BatchAgent(BuiltInAgent):
+    """An agent without chance that works on many positions at once, in `choose_rows`."""
 
     def choose_many(self, states: Sequence[State]) -> list[int]:
         arrays = np.stack([state.array for state in states])
@@ -78,19 +96,20 @@ class BatchAgent(Agent):
     def choose_rows(self, states: Array, draws: Array) -> Array: ...
 
 
-class SeededAgent(Agent):
-    """An agent whose chance all comes from `rng`."""
+class SeededAgent(BuiltInAgent):
+    """An agent whose chance all comes from `rng`, or in `choose_rows` from the draws."""
 
     def __init__(self, game: Game, name: str, rng: np.random.Generator) -> None:
         super().__init__(game, name)
         self.rng = rng
 
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        return [self._pick(state, self.rng) for state in states]
+
     def choose_rows(self, states: Array, draws: Array) -> Array:
-        own, actions = self.rng, np.empty(len(states), np.int64)
-        try:
-            for row, bits in enumerate(draws.view(np.uint64).tolist()):
-                self.rng = np.random.default_rng(bits)
-                actions[row] = self.choose(State(self.game, states[row].copy()))
-        finally:
-            self.rng = own
-        return actions
+        rngs = map(np.random.default_rng, draws.view(np.uint64).tolist())
+        positions = (State(self.game, array.copy()) for array in states)
+        return np.array(list(map(self._pick, positions, rngs)), np.int64)
+
+    @abc.abstractmethod
+    def _pick(self, state: State, rng: np.random.Generator) -> int: ...

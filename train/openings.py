@@ -41,8 +41,11 @@ def _play_rows(
 ) -> None:
     for row in range(len(states)):
         copy_state(states[row], trial)
+        kernels.rank(rules, trial, ranks)
         for move in range(lengths[row]):
-            kernels.play(rules, trial, greedy_action(rules, trial, draws[row, move], mask, ranks))
+            action = greedy_action(rules, trial, draws[row, move], mask, ranks)
+            kernels.play(rules, trial, action)
             if trial[OVER]:
                 break
+            kernels.rerank(rules, trial, action, ranks)
             copy_state(trial, states[row])

@@ -45,7 +45,10 @@ _ENTRY = np.dtype(
     [("key", np.uint64), *((name, np.int32) for name in ("lower", "upper", "depth", "action"))]
 )
 _PROGRESS = np.dtype(
-    [("salt", np.uint64), *((name, np.int64) for name in ("seat", "ply", "nodes", "chain_nodes"))]
+    [
+        ("generation", np.uint64),
+        *((name, np.int64) for name in ("seat", "ply", "nodes", "selective_after")),
+    ]
 )
 
 
@@ -76,13 +79,14 @@ class Search(NamedTuple):
         )
 
     def forget(self) -> None:
-        """A new salt changes every key, which empties the table without touching it."""
-        self.progress["salt"] += np.uint64(1)
+        """Empty the table without touching it: an entry counts only in its own generation."""
+        self.progress["generation"] += np.uint64(1)
 
-    def begin(self, state: State, actions: Array, depth: int, chain_nodes: int) -> None:
+    def begin(self, state: State, actions: Array, depth: int, selective_after: int) -> None:
         """Of equally good `actions` the earliest wins.
 
-        After `chain_nodes` positions, a chain is followed along its best-ranked move alone.
+        After `selective_after` positions, a chain is followed along its best-ranked move alone,
+        and the last mover may stand pat, as in a quiescence search.
         """
         self.states[0] = state.array
         self.moves[0, : len(actions)] = actions
@@ -97,13 +101,18 @@ class Search(NamedTuple):
             len(actions),
             0,
         )
-        self.progress[0] = (self.progress["salt"][0], state.current_player, 0, 0, chain_nodes)
+        generation = self.progress["generation"][0]
+        self.progress[0] = (generation, state.current_player, 0, 0, selective_after)
 
     @property
     def best_action(self) -> int | None:
         """The best of the actions searched so far."""
         action = int(self.frames["best_action"][0])
         return None if action == _NO_ACTION else action
+
+    @property
+    def nodes(self) -> int:
+        return int(self.progress["nodes"][0])
 
     @property
     def value(self) -> int:
@@ -125,7 +134,7 @@ def advance(rules: Rules, search: Search, steps: int) -> bool:
         elif ply == 0:
             return True
         else:
-            _remember(search.table, frame)
+            _remember(search.table, frame, progress.generation)
             progress.ply -= 1
             _back_up(search, ply - 1)
     return False
@@ -142,7 +151,7 @@ def _try_next_move(rules: Rules, search: Search, ply: int) -> bool:
     progress.nodes += 1
 
     moves_again = state[MOVER] == before[MOVER]
-    if moves_again and ply > 0 and progress.nodes > progress.chain_nodes:
+    if moves_again and ply > 0 and progress.nodes > progress.selective_after:
         frame.count = frame.tried
     child.depth = frame.depth if moves_again else frame.depth - 1
     child.sign = -1 if search.rivals[progress.seat] >> state[MOVER] & 1 else 1
@@ -157,15 +166,15 @@ def _try_next_move(rules: Rules, search: Search, ply: int) -> bool:
     same_side = child.sign == frame.sign
     child.alpha = alpha if same_side else -frame.beta
     child.beta = frame.beta if same_side else -alpha
-    child.key = _hash(state, progress.salt)
+    child.key = _hash(state)
     return _expand(rules, search, ply + 1)
 
 
 @kernel
 def _expand(rules: Rules, search: Search, ply: int) -> bool:
-    frame = search.frames[ply]
+    progress, frame = search.progress[0], search.frames[ply]
     entry = _entry_for(search.table, frame.key)
-    known = entry.key == frame.key
+    known = entry.key == frame.key + progress.generation
     # A value from another depth would make the result depend on the order of the search.
     if known and entry.depth == frame.depth:
         if entry.lower >= frame.beta or entry.lower == entry.upper:
@@ -174,13 +183,19 @@ def _expand(rules: Rules, search: Search, ply: int) -> bool:
         if entry.upper <= frame.alpha:
             frame.best = entry.upper
             return False
+    frame.best = -_INFINITY
+    stands_pat = frame.depth == 1 and progress.nodes > progress.selective_after
+    if stands_pat:
+        frame.best = frame.sign * kernels.estimate(rules, search.states[ply], progress.seat)
+        if frame.best >= frame.beta:
+            return False
     kernels.fill_mask(rules, search.states[ply], search.mask)
     kernels.rank(rules, search.states[ply], search.ranks)
     if known:
         search.ranks[entry.action] = _INFINITY
-    frame.count = _order_moves(search.mask, search.ranks, search.moves[ply])
-    frame.tried = 0
-    frame.best = -_INFINITY
+    count = _order_moves(search.mask, search.ranks, search.moves[ply])
+    frame.count, frame.tried = 1 if stands_pat else count, 0
+    frame.best_action = search.moves[ply, 0]
     return True
 
 
@@ -210,9 +225,9 @@ def _back_up(search: Search, ply: int) -> None:
 
 
 @kernel
-def _remember(table: Array, frame: Any) -> None:
+def _remember(table: Array, frame: Any, generation: np.uint64) -> None:
     entry = _entry_for(table, frame.key)
-    entry.key = frame.key
+    entry.key = frame.key + generation
     entry.depth = frame.depth
     entry.action = frame.best_action
     entry.lower = frame.best if frame.best > frame.alpha else -_INFINITY
@@ -225,8 +240,8 @@ def _entry_for(table: Array, key: np.uint64) -> Any:
 
 
 @kernel
-def _hash(state: Array, salt: np.uint64) -> np.uint64:
-    key = salt * _HASH_MULTIPLIER
+def _hash(state: Array) -> np.uint64:
+    key = _HASH_MULTIPLIER
     for value in state:
         key = (key ^ np.uint64(value)) * _HASH_MULTIPLIER
         key ^= key >> np.uint64(32)

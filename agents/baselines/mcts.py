@@ -9,6 +9,7 @@ import numpy as np
 
 from osotrio.agents.agent import SeededAgent
 from osotrio.agents.baselines.simple import greedy_action, random_action
+from osotrio.agents.locks import Lock
 from osotrio.envs import Game, State
 from osotrio.envs.core import header, kernels
 from osotrio.envs.core.chance import draw
@@ -61,6 +62,7 @@ class MctsAgent(SeededAgent):
     def __init__(self, game: Game, options: MctsOptions, rng: np.random.Generator) -> None:
         super().__init__(game, format_spec("mcts", options), rng)
         self._options = options
+        self._lock = Lock()
         # Between two sides, narrow trees win at equal time. Playouts need greedy's help to take
         # up chains, and to block for one another at a table of three or four.
         has_two_sides = len(set(game.sides)) == 2
@@ -83,17 +85,21 @@ class MctsAgent(SeededAgent):
         )
         self._advance(0)  # Compile now, not on the first move's clock.
 
-    def choose(self, state: State) -> int:
+    def _pick(self, state: State, rng: np.random.Generator) -> int:
+        with self._lock:
+            self._search(state, int(rng.integers(2**62)))
+            return self._best_action(state.current_player)
+
+    def _search(self, state: State, stream: int) -> None:
         deadline, tree = monotonic() + (self._options.seconds or math.inf), self._tree
         tree.root[:] = state.array
-        tree.counters[:] = self.rng.integers(2**62), 1
+        tree.counters[:] = stream, 1
         tree.nodes[0] = (0, -1, 0, 0, 0, 0, 0, 0)
         for done in range(0, self._simulations, self._slice):
             self._advance(min(self._slice, self._simulations - done))
             root = tree.nodes[0]
             if root["is_proven"] or root["children"] == 1 or monotonic() > deadline:
                 break
-        return self._best_action(state.current_player)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.game, self._options, self.rng)  # A copy needs none of the tree.
@@ -131,13 +137,8 @@ def _simulate(rules: Rules, tree: _Tree, count: int, style: _Style) -> None:
         node = nodes[index]
         was_proven = node.is_proven
         node.is_proven |= state[OVER]
-        while not (state[OVER] or was_proven):
-            number = draw(tree.counters, _STREAM)
-            if style.plays_out_greedily:
-                action = greedy_action(rules, state, number, tree.mask, tree.ranks)
-            else:
-                action = random_action(rules, state, number, tree.mask, tree.ranks)
-            kernels.play(rules, state, action)
+        if not (state[OVER] or was_proven):
+            _play_out(rules, tree, style.plays_out_greedily)
         for seat in range(len(tree.outcomes)):
             if was_proven:
                 tree.outcomes[seat] = node.value[seat]
@@ -146,6 +147,22 @@ def _simulate(rules: Rules, tree: _Tree, count: int, style: _Style) -> None:
                 if node.is_proven:
                     node.value[seat] = tree.outcomes[seat]
         _back_up(nodes, index, tree.outcomes)
+
+
+@kernel
+def _play_out(rules: Rules, tree: _Tree, greedily: bool) -> None:
+    state, mask, ranks = tree.state, tree.mask, tree.ranks
+    if greedily:
+        kernels.rank(rules, state, ranks)
+    while not state[OVER]:
+        number = draw(tree.counters, _STREAM)
+        if greedily:
+            action = greedy_action(rules, state, number, mask, ranks)
+        else:
+            action = random_action(rules, state, number, mask, ranks)
+        kernels.play(rules, state, action)
+        if greedily and not state[OVER]:
+            kernels.rerank(rules, state, action, ranks)
 
 
 @kernel

@@ -3,20 +3,22 @@
 import dataclasses
 import math
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from osotrio.agents.agent import SeededAgent
 from osotrio.agents.baselines.alphabeta import DECISIVE, Search, advance
-from osotrio.agents.baselines.simple import greedy_move, ranked_moves
+from osotrio.agents.baselines.simple import greedy_move, move_ranks, ranked_moves
+from osotrio.agents.locks import Lock
 from osotrio.envs import Game, State
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.options import Range, Seconds, format_spec
 
 # Work is positions times the size of a state, which is roughly time on any grid.
 _WORK_PER_SLICE = 100_000
-_CHAIN_WORK = 200_000_000
+_TIMED_CHAIN_WORK = 200_000_000
+_WORK_PER_GAME = 400_000_000
 _NO_LIMIT = 2**62
 
 
@@ -26,49 +28,81 @@ class MinimaxOptions:
     seconds: Seconds | None = None
 
 
+def position_limit(game: Game, depth: int) -> int:
+    """The positions that one search may visit. Only chains can make a shallow tree huge.
+
+    Each level beyond the default multiplies it by the usual growth of alpha-beta's tree.
+    """
+    if not game.has_chains:
+        return _NO_LIMIT
+    usual = _WORK_PER_GAME // (game.max_moves * game.state_size)
+    growth = math.isqrt(game.num_actions ** max(depth - game.search_depth, 0))
+    return min(usual * growth, _NO_LIMIT)
+
+
 class MinimaxAgent(SeededAgent):
     """Given both `depth` and `seconds`, it stops at whichever comes first."""
 
     def __init__(self, game: Game, options: MinimaxOptions, rng: np.random.Generator) -> None:
         super().__init__(game, format_spec("minimax", options), rng)
-        self._seconds = options.seconds
+        self._options = options
         self._depth = options.depth or (game.max_moves if options.seconds else game.search_depth)
+        self._positions = position_limit(game, self._depth)
         self._search = Search.allocate(game)
+        self._lock = Lock()
         self._slice = max(_WORK_PER_SLICE // game.state_size, 1)
-        self._chain_nodes = _CHAIN_WORK // game.state_size if game.has_chains else _NO_LIMIT
         # Compile now, so that it does not count against the first move's clock.
         advance(game.rules, self._search, 0)
         greedy_move(game.new_state(), rng)
         ranked_moves(game.new_state(), None)
 
-    def choose(self, state: State) -> int:
-        actions = self.rng.permutation(state.legal_actions())
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_search": None}  # A copy needs none of the table.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _search=Search.allocate(state["game"]))
+
+    def _pick(self, state: State, rng: np.random.Generator) -> int:
+        actions = rng.permutation(state.legal_actions())
         if len(actions) == 1:
             return int(actions[0])
-        self._search.forget()
-        if self._seconds is not None:
-            deadline = monotonic() + self._seconds
+        with self._lock:
+            self._search.forget()
+            if self._options.seconds is None:
+                return self._search_within_limit(state, actions)
+            deadline = monotonic() + self._options.seconds
             # Depth 1 sees no reply, so where it must decide, greedy's order breaks its ties.
-            return self._deepen(state, np.array(ranked_moves(state, self.rng)), deadline)
-        self._run(state, actions, self._depth, math.inf)
-        assert self._search.best_action is not None
-        return self._search.best_action
+            best = self._deepen(state, np.array(ranked_moves(state, rng)), deadline)
+        return greedy_move(state, rng) if best is None else best
 
-    def _deepen(self, state: State, actions: Array, deadline: float) -> int:
+    def _search_within_limit(self, state: State, actions: Array) -> int:
+        """Exact if the limit allows. Else a second, selective search improves on greedy's move."""
+        search = self._search
+        search.begin(state, actions, self._depth, selective_after=_NO_LIMIT)
+        if not self._run(self._positions, math.inf):
+            ranks = move_ranks(self.game, state.array[None])[0]
+            actions = actions[np.argsort(-ranks[actions], kind="stable")]
+            search.begin(state, actions, self._depth, selective_after=0)
+            self._run(self._positions, math.inf)
+        return int(actions[0]) if search.best_action is None else search.best_action
+
+    def _deepen(self, state: State, actions: Array, deadline: float) -> int | None:
         """The best move so far goes first, so that even an unfinished depth can be trusted."""
-        best = None
+        search, best, game = self._search, None, self.game
+        selective_after = _TIMED_CHAIN_WORK // game.state_size if game.has_chains else _NO_LIMIT
         for depth in range(1, self._depth + 1):
-            finished = self._run(state, actions, depth, deadline)
-            if self._search.best_action is not None and (finished or best is not None):
-                best = self._search.best_action
+            search.begin(state, actions, depth, selective_after)
+            finished = self._run(_NO_LIMIT, deadline)
+            if search.best_action is not None and (finished or best is not None):
+                best = search.best_action
                 actions = np.concatenate([[best], actions[actions != best]])
-            if monotonic() > deadline or abs(self._search.value) >= DECISIVE:
+            if monotonic() > deadline or abs(search.value) >= DECISIVE:
                 break
-        return greedy_move(state, self.rng) if best is None else best
+        return best
 
-    def _run(self, state: State, actions: Array, depth: int, deadline: float) -> bool:
-        self._search.begin(state, actions, depth, self._chain_nodes)
+    def _run(self, positions: int, deadline: float) -> bool:
+        """Whether the search finished within both limits."""
         while not advance(self.game.rules, self._search, self._slice):
-            if monotonic() > deadline:
+            if self._search.nodes >= positions or monotonic() > deadline:
                 return False
         return True

@@ -11,6 +11,8 @@ from osotrio.envs.core.compiled import entry_point, kernel
 from osotrio.envs.core.header import Array
 from osotrio.envs.core.kernels import Rules
 
+_LOWEST_RANK = np.int32(-(2**31))
+
 
 @dataclasses.dataclass(frozen=True)
 class NoOptions:
@@ -24,8 +26,8 @@ class RandomAgent(SeededAgent):
         super().__init__(game, "random", rng)
         self.choose_rows(game.new_state().array[None], np.zeros(1))  # Compile now, off the clock.
 
-    def choose(self, state: State) -> int:
-        return random_move(state, self.rng)
+    def _pick(self, state: State, rng: np.random.Generator) -> int:
+        return random_move(state, rng)
 
     def choose_rows(self, states: Array, draws: Array) -> Array:
         return _choose_rows(self.game, states, draws, greedily=False)
@@ -38,8 +40,8 @@ class GreedyAgent(SeededAgent):
         super().__init__(game, "greedy", rng)
         self.choose(game.new_state())  # Compile now, not on the first move's clock.
 
-    def choose(self, state: State) -> int:
-        return greedy_move(state, self.rng)
+    def _pick(self, state: State, rng: np.random.Generator) -> int:
+        return greedy_move(state, rng)
 
     def choose_rows(self, states: Array, draws: Array) -> Array:
         return greedy_moves(self.game, states, draws)
@@ -93,6 +95,7 @@ def _fill_actions(
 ) -> None:
     for row in range(len(states)):
         if greedily:
+            kernels.rank(rules, states[row], ranks)
             out[row] = greedy_action(rules, states[row], draws[row], mask, ranks)
         else:
             out[row] = random_action(rules, states[row], draws[row], mask, ranks)
@@ -111,15 +114,15 @@ def random_action(rules: Rules, state: Array, draw: float, mask: Array, listed: 
 
 @kernel
 def greedy_action(rules: Rules, state: Array, draw: float, mask: Array, ranks: Array) -> int:
-    """A `draw` from [0, 1) picks among the legal actions of the highest rank."""
+    """A `draw` from [0, 1) picks among the legal actions that are highest in the given `ranks`."""
     kernels.fill_mask(rules, state, mask)
-    kernels.rank(rules, state, ranks)
-    best = ties = 0
+    best, ties = _LOWEST_RANK, 0
+    for action in range(len(mask)):  # These two loops have no branch, so they are vectorized.
+        best = max(best, np.int32(ranks[action] if mask[action] else _LOWEST_RANK))
     for action in range(len(mask)):
-        if mask[action]:
-            if ties == 0 or ranks[action] > best:
-                best, ties = ranks[action], 0
-            if ranks[action] == best:
-                ranks[ties] = action  # The ranks before this action have been read.
-                ties += 1
-    return int(ranks[int(draw * ties)])
+        ties += mask[action] & (ranks[action] == best)
+    to_skip, action = int(draw * ties), -1
+    while to_skip >= 0:
+        action += 1
+        to_skip -= mask[np.uint64(action)] & (ranks[np.uint64(action)] == best)
+    return action

@@ -52,8 +52,8 @@ class PerfectAgent(SeededAgent):
             raise InputError(f"{game.spec} is too large for perfect: {game.why_not_perfect}")
         self._play = PerfectPlay(game)
 
-    def choose(self, state: State) -> int:
-        return self._play.move(state, self.rng)
+    def _pick(self, state: State, rng: np.random.Generator) -> int:
+        return self._play.move(state, rng)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,8 +68,8 @@ class ExpertAgent(SeededAgent):
         self._play = PerfectPlay(game)
         greedy_move(game.new_state(), np.random.default_rng(0))
 
-    def choose(self, state: State) -> int:
+    def _pick(self, state: State, rng: np.random.Generator) -> int:
         if state.array[PLACED] >= self._perfect_from:
             with contextlib.suppress(SolveLimitError):  # Dozens of words are there for the taking.
-                return self._play.move(state, self.rng)
-        return greedy_move(state, self.rng)
+                return self._play.move(state, rng)
+        return greedy_move(state, rng)

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 
+from osotrio.agents.locks import Lock
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core import kernels
 from osotrio.envs.core.compiled import long_entry_point
@@ -40,6 +41,7 @@ class Prover:
         self.visited = 0
         self.seconds_spent = 0.0
         self._seconds = seconds
+        self._lock = Lock()
         self._on_progress = on_progress
         self._sizes = [int(table_bytes) // BUCKET_BYTES]
         while self._sizes[-1] * BUCKET_BYTES >= _GROWTH * _SMALLEST_TABLE:
@@ -49,9 +51,11 @@ class Prover:
 
     def reaches(self, state: State, margin: int) -> bool:
         """Whether the mover can end with at least this margin."""
-        answer = self._run(state, margin, _QUICK_VISITS)
-        while answer == UNKNOWN:
-            answer = self._run(state, margin, _NO_LIMIT)
+        state = state.clone()  # Other threads run meanwhile, and may be using the original.
+        with self._lock:
+            answer = self._run(state, margin, _QUICK_VISITS)
+            while answer == UNKNOWN:
+                answer = self._run(state, margin, _NO_LIMIT)
         return answer == YES
 
     def _compile(self) -> None:

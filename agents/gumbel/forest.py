@@ -46,7 +46,7 @@ _SETTINGS = np.dtype(
         *((name, np.int64) for name in ("simulations", "considered", "leaves_per_tree")),
         *((name, np.int64) for name in ("solve_from", "solver_visits", "solves_every_move")),
         *((name, np.int64) for name in ("num_players", "num_trees", "num_leaves")),
-        *((name, np.float64) for name in ("value_scale", "draw_value")),
+        *((name, np.float64) for name in ("value_scale", "draw_value", "loss_value")),
     ]
 )
 

@@ -56,13 +56,14 @@ class Search:
         self.game = game
         self.settings = settings
         self.most_trees = most_trees
-        self._capacity = capacity = tree_nodes(game, settings)
+        self._capacity = capacity = _tree_nodes(game, settings)
         require_memory("the search", most_trees * capacity * node_bytes(game))
         self.forest = Forest.allocate(game, most_trees, capacity, settings.leaves_per_tree)
         self.memory = solver_memory(game)
         solves = settings.solve_from is not None and not game.why_unsolvable
         chosen = vars(settings) | {"solve_from": settings.solve_from if solves else _NEVER}
-        for name, value in (chosen | {"num_players": game.num_players}).items():
+        facts = {"num_players": game.num_players, "loss_value": game.loss_value}
+        for name, value in (chosen | facts).items():
             self.forest.settings[name] = value
 
     def forget_proofs(self) -> None:
@@ -108,6 +109,6 @@ class Search:
         self.forest.settings["simulations"] = min(forecast, self.settings.simulations)
 
 
-def tree_nodes(game: Game, settings: SearchSettings) -> int:
+def _tree_nodes(game: Game, settings: SearchSettings) -> int:
     solved_moves = 0 if settings.solve_from is None else game.num_actions
     return 2 + settings.simulations + solved_moves

@@ -123,6 +123,12 @@ def conclude(rules: Rules, forest: Forest, actions: Array, policies: Array) -> N
                     policy[action] = by_edge[index] / members
 
 
+@inlined
+def is_loss(proven_value: float, loss_value: float) -> bool:
+    """A loss is -1 between two sides, but -1/2 among three, and -1/3 among four."""
+    return abs(proven_value - loss_value) < _TINY
+
+
 @kernel
 def _best_edge(forest: Forest, tree: int, root: int) -> int:
     nodes, edges = forest.nodes, forest.edges[root]
@@ -133,7 +139,10 @@ def _best_edge(forest: Forest, tree: int, root: int) -> int:
         child = edges[index].child
         if is_proven(nodes, child):
             value = float(nodes[child].value[nodes[root].mover])
-            standing = 2 + value if nodes[root].status == PROVEN else 1.0 if value > -1 else -1.0
+            if nodes[root].status == PROVEN:
+                standing = 2 + value
+            else:
+                standing = -1.0 if is_loss(value, forest.settings[0].loss_value) else 1.0
         else:
             standing = 1.0 if forest.contends[tree, index] and has_value(nodes, child) else 0.0
         if (standing, scores[index]) > best_rank:

@@ -1,7 +1,9 @@
 """A network with what it was trained for, and its opinion of positions."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +11,21 @@ import torch
 from torch import nn
 
 from osotrio.agents.neural.architecture import Architecture
-from osotrio.envs import Game
+from osotrio.envs import Game, InputError
 from osotrio.envs.core.header import MOVER, Array
 from osotrio.envs.core.observer import action_masks, encode
 
 _INPUTS_WORTH_THREADS = 100_000
+_SAMPLE_POSITIONS = 16
+
+
+class NotFiniteError(InputError):
+    """A network has NaN or infinity in its weights or its outputs."""
+
+
+def require_finite(what: str, tensors: Iterable[torch.Tensor]) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise NotFiniteError(f"the network's {what} are NaN or infinite")
 
 
 class Analysis(NamedTuple):
@@ -46,7 +58,8 @@ class Model(NamedTuple):
         """Logits, and values for each seat from the mover on, for a batch of derived planes."""
         with torch.inference_mode(), _threads_for(planes):
             device = next(self.network.parameters()).device
-            logits, values = self.network(torch.from_numpy(planes).to(device).float())
+            logits, values = self.network(torch.from_numpy(planes).float().to(device))
+            require_finite("outputs", [logits.sum() + values.sum()])
             if self.architecture.draw_value is not None:
                 return logits.cpu().numpy(), values.tanh().cpu().numpy()
             own = values.clamp(-1, 1).cpu().numpy()
@@ -57,7 +70,22 @@ class Model(NamedTuple):
     def judge(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: the policy over the legal actions, and values by absolute seat."""
         logits, values = self.evaluate(encode(self.game, states))
-        logits = np.where(action_masks(self.game, states), np.nan_to_num(logits), -np.inf)
+        logits = np.where(action_masks(self.game, states), logits, -np.inf)
         weights = np.exp(logits - logits.max(axis=1, keepdims=True))
         places = (np.arange(self.game.num_players) - states[:, MOVER, None]) % self.game.num_players
         return weights / weights.sum(axis=1, keepdims=True), np.take_along_axis(values, places, 1)
+
+    def check(self) -> None:
+        """Refuse a network that has diverged, by its weights and its outputs along one game."""
+        require_finite("weights", self.network.state_dict().values())
+        self.evaluate(encode(self.game, sample_states(self.game)))
+
+
+@functools.lru_cache(8)
+def sample_states(game: Game) -> Array:
+    """A few positions from all stages of one random game."""
+    state, rng, states = game.new_state(), np.random.default_rng(0), []
+    while not state.is_over:
+        states.append(state.array.copy())
+        state.apply(int(rng.choice(state.legal_actions())))
+    return np.stack(states[:: math.ceil(len(states) / _SAMPLE_POSITIONS)])

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from osotrio.agents.neural.architecture import Architecture, model_file
-from osotrio.agents.neural.model import Model
+from osotrio.agents.neural.model import Model, NotFiniteError
 from osotrio.agents.neural.networks import build_network, weight_shapes
 from osotrio.agents.neural.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
@@ -48,12 +48,18 @@ def load_model(path: Path, game: Game | None = None) -> Model:
     if game.rules_spec != trained_on.rules_spec:
         raise InputError(f"{path} is a model for {trained_on.spec}, not for {game.spec}")
     shapes = {name: tuple(weight.shape) for name, weight in weights.items()}
-    if shapes != weight_shapes(game, architecture):
+    are_numbers = all(weight.is_floating_point() for weight in weights.values())
+    if not are_numbers or shapes != weight_shapes(game, architecture):
         raise InputError(f"{path} is damaged: its weights do not fit the network that it names")
     with torch.device("meta"):  # Draws no random weights, so the caller's generator is untouched.
         network = build_network(game, architecture)
     network.load_state_dict(weights, assign=True)
-    return Model(game, architecture, network.float())
+    model = Model(game, architecture, network.float())
+    try:
+        model.check()
+    except NotFiniteError as error:
+        raise InputError(f"{path} cannot play, since its training diverged: {error}") from None
+    return model
 
 
 def _describe(metadata: Mapping[str, str]) -> tuple[Game, Architecture]:

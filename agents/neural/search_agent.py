@@ -11,13 +11,14 @@ from osotrio.agents.exact.book import book_values, has_book
 from osotrio.agents.exact.solver import after
 from osotrio.agents.exact.traps import trap_rates
 from osotrio.agents.gumbel.forest import node_bytes
-from osotrio.agents.gumbel.search import Findings, Search, SearchSettings, tree_nodes
+from osotrio.agents.gumbel.search import Findings, Search, SearchSettings
+from osotrio.agents.gumbel.selection import is_loss
+from osotrio.agents.locks import Lock
 from osotrio.agents.neural.model import Analysis, Model
 from osotrio.envs import State
 from osotrio.envs.core.header import MOVER, PLACED, Array
 
-_FOREST_BYTES = 2**28
-_MOST_TREES = 32
+_TIMED_TREE_BYTES = 2**30
 _TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
 _SOLVER_VISITS = 350_000
 _SOLVER_VISITS_PER_SECOND = 1_200_000  # Of `seconds`, which gives it about a third of them.
@@ -27,6 +28,9 @@ _LEAVES = {"mlp": 32, "conv": 8, "pool": 32}  # Enough that calling torch costs 
 
 
 class SearchAgent(BatchAgent):
+    """Each position is searched alone. Among others it would share their proofs, and the network's
+    rounding would depend on the batch, so its move could change."""
+
     def __init__(
         self, model: Model, name: str, simulations: int | None, seconds: float | None, solver: bool
     ) -> None:
@@ -39,7 +43,7 @@ class SearchAgent(BatchAgent):
         self._has_book = solver and has_book(game)
         if simulations is None:
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
-            simulations = int(min(most, 4 * _FOREST_BYTES // node_bytes(game)))
+            simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
         visits = int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS
         settings = SearchSettings(
             simulations,
@@ -49,8 +53,8 @@ class SearchAgent(BatchAgent):
         if solver and not game.why_unsolvable:
             solve_from = game.quick_from - _SOLVER_HEAD_START
             settings = dataclasses.replace(settings, solve_from=solve_from, solver_visits=visits)
-        trees = _FOREST_BYTES // (tree_nodes(game, settings) * node_bytes(game))
-        self._search = Search(game, settings, 1 if seconds else min(max(trees, 1), _MOST_TREES))
+        self._search = Search(game, settings, most_trees=1)
+        self._lock = Lock()
         # Compile and read the book now, not on the first move's clock.
         self._search.run(game.new_state().array[None], model.evaluate, seconds=0)
         self._from_book(game.new_state().array)
@@ -61,37 +65,37 @@ class SearchAgent(BatchAgent):
 
     def choose_rows(self, states: Array, draws: Array) -> Array:
         actions = np.array([self._from_book(state) for state in states])
-        rows, size = np.flatnonzero(actions < 0), self._search.most_trees
-        for part in np.split(rows, range(size, len(rows), size)) if len(rows) else []:
-            actions[part] = self._run(states[part]).actions
+        for row in np.flatnonzero(actions < 0):
+            actions[row] = self._run(states[row]).actions[0]
         return actions
 
     def analyze(self, state: State) -> Analysis:
         self.check_states([state])
-        findings, booked = self._run(state.array[None]), self._from_book(state.array)
+        findings, booked = self._run(state.array.copy()), self._from_book(state.array)
         action = int(findings.actions[0]) if booked < 0 else booked
         return Analysis(action, findings.policies[0], findings.values[0])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.name, *self._options)  # A copy needs no trees.
 
-    def _run(self, states: Array) -> Findings:
-        self._search.forget_proofs()
-        found = self._search.run(states, self.model.evaluate, seconds=self._seconds)
-        own_values = found.values[np.arange(len(states)), states[:, MOVER]]
-        for row in np.flatnonzero(found.is_proven & (own_values < 1)).tolist():
-            value = -1 if own_values[row] == -1 else 0
-            found.actions[row] = self._most_testing(row, states[row], found.policies[row], value)
+    def _run(self, state: Array) -> Findings:
+        with self._lock:
+            self._search.forget_proofs()
+            found = self._search.run(state[None], self.model.evaluate, seconds=self._seconds)
+            value = found.values[0, state[MOVER]]
+            if found.is_proven[0] and value < 1:
+                result = -1 if is_loss(value, self.game.loss_value) else 0
+                found.actions[0] = self._most_testing(state, found.policies[0], result)
         return found
 
-    def _most_testing(self, tree: int, array: Array, policy: Array, value: int) -> int:
+    def _most_testing(self, array: Array, policy: Array, value: int) -> int:
         """Of moves proven equal: the best trap, and then the one that looks best to the network."""
         state, actions = State(self.game, array), np.flatnonzero(policy)
         children = [after(state, action) for action in actions.tolist()]
         values = self.model.judge(np.stack([child.array for child in children]))[1]
         hopes = np.where([child.is_over for child in children], -1, values[:, state.current_player])
         actions = actions[np.argsort(-hopes - _TRUST_IN_POLICY * np.log(policy[actions]))]
-        visits, memory = self._search.solver_visits_left(tree), self._search.memory
+        visits, memory = self._search.solver_visits_left(0), self._search.memory
         if visits <= 0:
             return int(actions[0])
         return int(actions[trap_rates(self.game, array, actions, value, memory, visits).argmax()])

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from osotrio.envs import InputError
-from osotrio.envs.core.errors import quote
+from osotrio.envs.core.options import check_version
 
 _LENGTH_BYTES = 8  # A file begins with the length of its JSON header.
 
@@ -34,7 +34,10 @@ class TensorFormat:
             "format_version": str(version),
             "sha256": _checksum(on_cpu),
         }
-        return _with_sorted_header(safetensors.torch.save(on_cpu, {**metadata, **labels}))
+        content = _with_sorted_header(safetensors.torch.save(on_cpu, {**metadata, **labels}))
+        if len(content) > self.max_bytes:
+            raise InputError(f"the {self.kind} would be over {self.max_bytes >> 20:,} MiB")
+        return content
 
     def read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         if not path.is_file():
@@ -62,12 +65,7 @@ class TensorFormat:
                 f"{path} is a safetensors file, but not an osotrio {self.kind} "
                 f"such as a run's {self.kind}.safetensors"
             )
-        version = metadata.get("format_version")
-        if version not in [str(known + 1) for known in range(self.version)]:
-            raise InputError(
-                f"{path} has {self.kind} format version {quote(version)}, and this osotrio reads "
-                f"up to version {self.version}: a newer format needs a newer osotrio"
-            )
+        check_version(path, metadata.get("format_version"), self.version)
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:

@@ -155,3 +155,23 @@ def test_a_position_with_countless_chains_still_gets_a_scoring_move():
     mover, before = state.current_player, state.scores()
     state.apply(make_agent("minimax", game, seed=0).act(state))
     assert state.scores()[mover] > before[mover]
+
+
+@pytest.mark.parametrize("spec", ["oso:diagonals=true", "oso:rows=12,cols=12,claims=manual"])
+def test_a_move_visits_a_bounded_number_of_positions_and_a_seed_fixes_it(spec):
+    game = make_game(spec)
+    states = [state for state, _ in random_game(game, 0)][20::9]
+    limit, plays = minimax.position_limit(game, game.search_depth), []
+    for order in (states, states[::-1]):
+        agent, arrays = make_agent("minimax", game), np.stack([each.array for each in order])
+        plays.append(agent.choose_rows(arrays, np.full(len(order), 0.5)).tolist())
+    assert plays[0] == plays[1][::-1]
+    visits = []
+    for state in states:
+        agent.act(state)
+        visits.append(agent._search.nodes)
+    assert 0 < max(visits) <= limit + agent._slice
+
+
+def test_otrio_has_no_such_bound():
+    assert minimax.position_limit(make_game("otrio:colors_per_player=2"), 4) > 10**18

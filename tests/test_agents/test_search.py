@@ -10,6 +10,7 @@ from osotrio.agents.gumbel.forest import solver_memory
 from osotrio.agents.gumbel.search import Search, SearchSettings
 from osotrio.envs import State, make_game
 from osotrio.envs.core.header import PLACED
+from support import random_game
 from support.endings import best_returns, late_position
 
 
@@ -117,3 +118,29 @@ def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
                 assert rate == np.mean([answers[answer] < 0 for answer in top])
                 traps += rate > 0
     assert traps > 3
+
+
+@pytest.mark.parametrize("spec", ["otrio", "otrio:num_players=3", "otrio:num_players=4"])
+def test_a_proven_loss_is_avoided_with_any_number_of_sides(spec):
+    """Even where the policy favours it, and all else looks as bad."""
+    game, avoided = make_game(spec), 0
+    for seed in range(40):
+        for state, _ in random_game(game, seed):
+            losing = [move for move in state.legal_actions() if loses_at_once(after(state, move))]
+            safe = len(state.legal_actions()) - len(losing)
+            if losing and safe and not can_win(state):
+                noise = 100.0 * np.isin(np.arange(game.num_actions), losing)
+                settings = SearchSettings(200, considered=game.num_actions)
+                found = search_with(clueless, state, settings, noise)
+                if not found.is_proven[0]:
+                    assert found.actions[0] not in losing
+                    avoided += 1
+    assert avoided > 5
+
+
+def can_win(state):
+    return any(after(state, move).winners() for move in state.legal_actions())
+
+
+def loses_at_once(child):
+    return not child.is_over and can_win(child)
