@@ -2,25 +2,20 @@
 
 import importlib
 import inspect
-import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
-
-from osotrio.agents.agent import Agent, BatchAgent
+from osotrio.agents.agent import Agent, BuiltInAgent
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.core import observer
 from osotrio.envs.core.errors import quote
-from osotrio.envs.core.header import MOVER, Array
+from osotrio.envs.core.header import Array
 
 Policy = Callable[[Array, Array], Any]
 
 
-class FunctionAgent(Agent):
+class FunctionAgent(BuiltInAgent):
     """Calls `(observation, mask) -> action` with the mover's planes."""
 
     def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
@@ -36,12 +31,15 @@ class FunctionAgent(Agent):
         self._derived_planes = derived_planes or bool(getattr(function, "derived_planes", False))
         game.new_state().observation(0, self._derived_planes)  # Compile now, not on the clock.
 
-    def choose(self, state: State) -> int:
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        return [self._ask(state) for state in states]
+
+    def _ask(self, state: State) -> int:
         planes = state.observation(state.current_player, self._derived_planes)
         return self.game.to_action(self._function(planes, state.action_mask()))
 
 
-class ActingAgent(Agent):
+class ActingAgent(BuiltInAgent):
     """An object that has `act(state)`, without being an `Agent`."""
 
     def __init__(self, game: Game, name: str, player: Any) -> None:
@@ -49,54 +47,8 @@ class ActingAgent(Agent):
         self.deterministic = bool(getattr(player, "deterministic", False))
         self._player = player
 
-    def choose(self, state: State) -> int:
-        return self.game.to_action(self._player.act(state.clone()))
-
-
-class Sb3Agent(BatchAgent):
-    """A model's favourite legal action. The mask is applied here, since `predict` may ignore it."""
-
-    deterministic = True
-
-    def __init__(self, game: Game, name: str, model: Any) -> None:
-        super().__init__(game, name)
-        self._policy = getattr(model, "policy", model)
-        self._space = space = model.observation_space
-        self._in_dict = isinstance(space, spaces.Dict)
-        known = self._in_dict and {"observation"} <= set(space) <= {"observation", "action_mask"}
-        self._shape = (space["observation"] if known else space).shape or ()
-        plain, derived = math.prod(game.observation_shape), math.prod(game.encoding_shape)
-        views = {derived: "encoded", plain + derived: "both", plain: "plain"}
-        self._view = views.get(math.prod(self._shape))
-        if self._view is None or model.action_space != spaces.Discrete(game.num_actions):
-            raise InputError(
-                f"{name} was not made for {game.spec}: it has {model.action_space} actions and "
-                f"observes {quote(self._shape or space)}, not {game.num_actions} and "
-                f"{game.observation_shape}"
-            )
-        self.choose(game.new_state())  # Compile now, not on the first move's clock.
-
-    def choose_rows(self, states: Array, draws: Array) -> Array:
-        import torch
-
-        masks = observer.action_masks(self.game, states)
-        if self._view == "encoded":
-            planes = observer.encode(self.game, states)
-        else:
-            planes = observer.observe(self.game, states, states[:, MOVER], self._view == "both")
-        observation: Any = planes.reshape(-1, *self._shape)
-        if self._in_dict:
-            parts = {"observation": observation, "action_mask": masks}
-            observation = {key: parts[key] for key in self._space}
-        policy = self._policy
-        policy.set_training_mode(False)
-        with torch.no_grad():
-            tensors, _ = policy.obs_to_tensor(observation)
-            if hasattr(policy, "q_net"):
-                merits = policy.q_net(tensors)
-            else:
-                merits = policy.get_distribution(tensors).distribution.logits
-        return np.asarray(np.where(masks, merits.nan_to_num().cpu().numpy(), -np.inf).argmax(1))
+    def choose_many(self, states: Sequence[State]) -> list[int]:
+        return [self.game.to_action(self._player.act(state.clone())) for state in states]
 
 
 def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name: str = "") -> Agent:
@@ -109,9 +61,8 @@ def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name:
         player.check_game(game)
         return player
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
-        policy = getattr(player, "policy", player)
-        if not (hasattr(policy, "q_net") or hasattr(policy, "get_distribution")):
-            raise InputError(f"{name} does not score each action: wrap it in a function")
+        from osotrio.agents.sb3.agent import Sb3Agent  # Importing torch takes seconds.
+
         return Sb3Agent(game, name, player)
     if callable(getattr(player, "act", None)):
         return ActingAgent(game, name, player)

@@ -1,0 +1,1 @@
+"""A stable-baselines3 model of a user's as an agent."""
