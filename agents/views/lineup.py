@@ -1,5 +1,6 @@
 """Who sits in the seats that the learner does not hold."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -27,10 +28,15 @@ class DrawnLineup:
         self._derived_planes = derived_planes
         self._agents: list[Agent] = []
         self._seated = np.zeros((tables, game.num_players), np.int64)
+        self._first_offered = np.zeros(tables, np.int64)
+        self._offered = np.zeros(tables, np.int64)
+        """A row draws from so many agents, which stand together in the list."""
         self.replace(opponent)
 
-    def replace(self, opponent: Player | Sequence[Player]) -> None:
-        """For the games that begin from now on."""
+    def replace(
+        self, opponent: Player | Sequence[Player], rows: Array | slice = slice(None)
+    ) -> None:
+        """For the games that begin on these rows from now on."""
         players = opponent if isinstance(opponent, list | tuple) else [opponent]
         if not players:
             raise InputError("the list of opponents is empty")
@@ -38,15 +44,22 @@ class DrawnLineup:
             make_agent(player, self._game, derived_planes=self._derived_planes)
             for player in players
         ]
-        playing, renumbered = np.unique(self._seated, return_inverse=True)
-        self._seated = renumbered.reshape(self._seated.shape)
-        self._agents = [self._agents[index] for index in playing] if self._agents else []
-        self._first_offered = len(self._agents)
+        self._first_offered[rows], self._offered[rows] = len(self._agents), len(newcomers)
         self._agents += newcomers
+        self._drop_unused()
+
+    def _drop_unused(self) -> None:
+        is_used = np.zeros(len(self._agents), np.bool_)
+        is_used[self._seated] = True
+        firsts, rows = np.unique(self._first_offered, return_index=True)
+        for first, count in zip(firsts, self._offered[rows], strict=True):
+            is_used[first : first + count] = True
+        places = np.cumsum(is_used) - 1
+        self._seated, self._first_offered = places[self._seated], places[self._first_offered]
+        self._agents = list(itertools.compress(self._agents, is_used))
 
     def draw(self, rows: Array, draws: Array) -> None:
-        offered = len(self._agents) - self._first_offered
-        self._seated[rows] = self._first_offered + draws * offered
+        self._seated[rows] = self._first_offered[rows, None] + draws * self._offered[rows, None]
 
     def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
         if len(self._agents) == 1:

@@ -1,13 +1,19 @@
 """One seat in each of many games, as a stable-baselines3 `VecEnv`."""
 
+import time
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import (
+    VecEnvIndices,
+    VecEnvStepReturn,
+    tile_images,
+)
 
 from osotrio.agents.factory import Player
+from osotrio.agents.views.rows import Rows
 from osotrio.agents.views.tables import INFO_KEYS, Tables
 from osotrio.envs import Game
 from osotrio.envs.batch import as_column
@@ -37,7 +43,18 @@ class Sb3VecEnv(VecEnv):
         self.tables = tables = Tables(game, num_envs, **settings)
         self.game = tables.game
         actions = spaces.Discrete(self.game.num_actions)
-        super().__init__(len(tables.rows), self._observation_space(), actions)
+        observations, metadata = self._observation_space(), dict(self.metadata)
+        self._rows = Rows(
+            self,
+            tables,
+            render_mode=self.render_mode,
+            metadata=metadata,
+            observation_space=observations,
+            action_space=actions,
+        )
+        super().__init__(len(tables.rows), observations, actions)
+        self.metadata = metadata
+        self._began = time.monotonic()
 
     def set_opponent(self, opponent: Player) -> None:
         """From each row's next episode on."""
@@ -48,10 +65,11 @@ class Sb3VecEnv(VecEnv):
 
     def reset(self) -> Any:
         for row, seed in enumerate(self._seeds):
-            self.tables.seed(row, seed)
+            self._rows.seed(row, seed)
         self._reset_seeds()
+        self._reset_options()
         self._deal(self.tables.rows)
-        self.reset_infos = self._infos(np.zeros(self.num_envs, np.bool_))
+        self.reset_infos = self._plain_infos(self.tables.rows)
         return self._observe()
 
     def step_async(self, actions: Array) -> None:
@@ -59,19 +77,26 @@ class Sb3VecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         rewards = self._play(self._actions).astype(np.float32)
-        done = self.tables.over
-        infos = self._infos(done)
-        self._deal(np.flatnonzero(done))
+        done = self.tables.over | self.tables.truncated
+        infos, ended = self._infos(done), np.flatnonzero(done)
+        self._deal(ended)
+        for row, info in zip(ended.tolist(), self._plain_infos(ended), strict=True):
+            self.reset_infos[row] = info
         return self._observe(), rewards, done, infos
 
     def get_images(self) -> list[Array]:
         return [render(self.tables.state(row), "rgb_array") for row in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
-        """`rgb_array` tiles every game. The text modes show the first."""
-        if (mode or self.render_mode) == "rgb_array":
-            return super().render(mode)
-        return render(self.tables.state(0), checked_mode(mode or self.render_mode))
+        """`rgb_array` tiles every game. `human` prints each, and the other modes give the first."""
+        chosen = checked_mode(mode or self.render_mode)
+        if chosen == "rgb_array":
+            return tile_images(self.get_images())
+        if chosen != "human":
+            return render(self.tables.state(0), chosen)
+        for row in range(self.num_envs):
+            render(self.tables.state(row), chosen)
+        return None
 
     # What self-play training changes.
 
@@ -80,6 +105,8 @@ class Sb3VecEnv(VecEnv):
 
     def _observe(self) -> Any:
         observation = self.tables.observe()
+        if self.render_mode == "human":
+            self.render()
         self.tables.referee.start_clock()
         return observation
 
@@ -90,37 +117,40 @@ class Sb3VecEnv(VecEnv):
         return self.tables.step(self.tables.rows, actions)
 
     def _infos(self, done: Array) -> list[dict[str, Any]]:
-        infos: list[dict[str, Any]] = [
-            dict(zip(INFO_KEYS, row, strict=True)) for row in self.tables.infos().tolist()
-        ]
-        last = self.tables.observe(done)
-        for index, row in enumerate(np.flatnonzero(done)):
+        """A step's, with the statistics that SB3's `Monitor` adds at the end of an episode."""
+        tables = self.tables
+        infos = self._plain_infos(tables.rows)
+        for info, is_cut in zip(infos, (done & ~tables.over).tolist(), strict=True):
+            info["TimeLimit.truncated"] = is_cut
+        last, seconds = tables.observe(done), round(time.monotonic() - self._began, 6)
+        for index, row in enumerate(np.flatnonzero(done).tolist()):
             infos[row]["terminal_observation"] = {key: rows[index] for key, rows in last.items()}
-            infos[row]["TimeLimit.truncated"] = False
+            payoff = round(tables.returns.item(row), 6)
+            infos[row]["episode"] = {"r": payoff, "l": tables.lengths.item(row), "t": seconds}
         return infos
 
-    # The rest of SB3's interface. There are no inner environments: this object answers for all.
+    def _plain_infos(self, rows: Array) -> list[dict[str, Any]]:
+        return [dict(zip(INFO_KEYS, row, strict=True)) for row in self.tables.infos(rows).tolist()]
+
+    # The rest of SB3's interface, in which each row is an environment of its own.
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        rows = self._get_indices(indices)
-        if attr_name == "game_state":
-            return [self.tables.state(row) for row in rows]
-        return [getattr(self, attr_name) for _ in rows]
+        return self._rows.get(attr_name, self._rows.chosen(indices))
 
     def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name) or attr_name == "game_state"
+        return self._rows.has(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        setattr(self, attr_name, value)
+        for row in self._rows.chosen(indices):
+            self._rows.assign(attr_name, row, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        result, rows = getattr(self, method_name)(*args, **kwargs), self._get_indices(indices)
-        return [result[row] if method_name == "action_masks" else result for row in rows]
+        return self._rows.call(method_name, self._rows.chosen(indices), *args, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False] * len(self._rows.chosen(indices))
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -16,15 +16,17 @@ from osotrio.envs.core import chance, kernels, observer
 from osotrio.envs.core.compiled import entry_point
 from osotrio.envs.core.header import FORFEITED, MOVER, OVER, PLACED, SCORES, WINNERS, Array, forfeit
 from osotrio.envs.core.kernels import Rules
-from osotrio.envs.core.options import Seed, checked
+from osotrio.envs.core.options import Range, Seed, checked
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, checked_seat_rule
 from osotrio.envs.core.registry import game_for_env
 
 Observation = dict[str, Array]
 INFO_KEYS = ("winner", "score", "forfeit", "seat")
 
+_StepLimit = Annotated[int, Range(1, 10**18)]
 _LATE = -1  # In place of an action.
 _STARTER, _PLAYED, _FIRST_MOVE = range(3)  # A row of the moves, which pictures need.
+_NO_LIMIT = 2**62
 _NOTHING = np.empty(0, np.int64)
 _UNMASKED = (
     "an illegal action forfeited the game. Choose among the actions in the mask, which is "
@@ -47,6 +49,7 @@ class Tables:
         move_seconds: float | None = None,
         clock: Clock = time.monotonic,
         derived_planes: bool = False,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self.game = game = game_for_env(game, options, Tables)
@@ -56,6 +59,7 @@ class Tables:
             checked_seat_rule(game, "seat", seat),
             checked_seat_rule(game, "first_player", first_player),
         ]
+        self._most_steps = checked("max_episode_steps", max_episode_steps, _StepLimit | None)
         self.referee = Referee(move_seconds, illegal, clock)
         self.opponents = DrawnLineup(game, count, opponent, self.derived_planes)
         self.lineup: Lineup = self.opponents
@@ -65,6 +69,12 @@ class Tables:
         self.streams = np.random.default_rng().integers(2**62, size=count)
         self.unpaid = np.zeros(count)
         """The learner's rewards that it has not been told of."""
+        self.lengths = np.zeros(count, np.int64)
+        """The learner's steps in each episode."""
+        self.returns = np.zeros(count)
+        """Its rewards in them."""
+        self.has_ended = np.zeros(count, np.bool_)
+        """Whether the learner was told that the episode is over."""
         self._moves = np.zeros((count, _FIRST_MOVE + game.max_moves), np.int16)
         self._games_dealt = np.zeros(count, np.int64)
         self._openings = np.stack([game.new_state(seat).array for seat in range(game.num_players)])
@@ -94,10 +104,11 @@ class Tables:
         self.lineup.draw(rows, draws[:, 2:])
         states = self._openings[starters]
         self.states[rows] = opening(states) if opening else states
-        self.unpaid[rows] = self._moves[rows, _PLAYED] = 0
+        self.unpaid[rows] = self.lengths[rows] = self._moves[rows, _PLAYED] = 0
+        self.returns[rows], self.has_ended[rows] = 0, False
         self._moves[rows, _STARTER] = starters
         self._games_dealt[rows] += 1
-        self._has_begun = True
+        self._has_begun = self._has_begun or bool(self._games_dealt.all())
         self._let_opponents_move(rows)
 
     def step(self, rows: Array, actions: Array) -> Array:
@@ -118,11 +129,18 @@ class Tables:
         self._let_opponents_move(live)
         rewards = self.unpaid[rows]
         self.unpaid[rows] = 0
+        self.lengths[rows] += 1
+        self.returns[rows] += rewards
         return rewards
 
     @property
     def over(self) -> Array:
         return np.asarray(self.states[:, OVER] != 0)
+
+    @property
+    def truncated(self) -> Array:
+        """As in Gymnasium's `TimeLimit`, a game that ends on its last step is truncated too."""
+        return self.lengths >= (self._most_steps or _NO_LIMIT)
 
     def observe(self, rows: Array | slice = slice(None)) -> Observation:
         states = self.states[rows]
@@ -133,14 +151,15 @@ class Tables:
             "action_mask": observer.action_masks(self.game, states),
         }
 
-    def masks(self) -> Array:
+    def masks(self, rows: Array | slice = slice(None)) -> Array:
         self.require_begun()
-        return observer.action_masks(self.game, self.states).view(np.bool_)
+        return observer.action_masks(self.game, self.states[rows]).view(np.bool_)
 
-    def infos(self) -> Array:
+    def infos(self, rows: Array | slice = slice(None)) -> Array:
         """`(rows, INFO_KEYS)`, for the learner."""
-        infos = np.empty((len(self.rows), len(INFO_KEYS)), np.int64)
-        _fill_infos(self.states, self.seats, infos)
+        seats = self.seats[rows]
+        infos = np.empty((len(seats), len(INFO_KEYS)), np.int64)
+        _fill_infos(self.states[rows], seats, infos)
         return infos
 
     def state(self, row: int) -> State:

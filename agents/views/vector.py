@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from osotrio.agents.factory import Player
+from osotrio.agents.views.rows import Rows
 from osotrio.agents.views.tables import INFO_KEYS, Observation, Tables
 from osotrio.envs import InputError
 from osotrio.envs.batch import as_column
@@ -46,11 +47,18 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
         self.render_mode = checked_mode(render_mode)
         self._tables = tables = Tables(game, num_envs, **settings)
         self.num_envs = len(tables.rows)
-        self._has_ended = np.zeros(self.num_envs, np.bool_)
         self.single_observation_space = observation_space(tables.game, tables.derived_planes)
         self.single_action_space = spaces.Discrete(tables.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._rows = Rows(
+            self,
+            tables,
+            render_mode=self.render_mode,
+            metadata=self.metadata,
+            observation_space=self.single_observation_space,
+            action_space=self.single_action_space,
+        )
 
     def set_opponent(self, opponent: Player) -> None:
         """From each row's next episode on."""
@@ -61,13 +69,20 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
 
     def call(self, name: str, *arguments: Any, **settings: Any) -> tuple[Any, ...]:
         """One result a row, so that code written for `SyncVectorEnv` works here too."""
-        if name == "game_state":
-            return tuple(map(self._tables.state, range(self.num_envs)))
-        member = getattr(self, name)
-        result = member(*arguments, **settings) if callable(member) else member
-        return tuple(result) if name in ("action_masks", "render") else (result,) * self.num_envs
+        rows = self._rows.chosen(None)
+        if callable(self._rows.get(name, [0])[0]):
+            return tuple(self._rows.call(name, rows, *arguments, **settings))
+        return tuple(self._rows.get(name, rows))
 
     get_attr = call
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or a tuple has one value a row. Anything else is for all of them."""
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"give one {name}, or a list of {self.num_envs}, not {len(values)}")
+        for row, value in enumerate(values):
+            self._rows.assign(name, row, value)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
@@ -78,31 +93,32 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
             chosen = as_column("reset_mask", options["reset_mask"], self.num_envs, np.bool_)
         rows = np.flatnonzero(chosen)
         for row in rows.tolist() if seed is not None else ():
-            self._tables.seed(row, seeds[row])
+            self._rows.seed(row, seeds[row])
         super().reset(seed=seeds[0])
         self._tables.deal(rows)
-        self._has_ended[rows] = False
         return self._observe(), self._infos(chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
         tables, everyone = self._tables, np.ones(self.num_envs, np.bool_)
         actions = as_column("actions", actions, self.num_envs, np.int64)
-        playing, waiting = np.flatnonzero(~self._has_ended), np.flatnonzero(self._has_ended)
+        playing, waiting = np.flatnonzero(~tables.has_ended), np.flatnonzero(tables.has_ended)
         if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise RuntimeError(f"the game on row {waiting[0]} is over: reset it by reset_mask")
         rewards = np.zeros(self.num_envs)
         rewards[playing] = tables.step(playing, actions[playing])
-        ended = tables.over & ~self._has_ended
+        over, truncated = tables.over & ~tables.has_ended, tables.truncated & ~tables.has_ended
+        ended = over | truncated
         finals: Infos = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             finals, waiting = self._finals(ended), np.flatnonzero(ended)
         else:
-            self._has_ended = ended.copy()
+            tables.has_ended |= ended
         tables.deal(waiting)
-        return self._observe(), rewards, ended, ~everyone, finals | self._infos(everyone)
+        return self._observe(), rewards, over, truncated, finals | self._infos(everyone)
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(render(state, self.render_mode) for state in self.call("game_state"))
+        states = map(self._tables.state, range(self.num_envs))
+        return tuple(render(state, self.render_mode) for state in states)
 
     def _seeds(self, seed: Any) -> list[int | None]:
         if seed is None:

@@ -1,0 +1,86 @@
+"""The rows of a vector environment as single environments, for `get_attr` and its like."""
+
+import functools
+import inspect
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+
+from osotrio.agents.views.single import SingleAgentEnv
+from osotrio.agents.views.tables import Tables
+from osotrio.envs import InputError
+from osotrio.envs.core.errors import quote
+
+
+class Rows:
+    """Each is made when it is first asked for. What it lacks, the vector environment answers."""
+
+    def __init__(self, owner: object, tables: Tables, **attributes: Any) -> None:
+        self._owner = owner
+        self._tables = tables
+        self._attributes = attributes
+        self._envs: dict[int, SingleAgentEnv] = {}
+        self._seeds: dict[int, int] = {}
+        self._names_set: set[str] = set()
+
+    def __getitem__(self, row: int) -> SingleAgentEnv:
+        if row not in self._envs:
+            self._envs[row] = SingleAgentEnv.in_vector(self._tables, row, **self._attributes)
+        env = self._envs[row]
+        if row in self._seeds:
+            env._np_random, env._np_random_seed = seeding.np_random(self._seeds.pop(row))
+        return env
+
+    def seed(self, row: int, seed: int | None) -> None:
+        self._tables.seed(row, seed)
+        if seed is not None:
+            self._seeds[row] = int(seed)
+
+    def chosen(self, indices: Any) -> list[int]:
+        """Row numbers from None for all, a number or several. Negative ones count from the end."""
+        count = len(self._tables.rows)
+        if indices is None:
+            return list(range(count))
+        rows = list(indices) if isinstance(indices, Iterable) else [indices]
+        for row in rows:
+            if not isinstance(row, numbers.Integral) or not -count <= int(row) < count:
+                raise IndexError(f"there is no row {quote(row)} among {count} environments")
+        return [int(row) % count for row in rows]
+
+    def has(self, name: str) -> bool:
+        holders = (SingleAgentEnv, self[0], self._owner)
+        return any(hasattr(holder, name) for holder in holders)
+
+    def get(self, name: str, rows: list[int]) -> list[Any]:
+        return [getattr(self._holder(row, name), name) for row in rows]
+
+    def assign(self, name: str, row: int, value: Any) -> None:
+        settings = [*inspect.signature(Tables).parameters, *vars(self._tables.game.options)]
+        if name in ("game_state", *settings) and name not in ("count", "options"):
+            way = "call set_opponent" if name == "opponent" else "make another environment"
+            raise InputError(f"set_attr cannot change {name}: {way}")
+        setattr(self[row], name, value)
+        self._names_set.add(name)
+
+    def call(self, name: str, rows: list[int], *arguments: Any, **settings: Any) -> list[Any]:
+        """Masks are found, and an opponent is made, once for all the rows."""
+        is_plain = name not in self._names_set
+        if name == "action_masks" and is_plain and not arguments and not settings:
+            return list(self._tables.masks(np.array(rows, np.int64)))
+        if name == "set_opponent" and is_plain:
+            replace = functools.partial(self._tables.opponents.replace, rows=np.array(rows, int))
+            replace(*arguments, **settings)
+            return [None] * len(rows)
+        if rows and self._holder(rows[0], name) is self._owner:
+            if len(set(rows)) < len(self._tables.rows):
+                raise InputError(f"{name} belongs to the whole vector environment, not to a row")
+            return [getattr(self._owner, name)(*arguments, **settings)] * len(rows)
+        return [method(*arguments, **settings) for method in self.get(name, rows)]
+
+    def _holder(self, row: int, name: str) -> object:
+        env = self[row]
+        is_own = hasattr(SingleAgentEnv, name) or name in vars(env)
+        return env if is_own or not hasattr(self._owner, name) else self._owner
