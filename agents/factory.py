@@ -35,7 +35,7 @@ _NAMED: dict[str, tuple[Any, type]] = {
     "perfect": (PerfectAgent, NoOptions),
 }
 PRETRAINED = "pretrained"
-_FILE_PREFIX = "file:"
+FILE_PREFIX = "file:"
 PYTHON_PREFIX = "python:"
 
 
@@ -111,7 +111,7 @@ def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | No
     name = spec.partition(":")[0].strip().lower()
     if spec.startswith(PYTHON_PREFIX) or name in BASELINES:
         return None
-    path = os.path.expanduser(spec.removeprefix(_FILE_PREFIX))  # noqa: PTH111
+    path = os.path.expanduser(spec.removeprefix(FILE_PREFIX))  # noqa: PTH111
     if name in (*_NAMED, PRETRAINED) and not os.path.isfile(f"{path}/{MODEL_NAME}"):  # noqa: PTH113
         return (None, parse_spec(spec, "agent")[1]) if name == PRETRAINED else None
     stem, _, listed = path.rpartition(":")
@@ -119,7 +119,7 @@ def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | No
     exists = os.path.exists
     if not exists(path) and "=" in listed and exists(stem):
         return Path(stem), parse_spec(f":{listed}", "agent")[1]
-    if exists(path) or spec.startswith(_FILE_PREFIX):
+    if exists(path) or spec.startswith(FILE_PREFIX):
         return Path(path), {}
     raise InputError(
         f"there is no agent or file {quote(spec)}; give {', '.join(_NAMED)}, {PRETRAINED}, "

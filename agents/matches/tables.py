@@ -8,6 +8,8 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from osotrio.envs.core.errors import printable
+
 _TAGS = {"bold": "b", "dim": "small"}
 
 
@@ -55,5 +57,6 @@ def _html_text(content: object) -> str:
 
 
 def csv_text(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """A spreadsheet would run a cell that begins like a formula, and a terminal an escape code."""
+    text = printable(text)
     return f"'{text}" if text.lstrip()[:1] in "=+-@" else text

@@ -28,7 +28,9 @@ def play_batches(
             pool = held.enter_context(local_pool(min(workers, len(batches))))
         else:
             pool = cluster
-            players = [cluster.share(_portable(each, field.game)) for each in players]
+            players = [_portable(each, field.game) for each in players]
+        names = [printable(entrant.name) for entrant in field.entrants]
+        players = list(map(pool.share, players, names))
         while True:
             for batch in itertools.islice(waiting, pool.size - len(pool)):
                 pool.submit(batch.pair, play_batch, batch, *(players[each] for each in batch.pair))
@@ -37,10 +39,9 @@ def play_batches(
             try:
                 yield pool.next_result()[1]
             except WorkerDiedError as error:
-                suspects = {field.entrants[number].name for pair in error.keys for number in pair}
-                names = printable(", ".join(sorted(suspects)))
+                pair = ", ".join(sorted(names[number] for number in error.key))
                 raise ChildProcessError(
-                    f"a worker process died again and again in games between {names}"
+                    f"a worker process died again and again in games between {pair}"
                 ) from None
 
 

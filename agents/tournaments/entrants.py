@@ -6,9 +6,19 @@ import hashlib
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from osotrio.agents.factory import BASELINES, Player, make_agent, shared_game, split_model_spec
+from osotrio.agents.factory import (
+    BASELINES,
+    FILE_PREFIX,
+    AgentSpec,
+    Player,
+    is_model_file,
+    make_agent,
+    shared_game,
+    split_model_spec,
+)
 from osotrio.agents.neural.architecture import model_file
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.errors import quote
@@ -75,11 +85,50 @@ def _entrant(name: str, player: Player, game: Game) -> Entrant:
         agent = make_agent(player, game, seed=0)
     identity, spec = agent.name, None
     if isinstance(player, str | os.PathLike):
-        spec = os.fspath(player)
-        path, options = split_model_spec(player) or (None, {})
-        if path:
-            listed = ",".join(f"{key}={value}" for key, value in options.items())
-            suffix, content = f":{listed}" * bool(listed), model_file(path).read_bytes()
-            identity = f"the model {hashlib.sha256(content).hexdigest()[:16]}{suffix}"
-            spec = f"file:{path.absolute()}{suffix}"
+        spec = absolute_spec(player)
+        if is_model_file(player):
+            identity = _model_identity(player)
     return Entrant(name or agent.name, player, identity, spec, agent.deterministic)
+
+
+def absolute_spec(spec: AgentSpec) -> str:
+    """The same agent, from any folder."""
+    if not is_model_file(spec):
+        return os.fspath(spec)
+    path, suffix = _path_and_suffix(spec)
+    return f"{FILE_PREFIX}{path.absolute()}{suffix}"
+
+
+def relocated(spec: str, identity: str, folder: Path, named: Sequence[str]) -> str:
+    """A stored spec, or else one for the same model in its new place.
+
+    That is among the `named` specs, or it has moved along with the tournament's folder: then its
+    path ends as before, below one of the folders around that one.
+    """
+    if not spec.startswith(FILE_PREFIX):
+        return spec
+    suffix = "".join(str(identity).partition(":")[1:])
+    parts = Path(spec.removeprefix(FILE_PREFIX).removesuffix(suffix)).parts
+    around = [folder.absolute(), *folder.absolute().parents, Path.cwd()]
+    places = [home.joinpath(*parts[cut:]) for cut in range(1, len(parts) + 1) for home in around]
+    for candidate in [spec, *named, *(f"{FILE_PREFIX}{place}{suffix}" for place in places)]:
+        with contextlib.suppress(InputError, OSError):
+            if is_model_file(candidate) and _model_identity(candidate) == identity:
+                return absolute_spec(candidate)
+    raise InputError(
+        f"the model that played as {spec.removeprefix(FILE_PREFIX)} is no longer there: "
+        "give its new path before --resume"
+    )
+
+
+def _model_identity(spec: AgentSpec) -> str:
+    path, suffix = _path_and_suffix(spec)
+    with model_file(path).open("rb") as file:
+        return f"the model {hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{suffix}"
+
+
+def _path_and_suffix(spec: AgentSpec) -> tuple[Path, str]:
+    path, options = split_model_spec(spec) or (None, {})
+    assert path is not None
+    listed = ",".join(f"{key}={value}" for key, value in options.items())
+    return path, f":{listed}" if listed else ""

@@ -1,18 +1,23 @@
 """A tournament's folder: its settings, the games so far, and at the end its results."""
 
+import codecs
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from osotrio.agents.matches.records import GameRecord, read_records
+from osotrio.agents.matches.records import MAX_BYTES, GameRecord, read_records
 from osotrio.agents.tournaments.entrants import Field
 from osotrio.agents.tournaments.schedule import Settings
 from osotrio.agents.tournaments.standings import FORMAT_VERSION, Tournament
-from osotrio.envs import InputError
+from osotrio.envs import Game, InputError
 from osotrio.envs.core.errors import quote
-from osotrio.envs.core.files import is_unused, read_versioned_json, write_atomically
+from osotrio.envs.core.files import MAX_JSON_BYTES, is_unused, read_versioned_json, write_atomically
+
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # As an editor may save the file.
+_OTHER_BYTES = (
+    4096  # Of a record, beside its moves and names, with the longest reason for a forfeit.
+)
 
 
 class TournamentFolder:
@@ -30,6 +35,19 @@ class TournamentFolder:
                 f"{self.path} is neither empty nor a tournament's: choose another folder"
             )
 
+    def require_room(self, games: int, game: Game, names: Sequence[str]) -> None:
+        """Refuse a tournament whose games might not fit into a file that can be read again."""
+        longest_move = max(len(game.format_move(action)) for action in range(game.num_actions))
+        longest_name = max(len(json.dumps(name)) for name in names)
+        record = (
+            game.max_moves * (longest_move + 4) + game.num_players * longest_name + _OTHER_BYTES
+        )
+        if games * record > MAX_BYTES:
+            raise InputError(
+                f"{games:,} games of {game.spec} could take over {MAX_BYTES >> 30} GiB, too large "
+                f"a record file: the limit for these is {MAX_BYTES // record:,} games"
+            )
+
     def begin(self, settings: Settings, field: Field) -> list[GameRecord]:
         """Returns the games already played."""
         wanted = json.loads(json.dumps(vars(settings)))
@@ -42,10 +60,13 @@ class TournamentFolder:
             "specs": [entrant.spec for entrant in field.entrants],
             "anchor": settings.agents[field.anchor],
         }
-        write_atomically(self._settings, json.dumps(content, indent=2).encode())
+        encoded = json.dumps(content, indent=2).encode()
+        if len(encoded) > MAX_JSON_BYTES:
+            raise InputError("the agents' names are too long to store: give shorter ones")
+        write_atomically(self._settings, encoded)
         if not self._games.exists():
             return []
-        self._mend_last_line()
+        self._drop_unfinished_writes()
         try:
             return read_records(self._games)
         except InputError as error:
@@ -80,9 +101,10 @@ class TournamentFolder:
                 "choose another folder"
             )
 
-    def _mend_last_line(self) -> None:
-        """A crash can leave half a line, whose game is then played again."""
+    def _drop_unfinished_writes(self) -> None:
+        """A crash can leave half a line, or zero bytes anywhere. Those games are played again."""
         content = self._games.read_bytes()
-        whole, _, last = content.rpartition(b"\n")
-        if last.strip(b"\0 \r"):
-            os.truncate(self._games, len(whole) + bool(whole))
+        *lines, _unfinished = content.split(b"\n")
+        whole = b"".join(line + b"\n" for line in lines if b"\0" not in line)
+        if whole != content and not content.startswith(_UTF_16_MARKS):
+            write_atomically(self._games, whole)

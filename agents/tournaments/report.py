@@ -21,7 +21,7 @@ def as_csv(results: Tournament) -> str:
     page = io.StringIO()
     writer = csv.writer(page)
     columns = ["agent", "elo", "elo_low", "elo_high", "games", "score", "forfeits"]
-    writer.writerow(columns + [f"against {name}" for name in names])
+    writer.writerow(columns + [csv_text(f"against {name}") for name in names])
     for each in results.standings:
         ratings = (f"{elo:.1f}" for elo in each.rating)
         row = [csv_text(each.agent), *ratings, each.games, f"{each.score:.4f}"]

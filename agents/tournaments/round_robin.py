@@ -65,6 +65,7 @@ def tournament(
         if out is not None:
             folder = TournamentFolder(Path(out).expanduser())
             folder.require_usable()
+            folder.require_room(len(schedule.fixtures), game, settings.agents)
             held.enter_context(locked(folder.path, "playing a tournament"))
             records = _match_up(folder.begin(settings, field), schedule, settings)
         batches = _batches(schedule, settings, records)

@@ -9,13 +9,15 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import cloudpickle
 import ray
-from ray import cloudpickle
+import ray.cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from osotrio.agents.workers import guest
 from osotrio.agents.workers.connection import connected
 from osotrio.agents.workers.pool import ATTEMPTS, Job, WorkerDiedError
+from osotrio.agents.workers.sending import Parcel
 from osotrio.envs import InputError
 from osotrio.envs.core.machine import cores
 
@@ -24,7 +26,7 @@ _POLL_SECONDS = 0.5
 _SECONDS_WITHOUT_CPUS = 300  # Time for a node to be replaced.
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
-cloudpickle.register_pickle_by_value(guest)
+ray.cloudpickle.register_pickle_by_value(guest)
 
 
 class Cluster:
@@ -44,9 +46,9 @@ class Cluster:
             )
         self._check_nodes()
 
-    def share(self, value: object) -> object:
+    def share(self, value: object, name: str) -> object:
         """An argument for many jobs. Each node fetches it once, and each job gets its own copy."""
-        return ray.put(_pickled(value))
+        return ray.put(_pickled(value, name))
 
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
         job = Job(key, _packed(function, *arguments))
@@ -100,7 +102,7 @@ class Cluster:
         except ray.exceptions.RayError as error:
             # Ray retries a task, but would spend a host's retries before it notices a dead node.
             if self._hosts.pop(job.key, None) is None or job.attempt == ATTEMPTS:
-                raise WorkerDiedError([job.key]) from error
+                raise WorkerDiedError(job.key) from error
             self._send_to_host(job._replace(attempt=job.attempt + 1))
             return
         if problem:
@@ -140,7 +142,7 @@ def _packed(*values: object) -> tuple[object, ...]:
     return tuple(value if isinstance(value, ray.ObjectRef) else _pickled(value) for value in values)
 
 
-def _pickled(value: object) -> bytes:
+def _pickled(value: object, label: str = "a job") -> bytes:
     """A user's own module goes along with what it defines, since the workers have no copy of it."""
     owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
     name = getattr(owner, "__module__", None) or ""
@@ -150,7 +152,4 @@ def _pickled(value: object) -> bytes:
         if is_own:
             cloudpickle.register_pickle_by_value(sys.modules[name])
             undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        try:
-            return bytes(cloudpickle.dumps(value))
-        except (TypeError, AttributeError, cloudpickle.pickle.PicklingError) as error:
-            raise InputError(f"{owner.__name__} cannot be sent to a worker: {error}") from None
+        return Parcel(value, label).content

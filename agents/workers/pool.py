@@ -3,7 +3,10 @@
 import collections
 import concurrent.futures
 import contextlib
+import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol
 
@@ -18,19 +21,24 @@ ATTEMPTS = 3
 """A job that is running at the death of this many workers is taken to be the cause."""
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-_IDLE_SECONDS = 30  # After which a worker whose parent was killed gives up.
 
 
 class WorkerDiedError(ChildProcessError):
-    def __init__(self, keys: list[Any]) -> None:
+    """The job with this key is given up. The pool goes on with the others."""
+
+    def __init__(self, key: Any) -> None:
         super().__init__(f"a worker process died {ATTEMPTS} times at the same work")
-        self.keys = keys
+        self.key = key
 
 
 class Pool(Protocol):
     size: int
 
-    def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None: ...
+    def share(self, value: object, name: str) -> object:
+        """An argument for many jobs, made ready once. `name` is for the error if it cannot go."""
+
+    def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
+        """Begin a job. At most `size` may be under way."""
 
     def next_result(self) -> tuple[Any, Any]: ...
 
@@ -50,6 +58,9 @@ class _ThisProcess:
     def __init__(self) -> None:
         self._jobs: collections.deque[Job] = collections.deque()
 
+    def share(self, value: object, name: str) -> object:
+        return value
+
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
         self._jobs.append(Job(key, (function, *arguments)))
 
@@ -62,15 +73,24 @@ class _ThisProcess:
 
 
 class _Processes:
-    """Unlike the standard library's pool, loky's takes functions from a notebook or a script."""
+    """Unlike the standard library's pool, loky's takes functions from a notebook or a script.
+
+    Each worker has an executor to itself, since one death breaks all the jobs of an executor.
+    """
 
     def __init__(self, size: int) -> None:
         import loky
 
         self.size = size
         self._loky = loky
-        self._jobs: dict[concurrent.futures.Future[Any], Job] = {}
-        self._executor = self._start()
+        self._lifeline = multiprocessing.Pipe(duplex=False)
+        self._idle: list[Any] = []
+        self._jobs: dict[concurrent.futures.Future[Any], tuple[Job, Any]] = {}
+
+    def share(self, value: object, name: str) -> object:
+        from osotrio.agents.workers.sending import Parcel
+
+        return Parcel(value, name)
 
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
         self._submit(Job(key, (function, *arguments)))
@@ -78,42 +98,48 @@ class _Processes:
     def next_result(self) -> tuple[Any, Any]:
         while True:
             future, *_ = concurrent.futures.wait(self._jobs, return_when="FIRST_COMPLETED").done
+            job, executor = self._jobs.pop(future)
             if not isinstance(future.exception(), self._loky.BrokenProcessPool):
-                return self._jobs.pop(future).key, future.result()
-            self._restart()
+                self._idle.append(executor)
+                return job.key, future.result()
+            executor.shutdown(kill_workers=True)
+            if job.attempt == ATTEMPTS:
+                raise WorkerDiedError(job.key)
+            self._submit(job._replace(attempt=job.attempt + 1))
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        for executor in [*self._idle, *(executor for _, executor in self._jobs.values())]:
+            executor.shutdown(kill_workers=True)
+        for end in self._lifeline:
+            end.close()
 
     def __len__(self) -> int:
         return len(self._jobs)
 
+    def _submit(self, job: Job) -> None:
+        executor = self._idle.pop() if self._idle else self._start()
+        try:
+            self._jobs[executor.submit(*job.call)] = job, executor
+        except self._loky.BrokenProcessPool:  # It died while it was idle.
+            executor.shutdown(kill_workers=True)
+            self._submit(job)
+
     def _start(self) -> Any:
         return self._loky.ProcessPoolExecutor(
-            self.size,
-            timeout=_IDLE_SECONDS,
-            env=_ONE_THREAD,
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
+            1, env=_ONE_THREAD, initializer=_begin_worker, initargs=self._lifeline[:1]
         )
 
-    def _submit(self, job: Job) -> None:
-        try:
-            future = self._executor.submit(*job.call)
-        except self._loky.BrokenProcessPool as error:
-            future = concurrent.futures.Future()
-            future.set_exception(error)
-        self._jobs[future] = job
 
-    def _restart(self) -> None:
-        """One death breaks the whole executor."""
-        lost = [self._jobs.pop(future) for future in list(self._jobs) if future.exception()]
-        if spent := [job.key for job in lost if job.attempt == ATTEMPTS]:
-            raise WorkerDiedError(spent)
-        self.close()
-        self._executor = self._start()
-        for job in lost:
-            self._submit(job._replace(attempt=job.attempt + 1))
+def _begin_worker(lifeline: Any) -> None:
+    """Leave Ctrl-C to the parent, and die with it: its end of the pipe closes however it dies."""
+
+    def watch() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@ import collections
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -220,3 +221,40 @@ def test_a_worker_that_dies_costs_no_game_unless_it_always_does(tmp_path):
     assert survived.records == calm.records
     with pytest.raises(ChildProcessError, match="between fragile, random"):
         tournament(dying_until(tmp_path / "never"), "otrio", games=20, workers=2)
+
+
+@pytest.mark.parametrize(
+    "zeros", [lambda text: text + b"\0" * 900, lambda text: b"\0" * 300 + text[300:]]
+)
+def test_it_goes_on_after_a_crash_left_zero_bytes(tmp_path, zeros):
+    settings = {"game": "otrio", "games": 4, "workers": 1, "out": tmp_path}
+    whole, games = tournament(FIELD, **settings), tmp_path / "games.jsonl"
+    games.write_bytes(zeros(b"".join(games.read_bytes().splitlines(keepends=True)[:6])))
+    assert tournament(FIELD, **settings).records == whole.records
+
+
+def test_it_goes_on_after_its_folder_or_a_model_has_moved(tmp_path, monkeypatch, capsys):
+    shutil.copytree(DATA / "format-1" / "otrio", tmp_path / "old" / "runs" / "mine")
+    monkeypatch.chdir(tmp_path)
+    field = ["old/runs/mine:simulations=0", "random"]
+    tournament(field, games=2, workers=1, out="old/runs/games")
+    (tmp_path / "old").rename("new")
+    assert main(["tournament", "--resume", "new/runs/games"]) == 0
+    (tmp_path / "new" / "runs" / "mine").rename("other")
+    assert main(["tournament", "--resume", "new/runs/games"]) == 2
+    assert "give its new path" in capsys.readouterr().err
+    assert main(["tournament", "other:simulations=0", "--resume", "new/runs/games"]) == 0
+
+
+def test_games_that_could_not_be_read_again_are_refused_first(tmp_path):
+    game, out = "oso:rows=26,cols=26,diagonals=true,claims=manual", tmp_path / "games"
+    with pytest.raises(InputError, match="too large a record file"):
+        tournament(["random", "greedy"], game, games=100_000, opening_moves=0, out=out)
+    assert not out.exists()
+
+
+def test_no_escape_code_reaches_the_csv(tmp_path):
+    tournament({"\x1b[2Ja\nb": "random", "b": "greedy"}, "otrio", games=2, workers=1, out=tmp_path)
+    lines = (tmp_path / "results.csv").read_text().splitlines()
+    assert len(lines) == 3
+    assert all(map(str.isprintable, lines))
