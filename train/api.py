@@ -13,7 +13,7 @@ from osotrio.agents.matches.report import as_html, as_text
 from osotrio.agents.workers.pool import cluster_at
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.config import TrainConfig, resolve
-from osotrio.train.errors import TrainingInterrupted, resume_hint
+from osotrio.train.errors import TrainingDiverged, TrainingInterrupted, resume_hint
 from osotrio.train.live_curve import LiveCurve
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.progress import COMPILING, Display
@@ -30,6 +30,7 @@ __all__ = [
     "Run",
     "Sweep",
     "TrainConfig",
+    "TrainingDiverged",
     "TrainingInterrupted",
     "fit",
     "sweep",

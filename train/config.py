@@ -1,11 +1,9 @@
 """`TrainConfig`, and how arguments, a config file and defaults become one complete config."""
 
 import dataclasses
-import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.evaluation import GameCount
 from osotrio.agents.workers.pool import WorkerCount
 from osotrio.envs import Game, InputError, make_game
@@ -26,10 +24,6 @@ _ALGOS: dict[str, tuple[Any, Any]] = {
     "alphazero": (AlphaZeroSettings, alphazero.resolve_settings),
 }
 _BUDGET = ("minutes", "steps")
-_USUAL_CELLS = 64
-_MOST_UNTANGLED_CELLS = 36
-_TANGLED_COST = 100
-_MOST_CURVE_CELLS = 144  # Beyond this, games against minimax would use up the training time.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,13 +47,13 @@ class TrainConfig:
     config: Path | None = None
     """A TOML file of these settings, for those not given here."""
     device: str | None = None
-    """cpu, cuda, cuda:N or mps. By default auto: CUDA if there is one, else the CPU."""
+    """cpu, cuda, cuda:N, mps, or auto for CUDA if there is one. By default cpu."""
     threads: Annotated[int, Range(1, 256)] | None = None
     """CPU threads for the network. By default 1: more help only large networks on idle cores."""
     eval_games: GameCount | None = None
-    """Games against each baseline at the end. By default 800, and fewer where minimax is slow."""
+    """Games against each baseline at the end. By default as many as fit, up to 800."""
     curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
-    """The same for each point of the learning curve; 0 for none. By default up to 100."""
+    """The same for each point of the learning curve; 0 for none. By default, up to 100."""
     checkpoint_seconds: Seconds | None = None
     """Time between checkpoints. By default 30."""
     ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)
@@ -81,8 +75,9 @@ class Plan:
     seed: int
     device: str
     threads: int
-    eval_games: int
-    curve_games: int
+    eval_games: int | None
+    curve_games: int | None
+    """None, for either, is as many as fit."""
     checkpoint_seconds: float
     settings: PpoSettings | AlphaZeroSettings
     ray: str | None = None
@@ -93,11 +88,6 @@ class Plan:
         of_steps = steps / self.steps if self.steps else 0.0
         of_time = seconds / (60 * self.minutes) if self.minutes else 0.0
         return min(max(of_steps, of_time), 1.0)
-
-    @property
-    def curve_opponents(self) -> tuple[str, ...]:
-        left_out = ("minimax",) * _is_tangled(self.game) if self.curve_games else BASELINES
-        return tuple(name for name in BASELINES if name not in left_out)
 
     def to_dict(self) -> dict[str, Any]:
         values = _given(dataclasses.replace(self, ray=None, workers=None))
@@ -200,19 +190,15 @@ def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
 
 def plan_for(values: dict[str, Any]) -> Plan:
     game = make_game(values.get("game", "otrio"))
-    # A game against minimax costs at least the square of the grid's area.
-    cells = math.prod(game.observation_shape[:2])
-    affordable = min(1.0, (_USUAL_CELLS / cells) ** 2)
-    evaluated = affordable / (_TANGLED_COST if _is_tangled(game) else 1)
     defaults = {
         "algo": "ppo",
         "minutes": None if "steps" in values else _default_minutes(game),
         "steps": None,
         "seed": 0,
-        "device": "auto",
+        "device": "cpu",
         "threads": 1,
-        "eval_games": max(round(800 * evaluated), 20),
-        "curve_games": round(100 * affordable) if cells <= _MOST_CURVE_CELLS else 0,
+        "eval_games": None,
+        "curve_games": None,
         "checkpoint_seconds": 30.0,
     }
     decided: dict[str, Any] = {**defaults, **values, "game": game}
@@ -226,12 +212,6 @@ def plan_for(values: dict[str, Any]) -> Plan:
         raise InputError("workers play on Ray: give ray too, as in --ray local")
     settings_class, resolve_settings = _ALGOS[algo]
     return Plan(**decided, settings=resolve_settings(settings_class(**given[algo]), game))
-
-
-def _is_tangled(game: Game) -> bool:
-    """Diagonals give a large grid so many chains that one game against minimax takes seconds."""
-    cells = math.prod(game.observation_shape[:2])
-    return bool(getattr(game.options, "diagonals", False)) and cells > _MOST_UNTANGLED_CELLS
 
 
 def _default_minutes(game: Game) -> float:

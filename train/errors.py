@@ -1,19 +1,25 @@
-"""How a run ends early."""
+"""How a run ends early, and how to go on."""
 
-import contextlib
 import shlex
-import signal
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from osotrio.envs.core.errors import InputError
 
-def resume_hint(folder: Path, ray: str | None = None, command: str = "train") -> str:
-    flags = ["--resume", str(folder), *(["--ray", ray] if ray else [])]
-    return f"go on with: osotrio {command} {shlex.join(flags)}"
+
+def resume_hint(
+    folder: Path, ray: str | None = None, command: str = "train", again: Sequence[str] = ()
+) -> str:
+    """The command that goes on, quoted for this system's shell. `again` are its first arguments."""
+    words = [*again, "--resume", str(folder), *(["--ray", ray] if ray else [])]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return f"go on with: osotrio {command} {join(words)}"
 
 
 class StoppedError(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM stopped a command, and the message says how to go on."""
+    """A signal stopped a command, and the message says how to go on."""
 
     def __init__(self, message: str, signal: int) -> None:
         super().__init__(message)
@@ -21,20 +27,14 @@ class StoppedError(KeyboardInterrupt):
 
 
 class TrainingInterrupted(StoppedError):  # noqa: N818
-    """Ctrl-C or SIGTERM stopped training, and a checkpoint was written."""
+    """Ctrl-C, SIGTERM or a closed terminal stopped training, and a checkpoint was written."""
 
     def __init__(self, folder: Path, signal: int, ray: str | None = None) -> None:
         super().__init__(f"stopped and saved; {resume_hint(folder, ray)}", signal)
         self.folder = folder
 
 
-@contextlib.contextmanager
-def stopping_on_sigterm() -> Iterator[None]:
-    def stop(number: int, frame: object) -> None:
-        raise StoppedError("interrupted", number)
+class TrainingDiverged(InputError):  # noqa: N818
+    """The network's numbers overflowed. `folder` holds the last checkpoint from before that."""
 
-    callers_handler = signal.signal(signal.SIGTERM, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, callers_handler)
+    folder: Path

@@ -1,10 +1,7 @@
-"""The process-wide things that training borrows: device, threads, generators and signals."""
+"""The process-wide things that training borrows: the device, threads and generators."""
 
 import contextlib
-import signal
-import threading
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -16,7 +13,8 @@ from osotrio.envs.core.errors import quote
 # ruff: noqa: NPY002  (stable-baselines3 shuffles with NumPy's global generator)
 
 
-def pick_device(name: str) -> torch.device:
+def pick_device(name: str, worker: int | None = None) -> torch.device:
+    """The device of this name. Unless it names one GPU, numbered workers take the GPUs in turn."""
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     available = ["cpu", *["cuda"] * bool(gpus), *gpus, *["mps"] * torch.backends.mps.is_available()]
     wanted = name.strip().lower()
@@ -26,6 +24,8 @@ def pick_device(name: str) -> torch.device:
         raise InputError(
             f"there is no device {quote(name)} here; choose from auto, {', '.join(available)}"
         )
+    if wanted == "cuda" and worker is not None:
+        wanted = gpus[worker % len(gpus)]
     return torch.device(wanted)
 
 
@@ -57,26 +57,3 @@ def seeded(seed: int, threads: int, device: torch.device) -> Iterator[None]:
     finally:
         restore_generators(callers_states, device)
         torch.set_num_threads(callers_threads)
-
-
-class StopRequest:
-    """Notes Ctrl-C or SIGTERM, so that training can stop between updates. A second one raises."""
-
-    def __init__(self) -> None:
-        self.signal: int | None = None
-        self._replaced: dict[int, Any] = {}
-
-    def __enter__(self) -> "StopRequest":
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                self._replaced[number] = signal.signal(number, self._note)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        for number, handler in self._replaced.items():
-            signal.signal(number, handler)
-
-    def _note(self, number: int, frame: FrameType | None) -> None:
-        if self.signal is not None:
-            raise KeyboardInterrupt
-        self.signal = number

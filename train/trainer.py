@@ -2,25 +2,25 @@
 
 import contextlib
 import functools
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import torch
 
-from osotrio.agents import Evaluation, evaluate
+from osotrio.agents import Evaluation
 from osotrio.agents.exact.grading import Grade, grade_beside_baselines
 from osotrio.agents.exact.positions import has_shipped_positions
 from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.report import as_json
 from osotrio.agents.neural.agent import PolicyAgent
-from osotrio.agents.neural.model import Model
+from osotrio.agents.neural.model import Model, NotFiniteError
 from osotrio.agents.neural.model_file import encode_model
-from osotrio.envs import State
 from osotrio.envs.core.files import write_atomically
 from osotrio.train.config import Plan, check_same_run
-from osotrio.train.errors import TrainingInterrupted
-from osotrio.train.evaluating import evaluate_against
+from osotrio.train.errors import TrainingDiverged, TrainingInterrupted
+from osotrio.train.examiner import Examiner
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.progress import COMPILING, Display
 from osotrio.train.runs.checkpoint import load_checkpoint, save_checkpoint
@@ -28,14 +28,15 @@ from osotrio.train.runs.config_file import format_config
 from osotrio.train.runs.curve import draw_curve, score_key
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.runs.metrics import MetricsLog, Row
-from osotrio.train.runtime import StopRequest, generator_states, restore_generators
+from osotrio.train.runtime import generator_states, restore_generators
+from osotrio.train.stopping import StopRequest
 
 if TYPE_CHECKING:
     from osotrio.agents.workers.cluster import Cluster
 
 _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
-_CURVE_SEEDS = 2**32  # Above every run's own seed, so the final evaluation plays other games.
+_CLOSING_SECONDS = 35  # From the end of the budget to the end of the evaluation.
 
 
 class Learner(Protocol):
@@ -45,21 +46,12 @@ class Learner(Protocol):
     @property
     def steps(self) -> int: ...
 
-    def update(self, remaining: float) -> Row: ...
+    def update(self, remaining: float) -> Row:
+        """Train for a moment. The row is empty if that took no moves of self-play."""
 
     def state_dict(self) -> dict[str, Any]: ...
 
     def load_state_dict(self, saved: dict[str, Any]) -> None: ...
-
-
-class _StoppableAgent(PolicyAgent):
-    """Calls `check` before it moves, since one game against minimax can be long."""
-
-    check: Callable[[], None] = staticmethod(lambda: None)
-
-    def choose_many(self, states: Sequence[State]) -> list[int]:
-        self.check()
-        return super().choose_many(states)
 
 
 class Trainer:
@@ -81,6 +73,7 @@ class Trainer:
         self._on_progress = on_progress
         self._stop = StopRequest()
         self._seconds = self._cpu_seconds = 0.0
+        self._saved_steps: int | None = None
         self.learner = _make_learner(plan, device, cluster, self._stop)
         self.agent = PolicyAgent(self.learner.trained, name="")
         self.grades: list[Grade] = []
@@ -88,7 +81,7 @@ class Trainer:
     def run(self, until_checkpoint: bool = False) -> list[Evaluation]:
         """`until_checkpoint` pauses at the next one, with no evaluations, unless the run ends."""
         plan, folder = self._plan, self._folder
-        with folder.claimed(), self._stop:
+        with folder.claimed(), self._stop.listening(), self._reporting_divergence():
             self.agent.name = str(folder.path)
             resumed = folder.checkpoint.exists()
             if resumed:
@@ -96,50 +89,77 @@ class Trainer:
             has_budget = self.share_done < 1
             if has_budget:
                 write_atomically(folder.config, format_config(plan.to_dict()))
+                folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
             log = MetricsLog(folder, keep_until_steps=self.learner.steps if resumed else -1)
             self._announce(resumed)
-            if not resumed:
-                with self._display.waiting(COMPILING):
-                    log.add({"steps": 0} | self._clocks() | self._curve_point())
-            if has_budget:
-                folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
-                self._train(log, until_checkpoint)
             self._save()
+            closing = time.monotonic()
+            if has_budget:
+                closing = self._train(log, until_checkpoint)
+                self._save()
             if until_checkpoint and self.share_done < 1:
                 self._leave_if_asked()
                 return []
             title = f"{_TITLES[plan.algo]} self-play in {plan.game.spec}"
             write_atomically(folder.curve, draw_curve(log.rows, title))
-            evaluations = evaluate_against(
-                self._examinee(), BASELINES, self._display, games=plan.eval_games, seed=plan.seed
-            )
+            seconds_left = closing + _CLOSING_SECONDS - time.monotonic()
+            evaluations = self._examiner.final(seconds_left, self._display)
             if has_shipped_positions(plan.game):
-                self.grades = grade_beside_baselines(self._examinee(), plan.seed)
+                self.grades = grade_beside_baselines(self._examiner, plan.seed)
             write_atomically(folder.evaluation, as_json(evaluations, self.grades).encode())
         return evaluations
 
-    def _train(self, log: MetricsLog, until_checkpoint: bool) -> None:
+    def _train(self, log: MetricsLog, until_checkpoint: bool) -> float:
+        """Train until the budget is spent or something stops it. Returns the time of that."""
+        learner = self.learner
+        if not log.rows and not learner.steps:
+            with self._display.waiting(COMPILING):
+                log.add({"steps": 0} | self._clocks() | self._curve_point())
         began = time.monotonic() - self._seconds
         saved_at = self._seconds
-        self._save()
         with self._display.task("training", self.share_done) as show:
             while (done := self.share_done) < 1 and self._stop.signal is None:
                 cpu_began = time.process_time()
-                row = self.learner.update(remaining=1 - done)
+                row = learner.update(remaining=1 - done)
                 self._cpu_seconds += time.process_time() - cpu_began + row.get("worker_seconds", 0)
-                self._seconds = time.monotonic() - began
-                if int(self.share_done * _CURVE_POINTS) > int(done * _CURVE_POINTS):
-                    self._keep_model()
-                    row |= self._curve_point()
-                log.add({"steps": self.learner.steps} | self._clocks() | row)
-                if self._seconds - saved_at >= self._plan.checkpoint_seconds:
+                update_seconds = time.monotonic() - began - self._seconds
+                self._seconds += update_seconds
+                learner.trained.check()
+                if row or self.share_done == 1:
+                    self._report(log, row, done)
+                show(self.share_done, _latest_scores(log.rows))
+                # Before the next update, if that would end after the checkpoint is due.
+                if self._seconds + update_seconds - saved_at >= self._plan.checkpoint_seconds:
                     if until_checkpoint:
-                        return
+                        break
                     self._save()
                     saved_at = self._seconds
-                show(self.share_done, _latest_scores(log.rows))
-                if self._on_progress:
-                    self._on_progress(self.share_done, log.rows)
+        return began + min(self._seconds, 60 * (self._plan.minutes or math.inf))
+
+    def _report(self, log: MetricsLog, row: Row, done_before: float) -> None:
+        if int(self.share_done * _CURVE_POINTS) > int(done_before * _CURVE_POINTS):
+            self._keep_model()
+            row = row | self._curve_point()
+        log.add({"steps": self.learner.steps} | self._clocks() | row)
+        if self._on_progress:
+            self._on_progress(self.share_done, log.rows)
+
+    @contextlib.contextmanager
+    def _reporting_divergence(self) -> Iterator[None]:
+        try:
+            yield
+        except NotFiniteError as cause:
+            plan, folder = self._plan, self._folder.path
+            kept = ""
+            if self._saved_steps is not None:
+                kept = f" The last good checkpoint, at {self._saved_steps:,} moves, is in {folder}."
+            error = TrainingDiverged(
+                f"training diverged after {self.learner.steps:,} moves: {cause}.{kept} "
+                f"Start a new run with {plan.algo}.learning_rate below "
+                f"{plan.settings.learning_rate:g}"
+            )
+            error.folder = folder
+            raise error from None
 
     def _clocks(self) -> Row:
         return {"seconds": round(self._seconds, 2), "cpu_seconds": round(self._cpu_seconds, 2)}
@@ -149,19 +169,13 @@ class Trainer:
         return self._plan.share_done(self.learner.steps, self._seconds)
 
     def _curve_point(self) -> Row:
-        games, seed = self._plan.curve_games, _CURVE_SEEDS + self.learner.updates
-        agent, point = self._examinee(), {}
         with contextlib.suppress(TrainingInterrupted):  # The caller saves before it leaves.
-            point = {
-                score_key(name): evaluate(agent, name, games=games, seed=seed).total.score.value
-                for name in self._plan.curve_opponents
-            }
-        return point
+            return self._examiner.curve_point(self.learner.updates)
+        return {}
 
-    def _examinee(self) -> PolicyAgent:
-        agent = _StoppableAgent(self.learner.trained, self.agent.name)
-        agent.check = self._leave_if_asked
-        return agent
+    @functools.cached_property
+    def _examiner(self) -> Examiner:
+        return Examiner(self.learner.trained, self.agent.name, self._plan, self._leave_if_asked)
 
     def _keep_model(self) -> None:
         path = self._folder.kept_model(self.learner.steps)
@@ -179,6 +193,7 @@ class Trainer:
         }
         save_checkpoint(self._folder.checkpoint, content)
         write_atomically(self._folder.model, encode_model(learner.trained))
+        self._saved_steps = learner.steps
 
     def _restore(self) -> None:
         saved = load_checkpoint(self._folder.checkpoint)
@@ -186,6 +201,7 @@ class Trainer:
         self._seconds = saved["seconds"]
         self._cpu_seconds = saved.get("cpu_seconds", self._seconds)
         self.learner.load_state_dict(saved["learner"])
+        self.learner.trained.check()
         restore_generators(saved["generators"], self._device)
         for steps, path in self._folder.kept_by_steps().items():
             if steps > self.learner.steps:  # That training will be done again.

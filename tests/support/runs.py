@@ -1,5 +1,6 @@
 """Training runs small enough for tests."""
 
+import signal
 import subprocess
 import sys
 
@@ -34,7 +35,13 @@ def tiny_flags(out, **changes):
 
 def start_training(*flags):
     command = [sys.executable, "-m", "train", *map(str, flags)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, **pipes, text=True, preexec_fn=hear_hang_ups)
+
+
+def hear_hang_ups():
+    """The tests themselves may run under `nohup`."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def contents(folder):

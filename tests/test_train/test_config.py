@@ -55,6 +55,11 @@ def test_a_file_as_people_save_it(tmp_path, content):
         ("minutes = nan", "minutes must be a number"),
         ("seed = 1\ngame = oso", r"not valid TOML.*line 2"),
         ("eval-games = 1\neval_games = 2", "given twice"),
+        ("steps = 500.000", "two ways"),
+        ("format_version = 1.5", "no version number"),
+        pytest.param("a." * 20_000 + "a = 1", "over 16 dotted parts", id="dotted"),
+        pytest.param("[" + '"a" . ' * 9_000 + "a]", "over 16 dotted parts", id="heading"),
+        pytest.param("b = {" + "a." * 20_000 + "a = 1}", "over 16 dotted parts", id="inline"),
         ("format_version = 2", "needs a newer osotrio"),
         ("[ppo]\nnum_games = 65536\nrollout_steps = 65536", "over 2 GiB"),
         pytest.param("#" * 70_000, "too large", id="large"),
@@ -67,10 +72,13 @@ def test_a_bad_file_names_its_fault(tmp_path, content, message):
         plan_from(tmp_path, content)
 
 
-@pytest.mark.parametrize(
-    ("game", "eval_games", "opponents"),
-    [("oso", 800, 3), ("oso:diagonals=true", 20, 2), ("oso:rows=26,cols=26", 20, 0)],
-)
-def test_the_defaults_play_less_where_minimax_is_slow(game, eval_games, opponents):
-    plan, _ = resolve(TrainConfig(game=game))
-    assert (plan.eval_games, len(plan.curve_opponents)) == (eval_games, opponents)
+@pytest.mark.parametrize("steps", ["500.000", " 1.500 ", "500,000"])
+def test_a_number_that_can_be_read_two_ways_is_refused(steps):
+    with pytest.raises(InputError, match=r"two ways|whole number"):
+        resolve(TrainConfig(steps=steps))
+
+
+def test_other_ways_to_write_a_number_are_exact(tmp_path):
+    for text in ("500_000", "5e5", "500000.0", '"500000"'):
+        assert plan_from(tmp_path, f"format_version = 1.0\nsteps = {text}").steps == 500_000
+    assert plan_from(tmp_path, "minutes = 1.500").minutes == 1.5

@@ -113,3 +113,14 @@ def test_tic_tac_toe_plays_searches_and_trains(tmp_path):
     assert evaluate("minimax", "minimax", "tictactoe", games=20).total.draws == 20
     run = short_run(tmp_path, "tictactoe", 80_000, width=64, learning_rate=0.01)
     assert run.evaluation["random"].total.score.value > 0.85
+
+
+def test_the_sb3_model_and_its_policy_save_and_load(tmp_path):
+    model = fit(tiny(tmp_path / "run"), quiet=True).model
+    observations = model.get_env().reset()
+    for saved in (model, model.policy):
+        saved.save(tmp_path / "saved")
+        loaded = type(saved).load(tmp_path / "saved", device="cpu")
+        actions = (each.predict(observations, deterministic=True)[0] for each in (saved, loaded))
+        assert np.array_equal(*actions)
+        assert getattr(loaded, "policy", loaded).barrier == model.policy.barrier

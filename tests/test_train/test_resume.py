@@ -9,7 +9,7 @@ import time
 
 import filelock
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from osotrio.agents import make_agent
 from osotrio.agents.baselines.simple import RandomAgent
@@ -34,18 +34,27 @@ def logged_steps(folder):
     ]
 
 
+def tensorboard(folder):
+    return EventAccumulator(str(folder / "tensorboard"), tensor_size_guidance={"scalars": 0})
+
+
 def resumed_model(folder):
     fit(TrainConfig(resume=folder, checkpoint_seconds=60), quiet=True)
     every_update = list(range(0, STEPS + 1, ROLLOUT))
     assert logged_steps(folder) == every_update
-    events = EventAccumulator(str(folder / "tensorboard")).Reload()
-    assert [event.step for event in events.Scalars("train/seconds")] == every_update
+    events = tensorboard(folder).Reload()
+    assert [event.step for event in events.Tensors("train/seconds")] == every_update
     return (folder / "model.safetensors").read_bytes()
 
 
 @pytest.mark.parametrize(
     ("stop", "checkpoint_seconds", "status"),
-    [(signal.SIGINT, 60, 130), (signal.SIGTERM, 60, 143), (signal.SIGKILL, 0.05, -9)],
+    [
+        (signal.SIGINT, 60, 130),
+        (signal.SIGTERM, 60, 143),
+        (signal.SIGHUP, 60, 129),
+        (signal.SIGKILL, 0.05, -9),
+    ],
 )
 def test_after_a_signal(tmp_path, unbroken_model, stop, checkpoint_seconds, status):
     flags = tiny_flags(tmp_path, steps=STEPS, checkpoint_seconds=checkpoint_seconds)
@@ -87,13 +96,13 @@ def test_after_a_full_disk(tmp_path, unbroken_model, monkeypatch, capsys, writes
 def test_a_signal_cuts_the_games_of_the_curve_short(tmp_path, monkeypatch):
     moves = []
 
-    def signal_at_first_move(self, state):
+    def signal_at_first_move(self, state, rng):
         moves.append(state)
         if len(moves) == 1:
             signal.raise_signal(signal.SIGTERM)
         return state.legal_actions()[0]
 
-    monkeypatch.setattr(RandomAgent, "choose", signal_at_first_move)
+    monkeypatch.setattr(RandomAgent, "_pick", signal_at_first_move)
     with pytest.raises(TrainingInterrupted):
         fit(tiny(tmp_path, curve_games=2), quiet=True)
     assert len(moves) == 1
@@ -170,3 +179,13 @@ def test_nothing_is_overwritten(finished, monkeypatch):
 def test_two_trainers_cannot_share_a_folder(finished):
     with filelock.FileLock(finished / ".lock"), pytest.raises(InputError, match="another process"):
         fit(TrainConfig(resume=finished), quiet=True)
+
+
+def test_a_running_tensorboard_follows_a_resumed_run(finished):
+    events = tensorboard(finished).Reload()
+    before = events.Tensors("train/seconds")
+    fit(TrainConfig(resume=finished, steps=6 * ROLLOUT), quiet=True)
+    for reader in (events, tensorboard(finished)):
+        points = reader.Reload().Tensors("train/seconds")
+        assert [point.step for point in points] == logged_steps(finished)
+        assert [point.wall_time for point in points[:5]] == [point.wall_time for point in before]

@@ -1,9 +1,13 @@
+import contextlib
 import csv
 import json
 import statistics
 import subprocess
 import sys
+import time
 
+import filelock
+import psutil
 import pytest
 
 from osotrio.envs import InputError
@@ -94,3 +98,41 @@ assert "ray" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+def test_a_run_that_diverges_is_marked_and_the_others_go_on(tmp_path):
+    config = tiny(tmp_path, game="oso:rows=3,cols=3", steps=40 * ROLLOUT, workers=1)
+    grid = {"ppo.layers": [16], "ppo.learning_rate": [1, 0.001]}
+    results = sweep(config, seeds=2, grid=grid, quiet=True)
+    failed, fine = results.rows
+    assert (failed.seeds, list(failed.failed), fine.seeds, fine.failed) == ((), [0, 1], (0, 1), {})
+    assert "seed 1: training diverged" in repr(results)
+    assert (
+        "diverged" in json.loads((tmp_path / "results.json").read_text())["rows"][0]["failed"]["0"]
+    )
+    rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
+    assert [row["failed"] for row in rows] == ["2", "0"]
+
+
+def test_a_sweep_without_one_finished_run_is_an_error(tmp_path):
+    with pytest.raises(InputError, match=r"every run failed.*no device"):
+        sweep(tiny(tmp_path, workers=1, device="abacus"), quiet=True)
+
+
+def test_workers_die_with_a_killed_sweep(tmp_path):
+    program = "import sys; from osotrio.train.cli.main import main; main()"
+    flags = ["sweep", "--quiet", "--seeds=2", *tiny_flags(tmp_path, steps=10**9, workers=2)]
+    with subprocess.Popen([sys.executable, "-c", program, *flags]) as process:
+        while len(list(tmp_path.glob("*/model.safetensors"))) < 2:
+            assert process.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(process.pid).children()
+        process.kill()
+    try:
+        for seed in ("seed-0", "seed-1"):
+            with filelock.FileLock(tmp_path / seed / ".lock", timeout=10):
+                assert (tmp_path / seed / "checkpoint.safetensors").exists()
+    finally:
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.terminate()

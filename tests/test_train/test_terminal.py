@@ -1,5 +1,6 @@
 import io
 import json
+import signal
 import sys
 
 import pexpect
@@ -8,6 +9,7 @@ from PIL import Image
 
 from osotrio.agents import read_records
 from osotrio.train.cli.main import main
+from support.runs import hear_hang_ups
 
 COMMAND = ["-c", "import sys; from osotrio.train.cli.main import main; sys.exit(main())", "play"]
 RECORD = {"game": "otrio", "moves": "Mb2 Sa1 Sb1 Sa2 Mc3 Sa3", "agents": ["[red]\x1b[2J", "b"]}
@@ -15,7 +17,12 @@ RECORD = {"game": "otrio", "moves": "Mb2 Sa1 Sb1 Sa2 Mc3 Sa3", "agents": ["[red]
 
 def start(folder, *flags):
     return pexpect.spawn(
-        sys.executable, [*COMMAND, *flags], cwd=folder, encoding="utf-8", timeout=120
+        sys.executable,
+        [*COMMAND, *flags],
+        cwd=folder,
+        encoding="utf-8",
+        timeout=120,
+        preexec_fn=hear_hang_ups,
     )
 
 
@@ -42,13 +49,28 @@ def test_a_game_through_a_terminal(tmp_path):
     assert (record.moves, record.returns) == (("Sa1", "Lc3", "Ma1", "Lb3", "La1"), (1, -1))
 
 
-def test_ctrl_c_keeps_the_unfinished_game(tmp_path):
+@pytest.mark.parametrize(
+    ("leave", "statuses"),
+    [
+        (lambda terminal: terminal.sendintr(), [130]),
+        (lambda terminal: terminal.kill(signal.SIGTERM), [143]),
+        (lambda terminal: terminal.ptyproc.fileobj.close(), [0, 1, 129]),
+    ],
+    ids=["ctrl-c", "sigterm", "closed"],
+)
+def test_leaving_keeps_the_unfinished_game(tmp_path, leave, statuses):
     with start(tmp_path, "random", "--seat", "1", "--save", "games.jsonl") as terminal:
         terminal.expect_exact("player_1> ")
-        terminal.sendintr()
-        terminal.expect(pexpect.EOF)
-    assert terminal.exitstatus == 130
-    assert len(read_records(tmp_path / "games.jsonl")[0].moves) == 1
+        leave(terminal)
+        assert terminal.wait() in statuses
+    (record,) = read_records(tmp_path / "games.jsonl")
+    assert len(record.moves) == 1
+
+
+def test_a_file_that_cannot_be_saved_to_is_refused_before_the_game(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert main(["play", "random", "--save", str(tmp_path / "file" / "games.jsonl")]) == 2
+    assert "cannot save to" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

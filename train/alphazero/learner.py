@@ -1,5 +1,6 @@
 """AlphaZero one update at a time, with all its state open to checkpoints."""
 
+import time
 import types
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ GameSource = Callable[[Game, AlphaZeroSettings, np.random.Generator], LocalGames
 
 _NEVER = -1e8  # The logit of an illegal move. Infinity would make the loss NaN.
 _MOST_GRADIENT = 5.0
+_IMITATION_SECONDS = 0.5  # In one update, so that the run can stop or save between them.
 _METRICS = ("policy_loss", "value_loss", "entropy")
 
 
@@ -42,6 +44,7 @@ class AlphaZeroLearner:
         self._games = source(game, settings, self._rng)
         self._buffer = ReplayBuffer(game, chosen.buffer_size)
         self._drawn = 0
+        self._imitated = 0
         self.steps = 0
         """Moves of self-play so far."""
         self.updates = 0
@@ -50,8 +53,9 @@ class AlphaZeroLearner:
         """Play some moves and learn. `remaining` is the share of the run still to come."""
         settings = self._settings
         rate = self._optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
-        for _ in range(0 if self.updates else settings.imitation_steps):
-            self._learn(greedy_minibatch(self.trained.game, settings.batch_size, self._rng))
+        if self._imitated < settings.imitation_steps:
+            self._imitate()
+            return {}
         rollout = self._games.play(self.trained)
         for examples in rollout.examples:
             self._buffer.add(examples)
@@ -65,9 +69,15 @@ class AlphaZeroLearner:
         elsewhere = {"worker_seconds": rollout.worker_seconds} if rollout.worker_seconds else {}
         return {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
 
+    def _imitate(self) -> None:
+        settings, pause = self._settings, time.monotonic() + _IMITATION_SECONDS
+        while self._imitated < settings.imitation_steps and time.monotonic() < pause:
+            self._learn(greedy_minibatch(self.trained.game, settings.batch_size, self._rng))
+            self._imitated += 1
+
     def _learn(self, minibatch: Minibatch) -> torch.Tensor:
         planes, masks, policies, values = (
-            torch.from_numpy(array).to(self._device).float() for array in minibatch
+            torch.from_numpy(array).float().to(self._device) for array in minibatch
         )
         logits, guesses = self._network(planes)
         log_chances = logits.masked_fill(masks == 0, _NEVER).log_softmax(dim=1)
@@ -75,7 +85,7 @@ class AlphaZeroLearner:
         value_loss = (guesses.tanh() - values).square().mean()
         self._optimizer.zero_grad()
         (policy_loss + value_loss).backward()
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MOST_GRADIENT, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MOST_GRADIENT)
         self._optimizer.step()
         with torch.no_grad():
             entropy = -(log_chances.exp() * log_chances).sum(dim=1).mean()
@@ -87,6 +97,7 @@ class AlphaZeroLearner:
             "updates": self.updates,
             "added": self._buffer.added,
             "drawn": self._drawn,
+            "imitated": self._imitated,
             "rng": self._rng.bit_generator.state,
             "network": self._network.state_dict(),
             "optimizer": optimizer_state(self._optimizer),
@@ -96,6 +107,10 @@ class AlphaZeroLearner:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.steps, self.updates, self._drawn = saved["steps"], saved["updates"], saved["drawn"]
+        # A checkpoint without the count has imitated in its first update.
+        self._imitated = saved.get(
+            "imitated", self._settings.imitation_steps if self.updates else 0
+        )
         self._network.load_state_dict(saved["network"])
         restore_optimizer(self._optimizer, saved["optimizer"])
         self._buffer.restore(as_arrays(saved["buffer"]), saved["added"])

@@ -104,7 +104,7 @@ class ClusterGames:
         """The first rollout that any worker finishes. That worker goes on with these weights."""
         cluster = self._cluster
         arrays = as_arrays({name: each.cpu() for name, each in model.network.state_dict().items()})
-        weights, rollout = cluster.share(arrays), None
+        weights, rollout = cluster.share(arrays, "the weights"), None
         while rollout is None and cluster.wait(self._should_stop):
             worker, rollout = cluster.next_result()
             seed = int(self._rng.integers(2**63))

@@ -1,11 +1,13 @@
 """Picks the command, and turns whatever goes wrong into one line and an exit status."""
 
-import importlib.metadata
+import contextlib
+import importlib
+import io
 import signal
 import sys
 from collections.abc import Sequence
 
-from osotrio.train.errors import StoppedError
+from osotrio import __version__
 
 _COMMANDS = {
     "train": "train an agent by self-play, and evaluate it",
@@ -23,12 +25,13 @@ _KILLED_BY = 128  # Plus the signal's number, as shells report it.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of some name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _run(sys.argv[1:] if arguments is None else list(arguments))
-    except StoppedError as stop:
-        return _leave(str(stop), _KILLED_BY + stop.signal)
-    except KeyboardInterrupt:
-        return _leave("interrupted", _KILLED_BY + signal.SIGINT)
+    except KeyboardInterrupt as stop:  # Our `StoppedError` brings its own message and signal.
+        number = getattr(stop, "signal", signal.SIGINT)
+        return _leave(str(stop) or "interrupted", _KILLED_BY + number)
 
 
 def _run(arguments: list[str]) -> int:
@@ -37,8 +40,8 @@ def _run(arguments: list[str]) -> int:
         listed = "\n".join(f"  {command:<12}{summary}" for command, summary in _COMMANDS.items())
         print(f"usage: osotrio COMMAND [--help] ...\n\n{listed}")
         return 0
-    if name == "--version":
-        print(f"osotrio {importlib.metadata.version('osotrio')}")
+    if "--version" in arguments[:2]:
+        print(f"osotrio {__version__}")
         return 0
 
     # Imported here, so that Ctrl-C during the slow imports is caught too.
@@ -64,5 +67,6 @@ def _run(arguments: list[str]) -> int:
 
 
 def _leave(message: str, status: int) -> int:
-    print(f"osotrio: {message}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # The terminal may be closed.
+        print(f"osotrio: {message}", file=sys.stderr)
     return status

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import tyro
 
-from osotrio.agents.matches.records import read_records
+from osotrio.agents.matches.records import check_appendable
 from osotrio.agents.play.sitting import Sitting, against, game_for
 from osotrio.envs import Game, InputError
 from osotrio.train.cli.parsing import parse
@@ -40,8 +40,8 @@ class PlayArguments:
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(PlayArguments, "play", arguments)
-    if given.save and given.save.expanduser().exists():
-        read_records(given.save)  # A file that cannot take the game is refused before it is played.
+    if given.save:
+        check_appendable(given.save)  # Before the game is played.
     with Display(quiet=False).waiting(COMPILING):
         game = game_for(given.players, given.game)
         sitting = Sitting(game, _seating(given, game), given.first_player, given.seed)

@@ -14,7 +14,7 @@ from osotrio.agents.play.animation import to_gif
 from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
 from osotrio.envs import InputError
 from osotrio.envs.core.errors import printable
-from osotrio.envs.core.files import write_atomically
+from osotrio.envs.core.files import save_file
 from osotrio.train.cli.parsing import parse
 from osotrio.train.cli.terminal import ask, changes_marked
 from osotrio.train.progress import COMPILING, Display
@@ -57,7 +57,7 @@ def run(arguments: Sequence[str]) -> None:
     if gif:
         gif.parent.mkdir(parents=True, exist_ok=True)
         with display.counting("drawing", "frames") as count:
-            write_atomically(gif, to_gif(review, count))
+            save_file(gif, to_gif(review, count))
         display.say(f"The animation is in {gif}")
 
 

@@ -12,8 +12,8 @@ from osotrio.train.api import sweep
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
 from osotrio.train.cli.train_command import TrainArguments
-from osotrio.train.errors import stopping_on_sigterm
 from osotrio.train.progress import Display
+from osotrio.train.stopping import stopping_on_signals
 from osotrio.train.sweeps.results import TABLE_WIDTH
 
 
@@ -38,7 +38,7 @@ class SweepArguments(TrainArguments):
 def run(arguments: Sequence[str]) -> None:
     given = parse(SweepArguments, "sweep", arguments)
     seeds = given.seeds[0] if len(given.seeds) == 1 else given.seeds or None
-    with stopping_on_sigterm():
+    with stopping_on_signals():
         results = sweep(given, seeds=seeds, quiet=given.quiet)
     if given.json:
         print(results.as_json())

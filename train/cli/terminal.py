@@ -15,6 +15,7 @@ from osotrio.envs import InputError, State
 from osotrio.envs.core.coordinates import parse_cell
 from osotrio.envs.core.errors import NotAMoveError, printable
 from osotrio.envs.core.typed import one_move
+from osotrio.train.stopping import StopRequest, stopping_on_signals
 
 _COMMANDS = {
     "hint": "what the solver or an agent would play",
@@ -67,12 +68,13 @@ class Terminal:
         self.say(f"{sitting.game.spec}: {', '.join(seats)}")
         self.say(f"Type a move such as {sitting.game.format_move(0)}, or {', '.join(_COMMANDS)}.")
         self._explain_claims()
-        try:
-            with contextlib.suppress(EOFError):
-                while self._take_turn():
-                    pass
-        finally:
-            self._leave_game()
+        with StopRequest().listening():  # No signal may break into the last save.
+            try:
+                with stopping_on_signals(), contextlib.suppress(EOFError):
+                    while self._take_turn():
+                        pass
+            finally:
+                self._leave_game()
 
     def _take_turn(self) -> bool:
         sitting = self._sitting
@@ -146,14 +148,17 @@ class Terminal:
     def _leave_game(self) -> None:
         record = self._sitting.record()
         if record.moves:
-            self.say(f"Moves: {', '.join(record.moves)}")
-            if self._save_to and (self._save_to, record) not in self._saved:
-                self._save(self._save_to)
+            try:
+                self.say(f"Moves: {', '.join(record.moves)}")
+            finally:  # The terminal may be gone.
+                if self._save_to and (self._save_to, record) not in self._saved:
+                    self._save(self._save_to)
 
     def _save(self, path: Path) -> None:
         record = self._sitting.record()
-        self.say(f"Saved as game {add_record(path, record)} of {path}")
+        number = add_record(path, record)
         self._saved.add((path, record))
+        self.say(f"Saved as game {number} of {path}")
 
     def _hint(self) -> list[str]:
         state, game = self._sitting.state, self._sitting.game

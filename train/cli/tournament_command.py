@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import dataclasses
-import shlex
 import signal
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,15 +12,17 @@ import tyro
 
 from osotrio.agents import tournament
 from osotrio.agents.factory import PYTHON_PREFIX
+from osotrio.agents.tournaments.entrants import absolute_spec, relocated
 from osotrio.agents.tournaments.folder import TournamentFolder
 from osotrio.agents.tournaments.report import as_json, as_table, width_of
 from osotrio.envs import InputError
 from osotrio.envs.core.files import create_numbered
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
-from osotrio.train.errors import StoppedError, stopping_on_sigterm
+from osotrio.train.errors import StoppedError, resume_hint
 from osotrio.train.progress import Display
 from osotrio.train.runs.folder import DEFAULT_PARENT, RunFolder
+from osotrio.train.stopping import stopping_on_signals
 
 _STORED = ("game", "games", "seed", "opening_moves", "first_player", "move_seconds", "anchor")
 
@@ -80,10 +81,9 @@ def run(arguments: Sequence[str]) -> None:
     had_parent = DEFAULT_PARENT.exists()
     folder = given.resume or given.out or create_numbered(DEFAULT_PARENT / "tournament")
     again = [spec for spec in agents.values() if _imports(spec)]
-    again += ["--ray", given.ray] if given.ray else []
-    hint = f"go on with: osotrio tournament {shlex.join([*again, '--resume', str(folder)])}"
+    hint = resume_hint(folder, given.ray, "tournament", again)
     try:
-        with stopping_on_sigterm(), display.counting("playing", "games") as count:
+        with stopping_on_signals(), display.counting("playing", "games") as count:
             results = tournament(
                 agents,
                 out=folder,
@@ -138,6 +138,7 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
     stored = TournamentFolder(path).read_settings()
     try:
         agents = dict(zip(stored["agents"], stored["specs"], strict=True))
+        identities = dict(zip(agents, stored["identities"], strict=True))
         is_whole = stored["anchor"] in agents
     except (KeyError, TypeError, ValueError):
         is_whole = False
@@ -148,8 +149,12 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
             raise InputError(f"{name} was an object in Python, so go on with the same call there")
         if _imports(spec) and spec not in given.agents:
             raise InputError(f"no file makes osotrio import code, so name this agent again: {spec}")
+    known = [*agents, *agents.values()]
+    agents = {
+        name: relocated(spec, identities[name], path, given.agents) for name, spec in agents.items()
+    }
     for spec in given.agents:
-        if spec not in [*agents, *agents.values()]:
+        if spec not in known and absolute_spec(spec) not in agents.values():
             raise InputError(f"{spec} does not play in the tournament in {path}")
     return agents, {name: stored[name] for name in _STORED if name in stored}
 

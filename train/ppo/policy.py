@@ -11,10 +11,12 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from osotrio.agents.neural.architecture import Architecture
+from osotrio.agents.neural.model import NotFiniteError
 from osotrio.agents.neural.networks import build_network
 from osotrio.envs import Game
 
 _NEVER = -1e8  # The logit of an illegal move. Infinity would make the entropy NaN.
+_LARGEST_OUTPUT = 1e7  # Beyond this, an illegal move could outbid a legal one.
 
 
 class NetworkOutputs(BaseFeaturesExtractor):
@@ -25,7 +27,10 @@ class NetworkOutputs(BaseFeaturesExtractor):
         self.network = build_network(game, architecture)
 
     def forward(self, planes: Tensor) -> Tensor:
-        return torch.cat(self.network(planes), dim=1)
+        outputs = torch.cat(self.network(planes), dim=1)
+        if not outputs.abs().max() < _LARGEST_OUTPUT:
+            raise NotFiniteError("the network's outputs are NaN or too large to use")
+        return outputs
 
 
 class Columns(nn.Module):
@@ -42,7 +47,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     features_extractor: NetworkOutputs
 
-    def __init__(self, *arguments: Any, barrier: float, **settings: Any) -> None:
+    def __init__(self, *arguments: Any, barrier: float = 0.0, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.barrier = barrier
         self.entropy = math.nan
@@ -74,6 +79,10 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self.entropy = entropy.mean().item()
         chosen = log_chances.gather(1, actions[:, None])[:, 0]
         return values, chosen, entropy + self.barrier * mean_log_chance
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """What `save` stores beside the weights."""
+        return super()._get_constructor_parameters() | {"barrier": self.barrier}
 
     def _build(self, lr_schedule: Schedule) -> None:
         self._build_mlp_extractor()

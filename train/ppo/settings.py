@@ -91,6 +91,7 @@ _OSO: dict[str, Any] = {
     "past_share": 0.75,
     "snapshot_interval": 32,
 }
+_OSO_ROLLOUT_CELLS = 256 * 144  # Larger grids have fewer games at once, to keep an update short.
 _OSO_OPENING_SHARE = 0.8  # The early squares decide little, and cost as much to learn from.
 
 
@@ -112,8 +113,12 @@ def _tuned(game: Game) -> dict[str, Any]:
     if game.name != "oso":
         return _GENERAL
     points = {"point_bonus": 0.0, "reward_scale": 0.2} if game.options.reward == "points" else {}
-    opening = {"opening_moves": int(_OSO_OPENING_SHARE * game.options.rows * game.options.cols)}
-    return _GENERAL | _OSO | points | opening
+    cells = game.options.rows * game.options.cols
+    by_size = {
+        "opening_moves": int(_OSO_OPENING_SHARE * cells),
+        "num_games": min(_OSO["num_games"], _OSO_ROLLOUT_CELLS // cells),
+    }
+    return _GENERAL | _OSO | points | by_size
 
 
 def _dividing(steps: int, most: int) -> int:

@@ -1,5 +1,6 @@
 """Reads and writes TOML config files, in whatever encoding an editor saved them."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,15 @@ import tomli_w
 from osotrio.envs import InputError
 from osotrio.envs.core.errors import quote
 from osotrio.envs.core.files import read_text
+from osotrio.envs.core.options import check_version, parse_decimal
 
 _FORMAT_VERSION = 1
 _MAX_BYTES = 64 * 1024
+_MOST_KEY_PARTS = 16  # The time to parse a dotted key grows with the square of its parts.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_LONG_KEY = re.compile(
+    rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{_MOST_KEY_PARTS}}}", re.MULTILINE
+)
 
 
 def format_config(values: dict[str, Any]) -> bytes:
@@ -20,16 +27,13 @@ def format_config(values: dict[str, Any]) -> bytes:
 
 def read_config(path: Path) -> dict[str, Any]:
     text = read_text(path, "config file", _MAX_BYTES).replace("\N{NO-BREAK SPACE}", " ")
+    if _LONG_KEY.search(text):
+        raise InputError(f"{path} has a key of over {_MOST_KEY_PARTS} dotted parts")
     try:
-        values = _with_plain_keys(tomllib.loads(text))
+        values = _with_plain_keys(tomllib.loads(text, parse_float=parse_decimal))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    version = values.pop("format_version", _FORMAT_VERSION)
-    if version != _FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {quote(version)}, and this osotrio reads version "
-            f"{_FORMAT_VERSION}: a newer format needs a newer osotrio"
-        )
+    check_version(path, values.pop("format_version", _FORMAT_VERSION), _FORMAT_VERSION)
     return values
 
 

@@ -7,7 +7,7 @@ import math
 import time
 from pathlib import Path
 
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -28,18 +28,38 @@ class MetricsLog:
         self._lines = folder.metrics
         write_atomically(self._lines, b"".join(map(_as_line, self.rows)))
         folder.events.mkdir(exist_ok=True)
-        for stale in folder.events.glob(_EVENT_FILES):
-            stale.unlink()
-        self._events = folder.events / _EVENT_FILES.replace("*", str(time.time_ns()))
-        opening = _as_record(Event(wall_time=time.time(), file_version="brain.Event:2"))
-        self._events.write_bytes(opening + b"".join(map(_as_event, self.rows)))
+        earlier = event_files(folder)
+        number = max(time.time_ns(), _number(earlier[-1]) + 1 if earlier else 0)
+        self._events = folder.events / _EVENT_FILES.replace("*", str(number))
+        events = [Event(wall_time=time.time(), file_version="brain.Event:2")]
+        if earlier:
+            # A start makes TensorBoard drop the points from that step on. It ignores the first.
+            start = SessionLog(status=SessionLog.START)
+            events += [
+                Event(wall_time=time.time(), step=keep_until_steps + 1, session_log=start)
+            ] * 2
+        elif self.rows:
+            began = time.time() - self.rows[-1].get("seconds", 0)
+            events += [_as_event(row, began + row.get("seconds", 0)) for row in self.rows]
+        self._events.write_bytes(b"".join(map(_as_record, events)))
 
     def add(self, row: Row) -> None:
         row = {name: value for name, value in row.items() if math.isfinite(value)}
         self.rows.append(row)
-        for path, content in ((self._lines, _as_line(row)), (self._events, _as_event(row))):
+        event = _as_record(_as_event(row, time.time()))
+        for path, content in ((self._lines, _as_line(row)), (self._events, event)):
             with path.open("ab") as file:
                 file.write(content)
+
+
+def event_files(folder: RunFolder) -> list[Path]:
+    """Oldest first. Each sitting adds one and changes none, since TensorBoard may be reading."""
+    return sorted(folder.events.glob(_EVENT_FILES), key=_number)
+
+
+def _number(event_file: Path) -> int:
+    digits = event_file.name.split(".")[-2]
+    return int(digits) if digits.isdecimal() else 0
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -56,14 +76,13 @@ def _as_line(row: Row) -> bytes:
     return f"{json.dumps(row)}\n".encode()
 
 
-def _as_event(row: Row) -> bytes:
+def _as_event(row: Row, wall_time: float) -> Event:
     values = [
         Summary.Value(tag=name if "/" in name else f"train/{name}", simple_value=value)
         for name, value in row.items()
         if name != "steps"
     ]
-    event = Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))
-    return _as_record(event)
+    return Event(wall_time=wall_time, step=int(row["steps"]), summary=Summary(value=values))
 
 
 def _as_record(event: Event) -> bytes:

@@ -27,10 +27,11 @@ _Curve = tuple[np.ndarray, np.ndarray]
 def draw_sweep(results: Sweep) -> bytes:
     """A PNG."""
     rows = results.rows
+    labels = [row.label + (f" ({len(row.failed)} failed)" if row.failed else "") for row in rows]
     curves = [_curves(row) for row in rows]
     has_curves = any(curve is not None for each in curves for curve in each)
     heights = [*[3.0] * has_curves, min(0.9 + 0.3 * len(rows), _MOST_INCHES)]
-    width = 10 + 0.07 * max(len(row.label) for row in rows)
+    width = 10 + 0.07 * max(map(len, labels))
     figure = Figure(figsize=(width, sum(heights) + 0.4), dpi=110, layout="constrained")
     panels = figure.subplots(len(heights), 3, squeeze=False, sharey="row", height_ratios=heights)
     many = colormaps["viridis"](np.linspace(0, 0.9, len(rows)))
@@ -41,11 +42,13 @@ def draw_sweep(results: Sweep) -> bytes:
         for place, (row, style) in enumerate(zip(rows, styles, strict=False)):
             if (curve := curves[place][column]) is not None:
                 _draw_curve(panels[0, column], *curve, style)
+            if not row.seeds:
+                continue
             spread, panel = row.measures[baseline], panels[-1, column]
             panel.plot(spread.values, [place] * len(row.seeds), "|", color="#555555", clip_on=False)
             panel.errorbar(spread.mean, place, xerr=spread.deviation, **style)
         panels[-1, column].set(xlim=(-0.03, 1.03), ylim=(len(rows) - 0.5, -0.5))
-    panels[-1, 0].set_yticks(range(len(rows)), [row.label for row in rows])
+    panels[-1, 0].set_yticks(range(len(rows)), labels)
     panels[-1, 1].set_xlabel("final score: each seed, and mean ± standard deviation")
     if has_curves:
         panels[0, 0].set_ylabel("score: mean and range of the seeds")
@@ -65,7 +68,7 @@ def _curves(row: SweepRow) -> list[_Curve | None]:
 
 def _aligned(runs: list[tuple[list[float], list[float]]]) -> _Curve | None:
     """The seeds' scores at the same moves, as far as all of them got."""
-    if not all(steps for steps, _ in runs):
+    if not runs or not all(steps for steps, _ in runs):
         return None
     moves = np.linspace(0, min(steps[-1] for steps, _ in runs), _CURVE_POINTS)
     return moves, np.array([np.interp(moves, *run) for run in runs])

@@ -5,7 +5,7 @@ import dataclasses
 import io
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from rich.text import Text
 
 from osotrio.agents.factory import BASELINES
 from osotrio.agents.matches.report import FORMAT_VERSION as EVALUATION_VERSION
-from osotrio.agents.matches.tables import plain_table, to_html, to_text
+from osotrio.agents.matches.tables import csv_text, plain_table, to_html, to_text
 from osotrio.envs import InputError
+from osotrio.envs.core.errors import printable
 from osotrio.envs.core.files import read_versioned_json
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps.grid import Trial
@@ -46,10 +47,13 @@ class SweepRow:
     folders: tuple[Path, ...]
     measures: dict[str, Spread]
     """The score against each baseline, and `blunder_rate` where runs are graded."""
+    failed: dict[int, str] = dataclasses.field(default_factory=dict)
+    """Why a run did not finish, by its seed. Such runs are in none of the other fields."""
 
     @property
     def label(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in self.setting.items()) or "all runs"
+        setting = " ".join(f"{name}={value}" for name, value in self.setting.items())
+        return printable(setting) or "all runs"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -61,6 +65,7 @@ class Sweep:
         rows = [
             dataclasses.asdict(row)
             | {"folders": [path.relative_to(self.folder).as_posix() for path in row.folders]}
+            | {"failed": {str(seed): reason for seed, reason in row.failed.items()}}
             for row in self.rows
         ]
         return {"format_version": FORMAT_VERSION, "rows": rows}
@@ -71,10 +76,14 @@ class Sweep:
     def as_csv(self) -> str:
         page = io.StringIO()
         columns = [f"{name} {part}" for name in self._measures for part in ("mean", "deviation")]
-        writer = csv.DictWriter(page, [*self._varied, "seeds", *columns])
+        writer = csv.DictWriter(page, [*self._varied, "seeds", *columns, "failed"])
         writer.writeheader()
         for row in self.rows:
-            cells = row.setting | {"seeds": len(row.seeds)}
+            cells: dict[str, object] = {
+                name: csv_text(str(v)) if isinstance(v, str) else v
+                for name, v in row.setting.items()
+            }
+            cells |= {"seeds": len(row.seeds), "failed": len(row.failed)}
             for name, spread in row.measures.items():
                 cells |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
             writer.writerow(cells)
@@ -89,14 +98,19 @@ class Sweep:
             table.add_column(title, justify="right", min_width=5 if name == "seeds" else 14)
         for row in self.rows:
             table.add_row(
-                *(Text(str(row.setting.get(name, ""))) for name in self._varied),
+                *(Text(printable(row.setting.get(name, ""))) for name in self._varied),
                 str(len(row.seeds)),
                 *(_cell(name, row.measures.get(name)) for name in self._measures),
             )
         has_spread = any(len(row.seeds) > 1 for row in self.rows)
         spread = ": the mean ± the standard deviation over seeds" * has_spread
         legend = f"Scores against each baseline{spread}."
-        return Group(table, Text(legend, "dim"))
+        failures = (
+            Text(printable(f"Failed, and left out: {row.label}, seed {seed}: {reason}"))
+            for row in self.rows
+            for seed, reason in row.failed.items()
+        )
+        return Group(table, *failures, Text(legend, "dim"))
 
     @property
     def _varied(self) -> list[str]:
@@ -113,18 +127,21 @@ class Sweep:
         return to_html(self.as_table())
 
 
-def summarize(trials: Sequence[Trial], root: Path) -> Sweep:
-    groups: dict[Path, list[Trial]] = {}
-    for trial in trials:
-        groups.setdefault(trial.folder.parent, []).append(trial)
+def summarize(trials: Sequence[Trial], failures: Mapping[int, str], root: Path) -> Sweep:
+    """`failures` are by a trial's place in `trials`."""
+    groups: dict[Path, list[int]] = {}
+    for number, trial in enumerate(trials):
+        groups.setdefault(trial.folder.parent, []).append(number)
     rows = []
-    for group in groups.values():
-        folders = tuple(root / trial.folder for trial in group)
+    for numbers in groups.values():
+        finished = [trials[number] for number in numbers if number not in failures]
+        failed = {trials[each].plan.seed: failures[each] for each in numbers if each in failures}
+        folders = tuple(root / trial.folder for trial in finished)
         runs = [_measured(RunFolder(folder).evaluation) for folder in folders]
-        shared = [name for name in runs[0] if all(name in run for run in runs)]
+        shared = [name for name in next(iter(runs), {}) if all(name in run for run in runs)]
         measures = {name: Spread.of([run[name] for run in runs]) for name in shared}
-        seeds = tuple(trial.plan.seed for trial in group)
-        rows.append(SweepRow(group[0].setting, seeds, folders, measures))
+        seeds = tuple(trial.plan.seed for trial in finished)
+        rows.append(SweepRow(trials[numbers[0]].setting, seeds, folders, measures, failed))
     return Sweep(root, tuple(rows))
 
 

@@ -63,8 +63,10 @@ def sweep(
             with locked(folder.path, "running a sweep"):
                 folder.begin(design)
                 size = workers or max(cores() // threads, 1)
-                _train(trials, folder.path, size, cluster, display)
-                results = summarize(trials, folder.path)
+                failures = _train(trials, folder.path, size, cluster, display)
+                if len(failures) == len(trials):
+                    raise InputError(f"every run failed, the first because: {failures[0]}")
+                results = summarize(trials, failures, folder.path)
                 folder.finish(results)
         except KeyboardInterrupt as stop:
             number = getattr(stop, "signal", signal.SIGINT)
@@ -98,7 +100,10 @@ def _design(layers: list[_Layer], resume: Path | None) -> Design:
 
 def _train(
     trials: list[Trial], root: Path, workers: int, cluster: "Cluster | None", display: Display
-) -> None:
+) -> dict[int, str]:
+    """Train what is not finished. Returns why runs failed, by their number."""
+    failures: dict[int, str] = {}
+    worker_of: dict[int, int] = {}
     shares = [float(RunFolder(root / trial.folder).evaluation.exists()) for trial in trials]
     waiting = collections.deque(number for number, share in enumerate(shares) if share < 1)
     display.say(f"Runs to train in {root}: {len(waiting)} of {len(trials)}")
@@ -110,20 +115,25 @@ def _train(
             while waiting and len(pool) < pool.size:
                 number = waiting.popleft()
                 plan, name = trials[number].plan, trials[number].folder
+                worker = worker_of[number] = min(set(range(pool.size)) - set(worker_of.values()))
                 if cluster is None:
-                    pool.submit(number, slices.train_slice, plan, root / name)
+                    pool.submit(number, slices.train_slice, plan, root / name, worker)
                 else:
                     files = slices.files_to_resume(root / name)
-                    pool.submit(number, slices.train_copy, plan, name, files)
+                    pool.submit(number, slices.train_copy, plan, name, worker, files)
             try:
-                number, result = pool.next_result()
+                number, progress = pool.next_result()
+                if cluster is not None:
+                    progress, files = progress
+                    slices.take_back(root / trials[number].folder, files)
             except WorkerDiedError as error:
-                names = ", ".join(str(trials[number].folder) for number in error.keys)
-                raise ChildProcessError(f"a worker died again and again in {names}") from None
-            if cluster is not None:
-                result, files = result
-                slices.take_back(root / trials[number].folder, files)
-            shares[number] = result
-            if result < 1:
+                number, progress = error.key, slices.Progress(1.0, str(error))
+            del worker_of[number]
+            shares[number] = progress.share
+            if progress.failure:
+                failures[number] = progress.failure
+                display.say(f"{trials[number].folder} failed: {progress.failure}")
+            if progress.share < 1:
                 waiting.appendleft(number)
             show(sum(shares) / len(shares), f"{shares.count(1)} of {len(shares)} runs finished")
+    return failures

@@ -3,11 +3,15 @@
 import contextlib
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
+from osotrio.agents.adapters import describe
+from osotrio.envs import InputError
 from osotrio.envs.core.files import LOCK_NAME, write_atomically
 from osotrio.train.config import Plan, TrainConfig, resolve
 from osotrio.train.progress import Display
 from osotrio.train.runs.folder import RunFolder
+from osotrio.train.runs.metrics import event_files
 
 MOVABLE = ("device", "threads", "checkpoint_seconds")
 """Settings that may change while a run is under way."""
@@ -15,8 +19,23 @@ MOVABLE = ("device", "threads", "checkpoint_seconds")
 Files = dict[str, bytes]
 
 
-def train_slice(plan: Plan, path: Path) -> float:
-    """Returns the share of the run that is done. At 1 it is also evaluated."""
+class Progress(NamedTuple):
+    share: float
+    """Of the run. At 1 it is also evaluated, or has failed."""
+    failure: str = ""
+
+
+def train_slice(plan: Plan, path: Path, worker: int) -> Progress:
+    """Train to the next checkpoint. Only a fault of the system, which all runs meet, is raised."""
+    try:
+        return Progress(_train(plan, path, worker))
+    except OSError:
+        raise
+    except Exception as error:
+        return Progress(1.0, str(error) if isinstance(error, InputError) else describe(error))
+
+
+def _train(plan: Plan, path: Path, worker: int) -> float:
     from osotrio.train.runtime import pick_device, seeded  # Only workers need torch.
     from osotrio.train.trainer import Trainer
 
@@ -25,32 +44,32 @@ def train_slice(plan: Plan, path: Path) -> float:
         plan, folder = resolve(TrainConfig(resume=path, **movable))
     else:
         folder = RunFolder.new(path, plan.game.name)
-    device = pick_device(plan.device)
+    device = pick_device(plan.device, worker)
     with seeded(plan.seed, plan.threads, device):
         trainer = Trainer(plan, folder, device, Display(quiet=True))
         trainer.run(until_checkpoint=True)
     return trainer.share_done
 
 
-def train_copy(plan: Plan, name: Path, files: Files) -> tuple[float, Files]:
+def train_copy(plan: Plan, name: Path, worker: int, files: Files) -> tuple[Progress, Files]:
     """The same on a machine without the folder. Returns the files that have changed, too."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         _write(name, files)
-        share = train_slice(plan, name)
+        progress = train_slice(plan, name, worker)
         now = _read(name, [path for path in name.rglob("*") if path.name != LOCK_NAME])
-        return share, {key: content for key, content in now.items() if files.get(key) != content}
+        return progress, {key: new for key, new in now.items() if files.get(key) != new}
 
 
 def files_to_resume(path: Path) -> Files:
     folder = RunFolder(path)
-    return _read(path, [folder.config, folder.checkpoint, folder.metrics])
+    return _read(
+        path, [folder.config, folder.checkpoint, folder.metrics, *event_files(folder)[-1:]]
+    )
 
 
 def take_back(path: Path, files: Files) -> None:
     """In an order that leaves a run to resume, wherever it is cut off."""
     folder = RunFolder(path)
-    for stale in folder.events.glob("*.osotrio"):
-        stale.unlink()
     places = {folder.config: -1, folder.checkpoint: 1, folder.model: 2, folder.evaluation: 3}
     _write(path, dict(sorted(files.items(), key=lambda file: places.get(path / file[0], 0))))
 

@@ -1,0 +1,112 @@
+"""A run keeps to its time, on a clock that the tests move, and stops if it diverges."""
+
+import dataclasses
+import itertools
+import time
+
+import pytest
+import torch
+
+from osotrio.agents import evaluate, make_agent
+from osotrio.agents.baselines.minimax import MinimaxAgent
+from osotrio.agents.neural.model_file import encode_model
+from osotrio.envs import InputError
+from osotrio.train import trainer
+from osotrio.train.alphazero.learner import AlphaZeroLearner
+from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, TrainingDiverged, fit
+from osotrio.train.ppo.learner import PpoLearner
+from osotrio.train.runs.metrics import read_rows
+from support.runs import ROLLOUT, TINY_PPO, tiny, tiny_alphazero
+
+GRID = "oso:rows=3,cols=4"
+BY_CLOCK = {"game": GRID, "steps": None, "eval_games": None, "curve_games": None}
+
+
+class Clock:
+    """Time passes only in the methods that are given a cost."""
+
+    def __init__(self, monkeypatch):
+        self.now, self._patch = 0.0, monkeypatch
+        monkeypatch.setattr(time, "monotonic", lambda: self.now)
+
+    def charge(self, owner, name, seconds):
+        method = getattr(owner, name)
+
+        def slow(*arguments, **settings):
+            self.now += seconds
+            return method(*arguments, **settings)
+
+        self._patch.setattr(owner, name, slow)
+
+
+@pytest.mark.parametrize(("move_seconds", "games"), [(0, [800]), (0.02, range(100, 400)), (2, [2])])
+def test_the_evaluation_has_as_many_games_as_fit(tmp_path, monkeypatch, move_seconds, games):
+    clock = Clock(monkeypatch)
+    clock.charge(PpoLearner, "update", 15)
+    clock.charge(MinimaxAgent, "_pick", move_seconds)
+    run = fit(tiny(tmp_path, minutes=1, **BY_CLOCK), quiet=True)
+    assert clock.now < 60 + 60
+    result = run.evaluation["minimax"]
+    assert result.total.games in games
+    assert run.evaluation["random"].total.games == run.evaluation["greedy"].total.games == 800
+    assert evaluate(run.agent, "greedy", games=800) == run.evaluation["greedy"]
+    last = read_rows(tmp_path / "metrics.jsonl")[-1]
+    assert (last["games/greedy"], "score/minimax" in last) == (100, move_seconds < 1)
+
+
+def test_a_number_of_games_that_is_asked_for_is_played(tmp_path, monkeypatch):
+    Clock(monkeypatch).charge(MinimaxAgent, "_pick", 100)
+    run = fit(tiny(tmp_path, game=GRID, steps=1, eval_games=6, curve_games=4), quiet=True)
+    assert run.evaluation["minimax"].total.games == 6
+    assert read_rows(tmp_path / "metrics.jsonl")[-1]["games/minimax"] == 4
+
+
+def test_imitation_counts_and_is_saved_along_the_way(tmp_path, monkeypatch):
+    clock, saves = Clock(monkeypatch), []
+    clock.charge(AlphaZeroLearner, "_learn", 1)
+    monkeypatch.setattr(trainer, "save_checkpoint", lambda *_: saves.append(clock.now))
+    config = tiny_alphazero(tmp_path, game=GRID, steps=None, minutes=1, checkpoint_seconds=10)
+    settings = dataclasses.replace(config.alphazero, imitation_steps=1000)
+    fit(dataclasses.replace(config, alphazero=settings), quiet=True)
+    assert (saves[0], saves[-1]) == (0, 60)
+    assert max(later - earlier for earlier, later in itertools.pairwise(saves)) <= 10
+
+
+def test_a_run_stopped_in_its_imitation_resumes_to_the_same_model(tmp_path, monkeypatch):
+    fit(tiny_alphazero(tmp_path / "whole", game=GRID), quiet=True)
+    with monkeypatch.context() as patch:
+        Clock(patch).charge(AlphaZeroLearner, "_learn", 1)
+        fit(tiny_alphazero(tmp_path / "cut", game=GRID, minutes=1 / 60, steps=None), quiet=True)
+    assert read_rows(tmp_path / "cut" / "metrics.jsonl")[-1]["steps"] == 0
+    fit(TrainConfig(resume=tmp_path / "cut", steps=4 * ROLLOUT), quiet=True)
+    whole, cut = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "cut"))
+    assert whole == cut
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"algo": "alphazero", "alphazero": AlphaZeroSettings(learning_rate=1, layers=16)},
+        {"ppo": PpoSettings(**TINY_PPO, learning_rate=1, layers=16)},
+    ],
+)
+def test_a_diverging_run_stops_and_keeps_its_last_good_model(tmp_path, method):
+    config = TrainConfig(
+        game="oso:rows=3,cols=3", steps=50_000, out=tmp_path, curve_games=0, **method
+    )
+    with pytest.raises(TrainingDiverged, match=r"diverged.*learning_rate below 1") as caught:
+        fit(config, quiet=True)
+    assert caught.value.folder == tmp_path
+    assert evaluate(tmp_path, "random", games=2).total.games == 2
+    assert not (tmp_path / "evaluation.json").exists()
+
+
+@pytest.mark.parametrize(("weight", "cause"), [(torch.nan, "weights"), (1e30, "outputs")])
+def test_a_diverged_model_is_refused(tmp_path, weight, cause):
+    model = make_agent("pretrained:simulations=0", "otrio").model
+    with torch.no_grad():
+        for tensor in model.network.parameters():
+            tensor.fill_(weight)
+    (tmp_path / "model.safetensors").write_bytes(encode_model(model))
+    with pytest.raises(InputError, match=f"diverged: the network's {cause}"):
+        make_agent(tmp_path)

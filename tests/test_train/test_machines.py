@@ -1,0 +1,68 @@
+"""Other machines, as far as this one can stand in for them."""
+
+import importlib.metadata
+import io
+import sys
+from pathlib import Path
+
+import loky
+import pytest
+import torch
+
+import osotrio
+from osotrio.envs.core import machine
+from osotrio.train.api import TrainConfig, fit
+from osotrio.train.cli.main import main
+from osotrio.train.config import resolve
+from osotrio.train.errors import resume_hint
+from osotrio.train.runtime import pick_device
+from support.runs import tiny_alphazero
+
+
+def test_a_gpu_is_used_only_when_asked_for_and_workers_take_turns(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert pick_device(resolve(TrainConfig())[0].device).type == "cpu"
+    for name, indices in (("auto", [0, 1, 0]), ("cuda", [0, 1, 0]), ("cuda:1", [1, 1, 1])):
+        assert [pick_device(name, worker).index for worker in range(3)] == indices
+
+
+def test_alphazero_asks_for_nothing_that_mps_lacks(tmp_path, monkeypatch):
+    to, clip, moved = torch.Tensor.to, torch.nn.utils.clip_grad_norm_, set()
+
+    def noting_to(tensor, *arguments, **settings):
+        moved.add(tensor.dtype)
+        return to(tensor, *arguments, **settings)
+
+    monkeypatch.setattr(torch.Tensor, "to", noting_to)
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", lambda *given: clip(*given))
+    fit(tiny_alphazero(tmp_path, game="oso:rows=3,cols=4"), quiet=True)
+    assert torch.float32 in moved
+    assert torch.float64 not in moved
+
+
+@pytest.mark.parametrize(("platform", "quoted"), [("win32", '"my runs"'), ("linux", "'my runs'")])
+def test_a_hint_is_quoted_for_the_systems_shell(monkeypatch, platform, quoted):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert resume_hint(Path("my runs")).endswith(f"--resume {quoted}")
+
+
+def test_output_in_a_code_page_that_lacks_a_letter(tmp_path, monkeypatch):
+    path = tmp_path / "games.jsonl"
+    path.write_text('{"game": "oso:rows=1,cols=3", "moves": "Oa1", "agents": ["\\u540d", "b"]}')
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["replay", str(path)]) == 0
+    sys.stdout.seek(0)
+    assert r"player_0: \u540d" in sys.stdout.read()
+
+
+def test_the_cores_are_those_that_loky_counts_within_a_quota(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert machine.cores() == loky.cpu_count() == 1
+
+
+@pytest.mark.parametrize("arguments", [["--version"], ["train", "--version"]])
+def test_the_version(arguments, capsys):
+    assert main(arguments) == 0
+    assert capsys.readouterr().out == f"osotrio {importlib.metadata.version('osotrio')}\n"
+    assert osotrio.__version__ == importlib.metadata.version("osotrio")
