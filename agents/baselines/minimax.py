@@ -19,6 +19,7 @@ from osotrio.envs.core.options import Range, Seconds, format_spec
 _WORK_PER_SLICE = 100_000
 _TIMED_CHAIN_WORK = 200_000_000
 _WORK_PER_GAME = 400_000_000
+_HOPELESS = 4  # A search is not begun if it needs so many times its limit.
 _NO_LIMIT = 2**62
 
 
@@ -77,13 +78,18 @@ class MinimaxAgent(SeededAgent):
 
     def _search_within_limit(self, state: State, actions: Array) -> int:
         """Exact if the limit allows. Else a second, selective search improves on greedy's move."""
-        search = self._search
-        search.begin(state, actions, self._depth, selective_after=_NO_LIMIT)
-        if not self._run(self._positions, math.inf):
-            ranks = move_ranks(self.game, state.array[None])[0]
-            actions = actions[np.argsort(-ranks[actions], kind="stable")]
-            search.begin(state, actions, self._depth, selective_after=0)
-            self._run(self._positions, math.inf)
+        search, ranks = self._search, move_ranks(self.game, state.array[None])[0][actions]
+        # The mover may take any set of the points on offer, and then make any other move.
+        least_nodes = len(actions) << int((ranks > 0).sum()) if self.game.has_chains else 0
+        if least_nodes <= _HOPELESS * self._positions:
+            search.begin(state, actions, self._depth, selective_after=_NO_LIMIT)
+            if self._run(self._positions, math.inf):
+                return int(search.best_action or 0)
+        actions = actions[np.argsort(-ranks, kind="stable")]
+        if least_nodes > _HOPELESS**2 * self._positions:
+            return int(actions[0])
+        search.begin(state, actions, self._depth, selective_after=0)
+        self._run(self._positions // 2, math.inf)
         return int(actions[0]) if search.best_action is None else search.best_action
 
     def _deepen(self, state: State, actions: Array, deadline: float) -> int | None:
