@@ -28,6 +28,10 @@ class Inputs:
             "derived": game.encoding_box(),
         }
         views = [view for view, box in boxes.items() if _is_reshaped(box.shape, self._shape)]
+        self._has_mask_first = not views and not is_ours  # As Gymnasium flattens our whole dict.
+        if self._has_mask_first:
+            sizes = {view: game.num_actions + math.prod(box.shape) for view, box in boxes.items()}
+            views = [view for view, size in sizes.items() if self._shape == (size,)]
         if not views or model.action_space != spaces.Discrete(game.num_actions):
             raise InputError(
                 f"{name} was not made for {game.spec}: it has {model.action_space} actions and "
@@ -39,11 +43,11 @@ class Inputs:
 
     def of(self, states: Array) -> Any:
         """The movers' observations, as one batch."""
-        planes = self._planes(states).reshape(-1, *self._shape)
-        if not self._keys:
-            return planes
-        parts = {"observation": planes, "action_mask": observer.action_masks(self.game, states)}
-        return {key: parts[key] for key in self._keys}
+        planes, masks = self._planes(states), observer.action_masks(self.game, states)
+        if self._has_mask_first:
+            return np.concatenate([masks, planes.reshape(len(states), -1)], axis=1)
+        parts = {"observation": planes.reshape(-1, *self._shape), "action_mask": masks}
+        return {key: parts[key] for key in self._keys} or parts["observation"]
 
     def show(self, observations: Any, states: Array) -> bool:
         """Whether a batch of observations is that of these positions."""
@@ -55,6 +59,7 @@ class Inputs:
     def are_possible(self, observations: Any) -> bool:
         """False if the planes were scaled or reordered in a way that no position explains."""
         planes = observations["observation"] if self._keys else observations
+        planes = planes[:, self.game.num_actions :] if self._has_mask_first else planes
         planes = np.reshape(planes, (-1, *self._box.shape))
         is_in_box = (planes % 1 == 0) & (self._box.low <= planes) & (planes <= self._box.high)
         samples = self._planes(sample_states(self.game))

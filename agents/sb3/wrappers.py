@@ -9,6 +9,7 @@ import copy
 import functools
 import warnings
 from typing import Any
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -58,25 +59,30 @@ def checked_normalizer(model: Any, inputs: Inputs, name: str) -> VecNormalize | 
     ):
         raise InputError(f"{name} was trained under a wrapper around VecNormalize: {_WAY_OUT}")
     last, unscaled = (getattr(model, key, None) for key in ("_last_obs", "_last_original_obs"))
-    was_normalized = isinstance(model, OnPolicyAlgorithm) and unscaled is not None
     seen = unscaled if scaling else last
-    if not normalizers and last is None and was_normalized:
-        is_changed = True
-    else:
-        is_changed = seen is not None and not inputs.are_possible(seen)
+    if not normalizers and unscaled is not None and _lost_statistics(model, inputs, last, unscaled):
+        raise InputError(
+            f"{name} was trained under VecNormalize, whose statistics are not in its file: load it "
+            "with env=VecNormalize.load(path, venv), or without env if only rewards were normalized"
+        )
+    is_changed = seen is not None and not inputs.are_possible(seen)
+    if scaling and seen is not None:
+        seen = scaling[0].get_original_obs()
     unknown = [each for each in layers[:-1] if type(each) not in (*_UNDERSTOOD, DummyVecEnv)]
     if is_changed or (layers and not _passes_through(layers, unknown, inputs, seen)):
-        if was_normalized and not normalizers:
-            raise InputError(
-                f"{name} was trained under VecNormalize, whose statistics are not in its file: "
-                "load it with env=VecNormalize.load(path, venv)"
-            )
         suspects = ", ".join(type(each).__name__ for each in unknown) or "a wrapper"
         raise InputError(
             f"{name} was trained under {suspects}, which changes its observations, masks or "
             f"actions: {_WAY_OUT}"
         )
     return next(iter(scaling), None)
+
+
+def _lost_statistics(model: Any, inputs: Inputs, last: Any, unscaled: Any) -> bool:
+    """An on-policy model keeps an `unscaled` observation only if it had a `VecNormalize`."""
+    if last is None:  # It was loaded with another environment.
+        return isinstance(model, OnPolicyAlgorithm)
+    return inputs.are_possible(unscaled) and not inputs.are_possible(last)
 
 
 def _layers(env: Any) -> list[Any]:
@@ -127,7 +133,14 @@ def _copy(env: Any) -> Any:
     inner = env.venv if isinstance(env, VecEnvWrapper) else env.env
     if type(env) in _UNDERSTOOD:
         return _copy(inner)
-    return copy.deepcopy(env, {id(inner): _copy(inner)})
+    twin = object.__new__(type(env))
+    shared = {id(env): twin, id(inner): _copy(inner)}
+    for name, value in vars(env).items():
+        try:
+            vars(twin)[name] = copy.deepcopy(value, dict(shared))
+        except Exception:  # Such as an open log, to which the trial must not write.
+            vars(twin)[name] = value if name == "class_attributes" else mock.MagicMock()
+    return twin
 
 
 def _plays_unchanged(env: Any, inputs: Inputs) -> bool:

@@ -10,7 +10,12 @@ import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import (
+    VecEnvWrapper,
+    VecExtractDictObs,
+    VecFrameStack,
+    VecNormalize,
+)
 
 from osotrio.agents import Sb3VecEnv, make_agent, tournament
 from osotrio.envs import InputError
@@ -20,7 +25,15 @@ pytestmark = pytest.mark.filterwarnings("ignore:an illegal action forfeited")
 
 def trained(env, **settings):
     sizes = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
-    return MaskablePPO("MultiInputPolicy", env, seed=0, device="cpu", **sizes, **settings).learn(32)
+    is_dict = isinstance(env.observation_space, gymnasium.spaces.Dict)
+    return MaskablePPO(
+        "MultiInputPolicy" if is_dict else "MlpPolicy",
+        env,
+        seed=0,
+        device="cpu",
+        **sizes,
+        **settings,
+    ).learn(32)
 
 
 def single():
@@ -66,7 +79,7 @@ class Uncopyable(Counting):
         self.lock = threading.Lock()
 
 
-class Backwards(gymnasium.Wrapper):
+class Backwards(Uncopyable):
     def step(self, action):
         return super().step(26 - action)
 
@@ -93,6 +106,8 @@ def never_last(env):
     [
         normalized,
         lambda: normalized(norm_obs=False),
+        lambda: VecNormalize(VecExtractDictObs(Sb3VecEnv("otrio", 4), "observation")),
+        lambda: gymnasium.wrappers.FlattenObservation(single()),
         lambda: Counting(single()),
         lambda: Uncopyable(single()),
         lambda: gymnasium.wrappers.TransformReward(single(), lambda reward: 2 * reward),

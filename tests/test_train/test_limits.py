@@ -39,7 +39,9 @@ class Clock:
         self._patch.setattr(owner, name, slow)
 
 
-@pytest.mark.parametrize(("move_seconds", "games"), [(0, [800]), (0.02, range(100, 400)), (2, [2])])
+@pytest.mark.parametrize(
+    ("move_seconds", "games"), [(0, [800]), (0.02, range(100, 400)), (1, [2, 4])]
+)
 def test_the_evaluation_has_as_many_games_as_fit(tmp_path, monkeypatch, move_seconds, games):
     clock = Clock(monkeypatch)
     clock.charge(PpoLearner, "update", 15)
