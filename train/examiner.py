@@ -72,7 +72,7 @@ class Examiner(PolicyAgent):
         deadline = time.monotonic() + seconds
         matches = {name: Match(self, name, seed=seed) for name in BASELINES}
         paces = {}
-        with self._until(deadline if is_optional else math.inf):
+        with self._until(deadline - seconds / 3 if is_optional else math.inf):
             for name, match in matches.items():
                 paces[name] = _timed(match, 1)
         for place, (name, pace) in enumerate(paces.items(), start=1):
