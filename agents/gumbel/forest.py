@@ -33,7 +33,7 @@ _TREE = np.dtype(
     [
         (name, np.int64)
         for name in (
-            "size",
+            "num_nodes",
             "contenders",  # How many moves sequential halving still keeps.
             "halvings",  # How many rounds it has in all.
             "goal",  # The simulations that each contender gets before the next halving.

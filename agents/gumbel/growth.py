@@ -29,7 +29,7 @@ def plant(rules: Rules, forest: Forest, states: Array) -> int:
     settings.num_trees, settings.num_leaves = len(states), 0
     for tree in range(len(states)):
         root = tree * capacity
-        forest.trees[tree].size, forest.trees[tree].solver_visits = 1, settings.solver_visits
+        forest.trees[tree].num_nodes, forest.trees[tree].solver_visits = 1, settings.solver_visits
         forest.contends[tree] = False
         header.copy_state(states[tree], forest.states[root])
         _clear(forest.nodes, root, NO_NODE)
@@ -58,7 +58,7 @@ def grow(
             root.status == OPEN
             and root.num_edges > 1
             and root.sent <= settings.simulations
-            and forest.trees[tree].size < capacity
+            and forest.trees[tree].num_nodes < capacity
             and settings.num_leaves < last_leaf
             and _simulate(rules, forest, rivals, memory, tree, tree * capacity)
         ):
@@ -72,7 +72,7 @@ def _prepare_root(
 ) -> None:
     settings, progress, edges = forest.settings[0], forest.trees[tree], forest.edges[root]
     count = forest.nodes[root].num_edges
-    progress.contenders = min(settings.considered, count)
+    progress.contenders = min(settings.considered, count, max(settings.simulations, 1))
     progress.halvings = max(math.ceil(math.log2(progress.contenders)), 1)
     progress.goal = max(settings.simulations // (progress.halvings * progress.contenders), 1)
     if forest.states[root, PLACED] + 1 < settings.solve_from:
@@ -88,7 +88,7 @@ def _prepare_root(
         child = _make_child(rules, forest, tree, root, best)
         if _settle(rules, forest, rivals, memory, tree, child, progress.solver_visits // 2):
             edges[best].child = child
-            progress.size += 1
+            progress.num_nodes += 1
             _check_proof(forest, root)
             if forest.nodes[root].status == PROVEN and not settings.solves_every_move:
                 break
@@ -114,7 +114,7 @@ def _simulate(
         nodes[node].sent += 1
     else:
         node = forest.edges[parent, index].child = _make_child(rules, forest, tree, parent, index)
-        forest.trees[tree].size += 1
+        forest.trees[tree].num_nodes += 1
         visits = min(settings.solver_visits // _SOLVER_TRIES, forest.trees[tree].solver_visits)
         is_known = _settle(rules, forest, rivals, memory, tree, node, visits)
     while parent != NO_NODE:
@@ -130,7 +130,7 @@ def _simulate(
 @kernel
 def _make_child(rules: Rules, forest: Forest, tree: int, parent: int, index: int) -> int:
     """Play an edge and the forced moves after it, into the tree's next free node."""
-    node = tree * (len(forest.nodes) // len(forest.trees)) + forest.trees[tree].size
+    node = tree * (len(forest.nodes) // len(forest.trees)) + forest.trees[tree].num_nodes
     state, groups = forest.states[node], forest.groups[forest.settings[0].num_leaves]
     header.copy_state(forest.states[parent], state)
     action = forest.edges[parent, index].action

@@ -8,7 +8,10 @@ import numpy as np
 
 
 class _KernelArray(np.ndarray):
-    """Behaves as in compiled code: numbers are read at 64 bits, and records have attributes."""
+    """Behaves as in compiled code: numbers are read at 64 bits, and records have attributes.
+
+    A field may not share its name with an attribute of arrays, such as `size`.
+    """
 
     def __getitem__(self, index: Any) -> Any:
         item = super().__getitem__(index)

@@ -106,7 +106,7 @@ def test_without_compiling_everything_gives_the_same(monkeypatch):
     program = """
 from osotrio.agents import Sb3VecEnv, make_agent, solve
 from osotrio.envs import BatchEnv, make_game
-for spec, late in (("otrio", 12), ("oso:rows=3,cols=3,diagonals=true", 3)):
+for spec, late in (("otrio", 4), ("oso:rows=3,cols=3,diagonals=true", 3)):
     greedy = make_agent("greedy", spec, seed=2)
     state = greedy.game.new_state()
     while len(state.moves) < late:

@@ -144,3 +144,10 @@ def can_win(state):
 
 def loses_at_once(child):
     return not child.is_over and can_win(child)
+
+
+@pytest.mark.parametrize("simulations", [1, 2, 5])
+def test_a_search_too_small_for_all_its_moves_tries_the_likeliest(simulations):
+    noise = 100.0 * (np.arange(27) == 13)
+    settings = SearchSettings(simulations, considered=16)
+    assert search_with(clueless, make_game("otrio").new_state(), settings, noise).actions[0] == 13
