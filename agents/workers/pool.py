@@ -20,6 +20,7 @@ WorkerCount = Annotated[int, Range(1, 1024)]
 ATTEMPTS = 3
 """A job that is running at the death of this many workers is taken to be the cause."""
 
+_FEEDER_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -84,6 +85,7 @@ class _Processes:
         self.size = size
         self._loky = loky
         self._lifeline = multiprocessing.Pipe(duplex=False)
+        self._others_threads = set(threading.enumerate())
         self._idle: list[Any] = []
         self._jobs: dict[concurrent.futures.Future[Any], tuple[Job, Any]] = {}
 
@@ -112,6 +114,10 @@ class _Processes:
             executor.shutdown(kill_workers=True)
         for end in self._lifeline:
             end.close()
+        # These free the queues' semaphores. If Python exits in the middle of that, loky warns.
+        for thread in set(threading.enumerate()) - self._others_threads:
+            if thread.name == "QueueFeederThread":
+                thread.join(_FEEDER_SECONDS)
 
     def __len__(self) -> int:
         return len(self._jobs)
