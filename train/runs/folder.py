@@ -10,6 +10,8 @@ from osotrio.envs.core.files import create_numbered, is_unused, locked
 
 DEFAULT_PARENT = Path("runs")
 
+_EVENT_FILES = "events.out.tfevents.*.osotrio"
+
 
 class RunFolder:
     def __init__(self, path: Path, is_new: bool = False, numbered: bool = False) -> None:
@@ -71,6 +73,14 @@ class RunFolder:
     def kept_by_steps(self) -> dict[int, Path]:
         paths = self.kept_model(0).parent.glob("*.safetensors")
         return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
+
+    def event_file(self, number: int) -> Path:
+        """Each resume adds one and changes none, since TensorBoard may be reading."""
+        return self.events / _EVENT_FILES.replace("*", str(number))
+
+    def events_by_number(self) -> dict[int, Path]:
+        named = ((path.name.split(".")[-2], path) for path in self.events.glob(_EVENT_FILES))
+        return dict(sorted((int(digits), path) for digits, path in named if digits.isdecimal()))
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:

@@ -16,8 +16,6 @@ from osotrio.train.runs.folder import RunFolder
 
 Row = dict[str, float]
 
-_EVENT_FILES = "events.out.tfevents.*.osotrio"
-
 
 class MetricsLog:
     """Writes at once: TensorBoard's own writer meets a full disk in a thread, and hangs."""
@@ -28,9 +26,8 @@ class MetricsLog:
         self._lines = folder.metrics
         write_atomically(self._lines, b"".join(map(_as_line, self.rows)))
         folder.events.mkdir(exist_ok=True)
-        earlier = event_files(folder)
-        number = max(time.time_ns(), _number(earlier[-1]) + 1 if earlier else 0)
-        self._events = folder.events / _EVENT_FILES.replace("*", str(number))
+        earlier = folder.events_by_number()
+        self._events = folder.event_file(max(time.time_ns(), max(earlier, default=0) + 1))
         events = [Event(wall_time=time.time(), file_version="brain.Event:2")]
         if earlier:
             # A start makes TensorBoard drop the points from that step on. It ignores the first.
@@ -50,16 +47,6 @@ class MetricsLog:
         for path, content in ((self._lines, _as_line(row)), (self._events, event)):
             with path.open("ab") as file:
                 file.write(content)
-
-
-def event_files(folder: RunFolder) -> list[Path]:
-    """Oldest first. Each sitting adds one and changes none, since TensorBoard may be reading."""
-    return sorted(folder.events.glob(_EVENT_FILES), key=_number)
-
-
-def _number(event_file: Path) -> int:
-    digits = event_file.name.split(".")[-2]
-    return int(digits) if digits.isdecimal() else 0
 
 
 def read_rows(path: Path) -> list[Row]:

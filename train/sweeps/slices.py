@@ -11,7 +11,6 @@ from osotrio.envs.core.files import LOCK_NAME, write_atomically
 from osotrio.train.config import Plan, TrainConfig, resolve
 from osotrio.train.progress import Display
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.runs.metrics import event_files
 
 MOVABLE = ("device", "threads", "checkpoint_seconds")
 """Settings that may change while a run is under way."""
@@ -62,9 +61,8 @@ def train_copy(plan: Plan, name: Path, worker: int, files: Files) -> tuple[Progr
 
 def files_to_resume(path: Path) -> Files:
     folder = RunFolder(path)
-    return _read(
-        path, [folder.config, folder.checkpoint, folder.metrics, *event_files(folder)[-1:]]
-    )
+    last_events = list(folder.events_by_number().values())[-1:]
+    return _read(path, [folder.config, folder.checkpoint, folder.metrics, *last_events])
 
 
 def take_back(path: Path, files: Files) -> None:
