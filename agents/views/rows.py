@@ -14,11 +14,13 @@ from osotrio.agents.views.tables import Tables
 from osotrio.envs import InputError
 from osotrio.envs.core.errors import quote
 
+_FIXED = {"game_state", *inspect.signature(Tables).parameters} - {"count", "options"}
+
 
 class Rows:
     """Each is made when it is first asked for. What it lacks, the vector environment answers."""
 
-    def __init__(self, owner: object, tables: Tables, **attributes: Any) -> None:
+    def __init__(self, owner: Any, tables: Tables, **attributes: Any) -> None:
         self._owner = owner
         self._tables = tables
         self._attributes = attributes
@@ -58,8 +60,7 @@ class Rows:
         return [getattr(self._holder(row, name), name) for row in rows]
 
     def assign(self, name: str, row: int, value: Any) -> None:
-        settings = [*inspect.signature(Tables).parameters, *vars(self._tables.game.options)]
-        if name in ("game_state", *settings) and name not in ("count", "options"):
+        if name in _FIXED or name in vars(self._tables.game.options):
             way = "call set_opponent" if name == "opponent" else "make another environment"
             raise InputError(f"set_attr cannot change {name}: {way}")
         setattr(self[row], name, value)
@@ -69,7 +70,7 @@ class Rows:
         """Masks are found, and an opponent is made, once for all the rows."""
         is_plain = name not in self._names_set
         if name == "action_masks" and is_plain and not arguments and not settings:
-            return list(self._tables.masks(np.array(rows, np.int64)))
+            return list(self._owner.action_masks()[rows])
         if name == "set_opponent" and is_plain:
             replace = functools.partial(self._tables.opponents.replace, rows=np.array(rows, int))
             replace(*arguments, **settings)

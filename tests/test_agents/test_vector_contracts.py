@@ -139,3 +139,13 @@ def test_torchrl_builds_the_ids(env_id):
     assert GymEnv(env_id, categorical_action_encoding=True).reset()["action_mask"].any()
     with pytest.raises(InputError, match="no option 'frameskip'"):
         gymnasium.make(env_id, frameskip=2)
+
+
+def test_sb3_gets_the_masks_of_a_subclass():
+    class WithoutFirst(Sb3VecEnv):
+        def action_masks(self):
+            return super().action_masks() & (np.arange(27) > 0)
+
+    env = WithoutFirst("otrio", 2, seat=0)
+    env.reset()
+    assert [mask.sum() for mask in env.env_method("action_masks")] == [26, 26]
