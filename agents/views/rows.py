@@ -73,8 +73,9 @@ class Rows:
             return list(self._owner.action_masks()[rows])
         if name == "set_opponent" and is_plain:
             replace = functools.partial(self._tables.opponents.replace, rows=np.array(rows, int))
-            replace(*arguments, **settings)
-            return [None] * len(rows)
+            is_all = len(set(rows)) == len(self._tables.rows)
+            result = (self._owner.set_opponent if is_all else replace)(*arguments, **settings)
+            return [result] * len(rows)
         if rows and self._holder(rows[0], name) is self._owner:
             if len(set(rows)) < len(self._tables.rows):
                 raise InputError(f"{name} belongs to the whole vector environment, not to a row")

@@ -149,3 +149,13 @@ def test_sb3_gets_the_masks_of_a_subclass():
     env = WithoutFirst("otrio", 2, seat=0)
     env.reset()
     assert [mask.sum() for mask in env.env_method("action_masks")] == [26, 26]
+
+
+def test_a_subclass_hears_of_an_opponent_for_all_rows():
+    class Noting(Sb3VecEnv):
+        def set_opponent(self, opponent):
+            self.noted = opponent
+
+    env = Noting("otrio", 2)
+    env.env_method("set_opponent", "greedy")
+    assert env.noted == "greedy"
