@@ -34,7 +34,7 @@ benchmark: $(VENV)/installed
 # Trains one shipped model again, as in: make pretrained NAME=oso
 pretrained: $(VENV)/installed
 	$(BIN)/python -m train --config configs/$(NAME).toml --out runs/strength/pretrained-$(NAME)
-	cp runs/strength/pretrained-$(NAME)/model.safetensors agents/neural/pretrained/$(NAME).safetensors
+	cp runs/strength/pretrained-$(NAME)/model.safetensors agents/networks/pretrained/$(NAME).safetensors
 
 solved-data: $(VENV)/installed
 	$(BIN)/python scripts/make_solved_data.py
@@ -48,7 +48,7 @@ types:
 	rm -rf $(TYPES)
 	mkdir -p $(TYPES)/osotrio/train
 	touch $(TYPES)/osotrio/train/__init__.py
-	ln -s "$(CURDIR)/package/__init__.py" "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
+	ln -s "$(CURDIR)"/package/*.py "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
 	ln -s "$(CURDIR)"/train/* $(TYPES)/osotrio/train
 
 $(VENV)/installed: pyproject.toml constraints.txt

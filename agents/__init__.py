@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING, Any
 
-from osotrio.agents.agent import Agent
-from osotrio.agents.exact.grading import Grade, grade
-from osotrio.agents.exact.solution import Solution, solve
-from osotrio.agents.factory import make_agent
-from osotrio.agents.matches.evaluation import evaluate
-from osotrio.agents.matches.records import GameRecord, read_records, write_records
-from osotrio.agents.matches.results import Evaluation
-from osotrio.agents.tournaments.round_robin import tournament
-from osotrio.agents.tournaments.standings import Tournament
-from osotrio.envs.core.errors import SolveLimitError
+from osotrio.agents.arena.evaluation import evaluate
+from osotrio.agents.arena.grading import Grade, grade
+from osotrio.agents.arena.records import GameRecord, read_records, write_records
+from osotrio.agents.arena.results import Evaluation
+from osotrio.agents.arena.tournaments.results import Tournament
+from osotrio.agents.arena.tournaments.round_robin import tournament
+from osotrio.agents.players.agent import Agent
+from osotrio.agents.players.factory import make_agent
+from osotrio.agents.search.exact.solution import Solution, solve
+from osotrio.envs.util.errors import SolveLimitError
 
 if TYPE_CHECKING:
-    from osotrio.agents.views.sb3 import Sb3VecEnv
+    from osotrio.agents.gym.sb3 import Sb3VecEnv
 
 __all__ = [
     "Agent",
@@ -38,6 +38,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name != "Sb3VecEnv":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from osotrio.agents.views.sb3 import Sb3VecEnv  # Importing torch takes seconds.
+    from osotrio.agents.gym.sb3 import Sb3VecEnv  # Importing torch takes seconds.
 
     return Sb3VecEnv

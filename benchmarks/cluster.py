@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from timing import print_table
 
-from osotrio.agents.neural.model import Model
-from osotrio.agents.workers.cluster import Cluster, open_cluster
+from osotrio.agents.networks.model import Model
+from osotrio.agents.parallel import Cluster
+from osotrio.agents.parallel.cluster import open_cluster
 from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, Rollout
 from osotrio.train.alphazero.settings import AlphaZeroSettings
-from osotrio.train.config import Plan, TrainConfig, resolve
+from osotrio.train.trainer.config import Plan, TrainConfig, resolve
 
 GAMES = ("otrio:colors_per_player=2", "oso")
 WARM_UP_ROLLOUTS = 8  # Until games end at a steady rate.

@@ -14,7 +14,7 @@ from typing import Any
 import tyro
 
 from osotrio.envs import make_game
-from osotrio.envs.core.options import file_stem
+from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
 
 Result = dict[str, Any]

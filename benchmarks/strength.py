@@ -23,12 +23,12 @@ from matplotlib.figure import Figure
 from timing import print_table
 
 from osotrio.agents import evaluate, grade, make_agent, tournament
-from osotrio.agents.exact.grading import grade_on
-from osotrio.agents.exact.positions import SolvedPosition, has_shipped_positions
-from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS
+from osotrio.agents.arena.grading import grade_on
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
+from osotrio.agents.search.exact.positions import SolvedPosition, has_shipped_positions
 from osotrio.envs import make_game
-from osotrio.envs.core.options import file_stem
-from osotrio.envs.pictures.shapes import COLORS
+from osotrio.envs.render.shapes import COLORS
+from osotrio.envs.util.options import file_stem
 
 REPOSITORY = Path(__file__).parents[1]
 TWO_COLORS = "otrio:colors_per_player=2"

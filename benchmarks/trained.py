@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from osotrio.envs.core.options import file_stem
+from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
 
 ROOT = Path("runs/strength")

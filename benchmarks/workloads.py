@@ -9,7 +9,7 @@ import pettingzoo
 from timing import Workload
 
 from osotrio.agents import make_agent
-from osotrio.agents.baselines.alphabeta import Search, advance
+from osotrio.agents.search.alphabeta import AlphaBeta, advance
 from osotrio.envs import BatchEnv, make_game
 
 IDS = {"otrio": "osotrio/Otrio-v0", "oso": "osotrio/Oso-v0"}
@@ -129,12 +129,12 @@ def minimax_nodes(spec: str) -> Workload:
     while not state.is_over:
         positions.append(state.clone())
         state.apply(greedy.act(state))
-    search = Search.allocate(game)
+    search = AlphaBeta.allocate(game)
 
     def search_all() -> int:
         nodes = 0
         for position in positions:
-            search.forget()
+            search.clear_table()
             search.begin(position, np.array(position.legal_actions()), game.search_depth + 2, 2**62)
             advance(game.rules, search, 200_000)
             nodes += int(search.progress["nodes"][0])
@@ -148,10 +148,10 @@ def ppo_updates(spec: str, updates: int) -> Workload:
     import torch
 
     from osotrio.train.ppo.learner import PpoLearner
-    from osotrio.train.ppo.settings import PpoSettings, resolve_settings
+    from osotrio.train.ppo.settings import resolve_settings
 
     game = make_game(spec)
-    learner = PpoLearner(game, resolve_settings(PpoSettings(), game), 0, torch.device("cpu"))
+    learner = PpoLearner(game, resolve_settings({}, game), 0, torch.device("cpu"))
 
     def train() -> int:
         before = learner.steps

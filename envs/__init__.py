@@ -4,12 +4,11 @@ import gymnasium
 import pettingzoo
 
 from osotrio.envs.batch import BatchEnv
-from osotrio.envs.core.errors import IllegalMoveError, InputError
-from osotrio.envs.core.game import Game
+from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.registry import make_game, register_game
-from osotrio.envs.core.state import State
 from osotrio.envs.oso.game import Oso
 from osotrio.envs.otrio.game import Otrio
+from osotrio.envs.util import IllegalMoveError, InputError
 
 __all__ = ["BatchEnv", "Game", "IllegalMoveError", "InputError", "State", "make_game"]
 
@@ -21,7 +20,7 @@ for _game, _id in ((Otrio, "osotrio/Otrio-v0"), (Oso, "osotrio/Oso-v0")):
         # One seat needs opponents, so these live with the agents, and are imported on demand.
         gymnasium.register(
             _id,
-            "osotrio.agents.views.single:SingleAgentEnv",
-            vector_entry_point="osotrio.agents.views.vector:NativeVectorEnv",
+            "osotrio.agents.gym.single:SingleAgentEnv",
+            vector_entry_point="osotrio.agents.gym.vector:NativeVectorEnv",
             kwargs={"game": _game.name},
         )

@@ -8,15 +8,13 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from osotrio.envs.core.calls import REFUSED, SCORED_OR_ENDED
-from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
-from osotrio.envs.core.header import Array
+from osotrio.envs.core.game import State
 from osotrio.envs.core.observer import observation_space
-from osotrio.envs.core.options import checked
-from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, Starters
+from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal, Referee
 from osotrio.envs.core.registry import game_for_env
-from osotrio.envs.core.state import State
-from osotrio.envs.pictures.rendering import RENDER_METADATA, RenderMode, checked_mode, render
-from osotrio.envs.pictures.screen import Screen
+from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
+from osotrio.envs.render.screen import Screen
+from osotrio.envs.util import Array, IllegalMoveError, InputError, checked, quote
 
 Observation = dict[str, Array]
 
@@ -47,7 +45,7 @@ class AecEnv(AECEnv[str, Observation, Any]):
             "name": f"{self.game.name}_v0",
             "is_parallelizable": False,
         }
-        self._starters = Starters(self.game, first_player)
+        self._first_players = FirstPlayers(self.game, first_player)
         self._referee = Referee(move_seconds, illegal, clock)
         self._derived_planes: bool = checked("derived_planes", derived_planes, bool)
         if move_seconds is not None:  # Compile now, not on the first move's clock.
@@ -76,14 +74,14 @@ class AecEnv(AECEnv[str, Observation, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """A seed fixes who starts and what the action spaces sample. `options` is ignored."""
-        self._starters.reseed(seed)
+        self._first_players.reseed(seed)
         if seed is not None:
             streams = np.random.SeedSequence(int(seed)).generate_state(len(self._seats))
             for space, stream in zip(self.action_spaces.values(), streams, strict=True):
                 space.seed(int(stream))
-        self._position = self.game.new_state(first_player := self._starters.take())
+        self._position = self.game.new_state(first_player := self._first_players.take())
         self._returns = [0.0] * len(self._seats)
-        self._scores = dict.fromkeys(self._seats, 0)
+        self._points = dict.fromkeys(self._seats, 0)
         self._is_over = False
         self.agents = list(self._seats)
         self.terminations = dict.fromkeys(self.agents, False)
@@ -149,11 +147,11 @@ class AecEnv(AECEnv[str, Observation, Any]):
         self.agent_selection = self.possible_agents[mover]
         self.rewards = dict.fromkeys(self._seats, 0.0)
         self.infos = infos = {}
-        for agent, score in self._scores.items():
-            infos[agent] = {"winner": 0, "score": score, "forfeit": 0}
+        for agent, points in self._points.items():
+            infos[agent] = {"winner": 0, "score": points, "forfeit": 0}
 
     def _publish_everything(self, position: State) -> None:
-        self._scores = dict(zip(self._seats, position.scores(), strict=True))
+        self._points = dict(zip(self._seats, position.scores(), strict=True))
         self._publish_quiet_move(position.current_player)
         returns = position.returns()
         for agent, seat in self._seats.items():

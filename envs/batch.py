@@ -7,16 +7,24 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from osotrio.envs.core import header, kernels, observer
-from osotrio.envs.core.compiled import entry_point, inlined, long_entry_point, specialize
-from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
-from osotrio.envs.core.game import Game
-from osotrio.envs.core.header import MOVER, OVER, SCORES, Array
+from osotrio.envs.core.game import Game, State
+from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.core.kernels import Rules
-from osotrio.envs.core.machine import GIB, require_memory
-from osotrio.envs.core.options import Range, checked
-from osotrio.envs.core.referee import FirstPlayer, Illegal, Starters
+from osotrio.envs.core.referee import FirstPlayer, FirstPlayers, Illegal
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.core.state import State
+from osotrio.envs.util import (
+    Array,
+    IllegalMoveError,
+    InputError,
+    Range,
+    checked,
+    entry_point,
+    inlined,
+    long_entry_point,
+    quote,
+)
+from osotrio.envs.util.compiled import specialize
+from osotrio.envs.util.machine import GIB, require_memory
 
 _MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1
@@ -57,7 +65,7 @@ class BatchEnv:
         self.num_games: int = count
         self._forfeits_illegal = checked("illegal", illegal, Illegal) == "forfeit"
         self._copy = checked("copy", copy, bool)
-        self._starters = Starters(game, first_player, count)
+        self._first_players = FirstPlayers(game, first_player, count)
         self._everyone = np.ones(count, np.bool_)
         self._has_begun = False
         self.states = np.zeros((count, game.state_size), np.int32)
@@ -73,11 +81,11 @@ class BatchEnv:
 
     def reset(self, seed: int | None = None) -> BatchStep:
         """Begin a new game on every row."""
-        self._starters.reseed(seed)
+        self._first_players.reseed(seed)
         seats = range(self.game.num_players)
         openings = np.stack([self.game.new_state(seat).array for seat in seats])
-        self.states[:] = openings[self._starters.upcoming]
-        self._starters.advance()
+        self.states[:] = openings[self._first_players.upcoming]
+        self._first_players.advance()
         self.final_states[:] = self._paid[:] = 0
         self._has_begun = True
         return self.step(np.zeros(self.num_games, np.int64), ~self._everyone)
@@ -88,7 +96,7 @@ class BatchEnv:
         game, count = self.game, len(self.states)
         actions = as_column("actions", actions, count, np.int64)
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
-        step, starters = self._step, self._starters.upcoming
+        step, starters = self._step, self._first_players.upcoming
         memory = (self.states, self.final_states, starters, self._paid)
         arguments = (
             game.rules,
@@ -104,7 +112,7 @@ class BatchEnv:
         if not _STEPPERS[type(game.rules)](*arguments):
             rows = np.flatnonzero(active)
             check_actions(game, self.states, rows, actions[rows], self._forfeits_illegal)
-        self._starters.advance(step.done)
+        self._first_players.advance(step.done)
         if self._derived_planes:
             derived = observer.encode(game, self.states)
             step = step._replace(observation=np.concatenate([step.observation, derived], -1))
@@ -215,13 +223,13 @@ def _step_rows(
     for row in range(len(states)):
         state = states[row]
         mover = state[MOVER]
-        points = state[SCORES + mover]
+        points = state[POINTS + mover]
         if active[row] and forfeits:
             play_or_forfeit(rules, rivals, state, actions[row])
         elif active[row]:
             kernels.play(rules, state, actions[row])
         done[row] = state[OVER]
-        if done[row] or state[SCORES + mover] != points:
+        if done[row] or state[POINTS + mover] != points:
             for seat in range(len(rivals)):
                 payoff = kernels.payoff(rules, state, seat)
                 rewards[row, seat] = payoff - paid[row, seat]

@@ -20,7 +20,7 @@ from ray.tune.registry import register_env
 from torch import nn
 
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.workers.connection import connected
+from osotrio.agents.parallel.connection import connected
 
 BATCH = 500
 NEVER = -1e8

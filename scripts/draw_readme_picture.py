@@ -5,8 +5,8 @@ from pathlib import Path
 from PIL import Image
 
 from osotrio.agents import make_agent
-from osotrio.envs.pictures.raster import to_image
-from osotrio.envs.pictures.shapes import PAPER
+from osotrio.envs.render.raster import to_image
+from osotrio.envs.render.shapes import PAPER
 
 GAMES = (("otrio:num_players=4", "greedy", 4), ("oso:rows=6,cols=7,diagonals=true", "random", 7))
 
@@ -16,7 +16,7 @@ def played(spec: str, player: str, seed: int) -> Image.Image:
     state = agent.game.new_state()
     while not state.is_over and sum(state.scores()) < 5:
         state.apply(agent.act(state))
-    return to_image(state.game.draw_picture(state))
+    return to_image(state.game.render_picture(state))
 
 
 if __name__ == "__main__":

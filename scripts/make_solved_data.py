@@ -1,9 +1,9 @@
 """Write the opening books and the grading positions that ship in agents/exact/data."""
 
-from osotrio.agents.exact.book import write_book
-from osotrio.agents.exact.positions import write_positions
-from osotrio.agents.exact.prover import Prover
-from osotrio.agents.exact.solver import Solver
+from osotrio.agents.search.exact.book import write_book
+from osotrio.agents.search.exact.positions import write_positions
+from osotrio.agents.search.exact.prover import Prover
+from osotrio.agents.search.exact.solver import Solver
 from osotrio.envs import make_game
 
 TWO_COLORS = "otrio:colors_per_player=2"

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osotrio.agents import GameRecord, make_agent, read_records, write_records
-from osotrio.agents.neural.model_file import encode_model, load_model
+from osotrio.agents.networks.model_file import encode_model, load_model
 from osotrio.envs import InputError, make_game
 from osotrio.train.api import TrainConfig
-from osotrio.train.config import resolve
 from osotrio.train.runs.config_file import format_config
+from osotrio.train.trainer.config import resolve
 from support import DATA, SOME_VARIANTS, VARIANTS, random_game
 
 many = settings(max_examples=150)

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from osotrio.agents import GameRecord, read_records, write_records
-from osotrio.agents.matches.records import add_record
+from osotrio.agents.arena.records import add_record
 from osotrio.agents.play.review import pick_record
 from osotrio.envs import InputError
-from osotrio.envs.core import files
+from osotrio.envs.util import files
 from support import position
 
 

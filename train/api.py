@@ -8,17 +8,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rich.console import Group
+
 from osotrio.agents import Agent, Evaluation, Grade
-from osotrio.agents.matches.report import as_html, as_text
-from osotrio.agents.workers.pool import cluster_at
+from osotrio.agents.arena.report import Report
+from osotrio.agents.arena.tables import Tabular
+from osotrio.agents.parallel import cluster_at
 from osotrio.train.alphazero.settings import AlphaZeroSettings
-from osotrio.train.config import TrainConfig, resolve
-from osotrio.train.errors import TrainingDiverged, TrainingInterrupted, resume_hint
-from osotrio.train.live_curve import LiveCurve
 from osotrio.train.ppo.settings import PpoSettings
-from osotrio.train.progress import COMPILING, Display
+from osotrio.train.runs.live_curve import LiveCurve
 from osotrio.train.sweeps.results import Sweep
 from osotrio.train.sweeps.running import sweep
+from osotrio.train.trainer.config import TrainConfig, resolve
+from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resume_hint
+from osotrio.train.util.progress import COMPILING, Display
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -38,7 +41,7 @@ __all__ = [
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Run:
+class Run(Tabular):
     """A finished run. It shows itself as the table of its results."""
 
     folder: Path
@@ -50,11 +53,8 @@ class Run:
     grades: tuple[Grade, ...] = ()
     """The agent's, then random's and greedy's, for a game with shipped positions."""
 
-    def __repr__(self) -> str:
-        return as_text(list(self.evaluation.values()), self.grades)
-
-    def _repr_html_(self) -> str:
-        return as_html(list(self.evaluation.values()), self.grades)
+    def as_table(self) -> Group:
+        return Report(list(self.evaluation.values()), self.grades).as_table()
 
 
 def fit(
@@ -73,8 +73,8 @@ def fit(
         with display.waiting(COMPILING):
             cluster = held.enter_context(cluster_at(plan.ray, plan.workers))
             # Importing torch takes seconds, which a mistyped option should not cost.
-            from osotrio.train.runtime import pick_device, seeded
-            from osotrio.train.trainer import Trainer
+            from osotrio.train.trainer.loop import Trainer
+            from osotrio.train.util.runtime import pick_device, seeded
 
             device = pick_device(plan.device)
             held.enter_context(seeded(plan.seed, plan.threads, device))
@@ -82,7 +82,7 @@ def fit(
         try:
             evaluations = trainer.run()
         except OSError as error:
-            if folder.config.exists():
+            if folder.settings.exists():
                 error.add_note(f"once that is mended, {resume_hint(folder.path, plan.ray)}")
             raise
     by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}

@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from osotrio.agents.agent import Agent
-from osotrio.agents.factory import PRETRAINED, Player, make_agent
-from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS
-from osotrio.agents.play.oracle import RESULTS, Oracle
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
+from osotrio.agents.players.agent import Agent
+from osotrio.agents.players.factory import PRETRAINED, Player, make_agent
+from osotrio.agents.search.exact.book import BookSolver
+from osotrio.agents.search.exact.solver import RESULTS
+from osotrio.agents.search.greedy import ranked_moves
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.core.errors import SolveLimitError
-from osotrio.envs.pictures.shapes import INK, Geometry, Label, Shape
+from osotrio.envs.render.shapes import INK, Geometry, Label, Shape
+from osotrio.envs.util.errors import SolveLimitError
 
 _SOLVER_SECONDS = 3.0
-_LEAST_CHANCE = 0.02
+_LEAST_PROBABILITY = 0.02
 _MOVES_NAMED = 6
 _WHITE = "#ffffff"
 
@@ -69,23 +71,25 @@ class Adviser:
         return self._chosen
 
     def opinion(self, state: State) -> Advice:
-        """The network's own chances, since those of a search are nearly all on one move."""
+        """The analyst's move and values, with its prior: a search's policy is nearly one-hot."""
         analyst: Any = self._analyst
         if analyst is None:
             return Advice([f"No agent is trained for {self._game.spec}: give one as the analyst."])
         if state.is_over:
             return Advice()
         action, _, values = analyst.analyze(state)
-        policy = analyst.model.judge(state.array[None])[0][0]
-        likely = [move for move in np.argsort(-policy).tolist() if policy[move] >= _LEAST_CHANCE]
+        policy = analyst.model.policy_and_values(state.array[None])[0][0]
+        likely = [
+            move for move in np.argsort(-policy).tolist() if policy[move] >= _LEAST_PROBABILITY
+        ]
         badges = {
-            move: _chance_badge(policy[move], move == action) for move in (*likely, int(action))
+            move: _policy_badge(policy[move], move == action) for move in (*likely, int(action))
         }
         write = self._game.format_move
-        chances = (f"{write(move)} {policy[move]:.0%}" for move in likely[:_MOVES_NAMED])
+        probabilities = (f"{write(move)} {policy[move]:.0%}" for move in likely[:_MOVES_NAMED])
         lines = [
             f"{analyst.name} would play {write(action)}.",
-            f"Policy before search: {', '.join(chances) or 'no move stands out'}",
+            f"Policy before search: {', '.join(probabilities) or 'no move stands out'}",
             "Value: " + ", ".join(f"player_{seat} {v:+.2f}" for seat, v in enumerate(values)),
         ]
         return Advice(lines, badges, is_given=True)
@@ -96,19 +100,23 @@ class Adviser:
         if state.is_over:
             return Advice()
         try:
-            verdicts = Oracle(self._game, _SOLVER_SECONDS).verdicts(state)
+            solver, moves = (
+                BookSolver(self._game, seconds=_SOLVER_SECONDS),
+                ranked_moves(state, None),
+            )
+            verdicts = {move: solver.action_value(state, move) for move in moves}
         except SolveLimitError:
             return Advice(["It is too early in the game for the solver."])
         lines = [f"Perfect play gives the mover a {RESULTS[max(verdicts.values())]}."]
         for result, name in RESULTS.items():
-            moves = [self._game.format_move(move) for move in verdicts if verdicts[move] == result]
-            more = f" and {len(moves) - _MOVES_NAMED} more" * (len(moves) > _MOVES_NAMED)
-            label = f"{_VERDICT_BADGES[result].text} {name}"
-            lines += [f"{label}: {', '.join(moves[:_MOVES_NAMED])}{more}"] * bool(moves)
+            if moves := [move for move in verdicts if verdicts[move] == result]:
+                lines.append(
+                    f"{_VERDICT_BADGES[result].text} {name}: {self._game.list_moves(moves)}"
+                )
         badges = {move: _VERDICT_BADGES[result] for move, result in verdicts.items()}
         return Advice(lines, badges, is_given=True)
 
 
-def _chance_badge(chance: float, is_chosen: bool) -> Badge:
-    text = f" {min(round(100 * chance), 99)}"
+def _policy_badge(probability: float, is_chosen: bool) -> Badge:
+    text = f" {min(round(100 * probability), 99)}"
     return Badge(text, INK, _WHITE) if is_chosen else Badge(text, "#dcd7ee", INK)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from PIL import Image
 
 from osotrio.agents.play.review import Review
-from osotrio.envs.pictures.raster import shortened, to_image
-from osotrio.envs.pictures.shapes import FAINT_INK, INK, Label, Picture
+from osotrio.envs.render.raster import shortened, to_image
+from osotrio.envs.render.shapes import FAINT_INK, INK, Label, Picture
 
 _MARGIN = 32
 _LINE = 20
@@ -38,7 +38,7 @@ def to_gif(review: Review, on_progress: Callable[[int, int], None]) -> bytes:
 
 
 def _frame(review: Review, number: int) -> Picture:
-    width, height, shapes = review.game.draw_picture(review.positions[number])
+    width, height, shapes = review.game.render_picture(review.positions[number])
     width = max(width, _LEAST_WIDTH)
     lines = [(review.caption(number), INK), *((line, FAINT_INK) for line in review.seating())]
     for row, (text, color) in enumerate(lines):

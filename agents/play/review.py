@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from osotrio.agents.exact.solver import after
-from osotrio.agents.matches.records import GameRecord, RecordFile
-from osotrio.agents.play.oracle import RESULTS, Oracle
+from osotrio.agents.arena.records import GameRecord, RecordFile
+from osotrio.agents.search.exact.book import BookSolver
+from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import InputError, State
-from osotrio.envs.core.errors import SolveLimitError, printable, quote
-from osotrio.envs.core.options import Range, Seconds, checked
+from osotrio.envs.core.game import after
+from osotrio.envs.util import Range, Seconds, checked, printable, quote
+from osotrio.envs.util.errors import SolveLimitError
 
 BLUNDER, SLIP = "??", "?"
 DEFAULT_SECONDS = 5.0
@@ -56,14 +57,14 @@ class Review:
         return f"From move {self.solved_from}, {proven}. Before that, {tactical}."
 
     def caption(self, number: int) -> str:
-        """Of the position after so many moves."""
+        """The caption of the position after so many moves."""
         if not number:
             return "the start"
         seat, move, mark, comment = self.steps[number - 1]
         return f"{number}. player_{seat} {move}{mark} {comment}".rstrip()
 
     def seating(self) -> list[str]:
-        """Of the seats that the record names."""
+        """A line for each seat that the record names."""
         names = {f"player_{seat}": name for seat, name in enumerate(self.record.agents)}
         return [f"{seat}: {printable(name)}" for seat, name in names.items() if name != seat]
 
@@ -71,16 +72,16 @@ class Review:
         """Seat 0's result, by the number of moves played."""
         results: dict[int, int] = {}
         if not self.game.why_unsolvable:
-            oracle = Oracle(self.game, seconds)
+            solver = BookSolver(self.game, seconds=seconds)
             with contextlib.suppress(SolveLimitError):
                 for number in reversed(range(len(self.positions))):
-                    results[number] = oracle.result(self.positions[number], 0)
+                    results[number] = solver.value(self.positions[number], 0)
         return results
 
     def _judge(self, number: int, seat: int) -> tuple[str, str]:
         if number not in self._results:
             slip = _slip(self.positions[number], self.positions[number + 1])
-            return SLIP * bool(slip), slip
+            return SLIP if slip else "", slip
         sign = 1 if self.game.sides[seat] == self.game.sides[0] else -1
         before, now = (sign * self._results[index] for index in (number, number + 1))
         if now == before:
@@ -89,7 +90,7 @@ class Review:
 
 
 def pick_record(source: object, number: int | None = None) -> GameRecord:
-    """From records, states, a file of records or a tournament's folder. By default the last."""
+    """One game of some records, states, file or tournament folder. By default the last."""
     records: Sequence[Any]
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -126,7 +127,7 @@ def _on_offer(state: State) -> str:
 
 
 def _gain(before: State, now: State) -> str:
-    """A move that fills the grid wins nothing by that alone."""
+    """What the move gained at once, if anything. Merely ending a won game is no win."""
     mover = before.current_player
     if now.scores()[mover] > before.scores()[mover]:
         return "point"

@@ -25,17 +25,6 @@ function targetLayer(setup, picture) {
   return holder;
 }
 
-function helpText({ pieces, endTurn }) {
-  const letters = pieces.map((piece) => piece.letter);
-  const keys = `Keys: arrows, ${letters.join(" or ")} to place, U to undo.`;
-  const where = pieces.length === 2 ? "a square's left for O, or its right for S" : "a free ring";
-  const claims =
-    endTurn === null
-      ? ""
-      : " Circle a word by clicking both its ends (or Enter on each). P ends your turn.";
-  return `Click ${where}. ${keys}${claims}`;
-}
-
 function render({ model, el }) {
   const setup = model.get("_setup");
   const view = () => model.get("_view");
@@ -58,7 +47,7 @@ function render({ model, el }) {
   );
   const row = (...children) => make("div", { class: "osotrio-row" }, ...children);
   const { stage, picture, endings } = frame(model, el, {
-    below: [make("div", { class: "osotrio-help" }, helpText(setup)), spoken],
+    below: [make("div", { class: "osotrio-help" }, setup.help), spoken],
     panel: [
       make("div", {}, status, moves, notice),
       ...menus.map((menu, seat) => {
@@ -74,7 +63,7 @@ function render({ model, el }) {
   const cells = [...layer.querySelectorAll("[data-cell]")];
   const targets = [...layer.querySelectorAll("[data-action]")];
   let cursor = 0;
-  let anchor = null; // The first end of a word that is being circled.
+  let anchor = null; // The first of two cells that are being connected.
   let timer;
 
   function mark() {
@@ -85,8 +74,8 @@ function render({ model, el }) {
   }
 
   function pickEnd() {
-    if (setup.endTurn === null || !view().personDue) return;
-    if (anchor !== null && anchor !== cursor) send("claim", { first: anchor, last: cursor });
+    if (!setup.connects || !view().personDue) return;
+    if (anchor !== null && anchor !== cursor) send("connect", { first: anchor, last: cursor });
     anchor = anchor === null ? cursor : null;
   }
 
@@ -143,7 +132,7 @@ function render({ model, el }) {
   stage.append(layer);
   stage.tabIndex = 0;
   stage.setAttribute("role", "application");
-  stage.setAttribute("aria-label", `Board. ${helpText(setup)}`);
+  stage.setAttribute("aria-label", `Board. ${setup.help}`);
   stage.addEventListener("click", onClick);
   stage.addEventListener("keydown", onKey);
   endings.push(follow(model, "_view", update), () => clearTimeout(timer));

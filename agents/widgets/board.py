@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from osotrio.agents.adapters import describe
-from osotrio.agents.agent import Agent
-from osotrio.agents.factory import BASELINES, Player
-from osotrio.agents.matches.records import GameRecord, add_record
+from osotrio.agents.arena.records import GameRecord, add_record
 from osotrio.agents.play.advice import Adviser
-from osotrio.agents.play.sitting import PERSON, Sitting, game_for, strongest_agent
+from osotrio.agents.play.interactive import PERSON, InteractiveGame, game_for, strongest_agent
+from osotrio.agents.players.agent import Agent
+from osotrio.agents.players.baselines import BASELINES
+from osotrio.agents.players.factory import Player
 from osotrio.agents.widgets.position import PositionWidget, script
 from osotrio.envs import Game, InputError, State
+from osotrio.envs.core.controls import Controls
 from osotrio.envs.core.coordinates import format_cell
-from osotrio.envs.core.errors import printable
-from osotrio.envs.core.options import checked
-from osotrio.envs.pictures.svg import elements
+from osotrio.envs.render.svg import elements
+from osotrio.envs.util import checked, printable
+from osotrio.envs.util.errors import describe
 
 _MOVES_LISTED = 6
 
@@ -38,16 +39,16 @@ class Board(PositionWidget):
         save_to: str | os.PathLike[str] = "games.jsonl",
     ) -> None:
         game = game_for(players if isinstance(players, list | tuple) else [players], game)
-        self._sitting = sitting = Sitting(game, players, first_player, seed)
-        self._choices = _choices(sitting)
+        self._session = session = InteractiveGame(game, players, first_player, seed)
+        self._choices = _choices(session)
         self._notice = ""
         self._is_stalled = False
         self._serial = 0
         super().__init__(
-            Adviser(game, analyst, sitting.agents),
+            Adviser(game, analyst, session.agents),
             overlay=overlay,
             _setup={
-                **_controls(game),
+                **_page_setup(session.controls),
                 "choices": [printable(name) for name, _ in self._choices],
                 "file": str(checked("save_to", save_to, Path)),
             },
@@ -57,24 +58,24 @@ class Board(PositionWidget):
     @property
     def state(self) -> State:
         """A copy of the position on show."""
-        return self._sitting.state.clone()
+        return self._session.state.clone()
 
     @property
     def record(self) -> GameRecord:
-        return self._sitting.record()
+        return self._session.record()
 
     def play(self, move: int | str) -> None:
         """Make a person's move from code. The agents move at once, before and after it."""
         try:
             self._let_agents_move()
-            self._sitting.play(move)
+            self._session.play(move)
             self._let_agents_move()
         finally:
             self._refresh()
 
     def _let_agents_move(self) -> None:
-        while self._sitting.agent_due:
-            self._sitting.play_agent()
+        while self._session.agent_due:
+            self._session.play_agent()
 
     def _answer(self, request: dict[str, Any]) -> None:
         is_agents_turn = request["kind"] == "advance"
@@ -89,61 +90,66 @@ class Board(PositionWidget):
         self._refresh()
 
     def _carry_out(self, request: dict[str, Any]) -> None:
-        sitting = self._sitting
+        session = self._session
         match request:
             case {"kind": "advance"}:
-                sitting.play_agent()
+                session.play_agent()
             case {"kind": "move", "move": move}:
-                sitting.play(move)
-            case {"kind": "claim", "first": first, "last": last}:
-                sitting.claim(first, last)
+                session.play(move)
+            case {"kind": "connect", "first": first, "last": last}:
+                session.play(session.controls.connect(first, last))
             case {"kind": "undo"}:
-                sitting.undo()
+                session.undo()
             case {"kind": "new"}:
-                sitting.restart()
+                session.restart()
             case {"kind": "seat", "seat": seat, "choice": choice}:
                 name, player = self._choices[choice]
-                sitting.agents[seat] = agent = sitting.agent_for(player)
+                session.agents[seat] = agent = session.agent_for(player)
                 self._choices[choice] = name, agent
             case {"kind": "save", "file": file}:
                 path = checked("the file", file.strip(), Path)
-                self._notice = f"Saved as game {add_record(path, sitting.record())} of {path}"
+                self._notice = f"Saved as game {add_record(path, session.record())} of {path}"
 
     def _wants_advice(self) -> bool:
-        is_watching = None not in self._sitting.agents
-        return super()._wants_advice() and (is_watching or not self._sitting.agent_due)
+        is_watching = None not in self._session.agents
+        return super()._wants_advice() and (is_watching or not self._session.agent_due)
 
     def _describe(self) -> dict[str, Any]:
-        sitting, state = self._sitting, self._sitting.state
-        grid, due = sitting.game.geometry(), sitting.agent_due
-        moves = list(map(sitting.game.format_move, state.moves or []))
+        session, state = self._session, self._session.state
+        grid, due = session.game.geometry(), session.agent_due
+        moves = list(map(session.game.format_move, state.moves or []))
         seated = [player for _, player in self._choices]
         self._serial += 1
         return {
             "serial": self._serial,
             "status": printable(f"{due.name} is thinking" if due else state.status),
             "notice": printable(self._notice),
-            "moves": ", ".join(["..."] * (len(moves) > _MOVES_LISTED) + moves[-_MOVES_LISTED:]),
-            "seats": [seated.index(agent) for agent in sitting.agents],
-            # Of the placements alone: the rest would give the open words away.
+            "moves": ", ".join(
+                ["...", *moves[-_MOVES_LISTED:]] if moves[_MOVES_LISTED:] else moves
+            ),
+            "seats": [seated.index(agent) for agent in session.agents],
+            # Of the placements alone: the rest could give too much away.
             "legal": state.action_mask()[: len(grid.pieces) * grid.rows * grid.cols].tolist(),
             "agentDue": due is not None and not self._is_stalled,
             "personDue": due is None and not state.is_over,
-            "canUndo": sitting.can_undo,
-            "canEndTurn": sitting.can_end_turn and due is None,
+            "canUndo": session.can_undo,
+            "canEndTurn": session.can_end_turn and due is None,
         }
 
 
-def _choices(sitting: Sitting) -> list[tuple[str, Agent | str | None]]:
+def _choices(session: InteractiveGame) -> list[tuple[str, Agent | str | None]]:
     """What each seat's menu offers. A spec becomes an agent when it is first chosen."""
-    seated = [(agent.name, agent) for agent in dict.fromkeys(sitting.agents) if agent]
-    specs = dict.fromkeys([strongest_agent(sitting.game), "mcts", *reversed(BASELINES)])
-    others = [(spec, spec) for spec in specs if spec not in sitting.names]
+    seated = [(agent.name, agent) for agent in dict.fromkeys(session.agents) if agent]
+    specs = dict.fromkeys([strongest_agent(session.game), "mcts", *reversed(BASELINES)])
+    others = [(spec, spec) for spec in specs if spec not in session.names]
     return [(PERSON, None), *seated, *others]
 
 
-def _controls(game: Game) -> dict[str, Any]:
-    grid = game.geometry()
+def _page_setup(controls: Controls) -> dict[str, Any]:
+    grid = controls.game.geometry()
+    keys = (
+        f"Keys: arrows, {' or '.join(piece.letter for piece in grid.pieces)} to place, U to undo."
+    )
     return {
         **grid._asdict(),
         "cells": [format_cell(cell, grid.cols) for cell in range(grid.rows * grid.cols)],
@@ -155,5 +161,7 @@ def _controls(game: Game) -> dict[str, Any]:
             }
             for piece in grid.pieces
         ],
-        "endTurn": game.end_turn,
+        "endTurn": controls.end_turn,
+        "connects": bool(controls.connecting_help),
+        "help": f"Click {grid.target_name}. {keys} {controls.connecting_help}".rstrip(),
     }

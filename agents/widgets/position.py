@@ -9,10 +9,9 @@ import traitlets
 
 from osotrio.agents.play.advice import Advice, Adviser
 from osotrio.envs import State
-from osotrio.envs.core.errors import printable
-from osotrio.envs.core.options import checked
-from osotrio.envs.pictures.raster import to_png
-from osotrio.envs.pictures.svg import to_svg
+from osotrio.envs.render.raster import to_png
+from osotrio.envs.render.svg import to_svg
+from osotrio.envs.util import checked, printable
 
 _FOLDER = Path(__file__).parent
 
@@ -55,7 +54,7 @@ class PositionWidget(anywidget.AnyWidget):
         if self._wants_advice():
             ask = self._adviser.opinion if self.overlay == "agent" else self._adviser.verdict
             advice = ask(state)
-        self._picture = state.game.draw_picture(state)
+        self._picture = state.game.render_picture(state)
         self._picture.shapes.extend(advice.shapes(state.game.geometry()))
         self._view = {
             "svg": to_svg(self._picture, str(state)),

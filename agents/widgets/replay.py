@@ -4,9 +4,9 @@ from typing import Any
 
 import traitlets
 
-from osotrio.agents.factory import Player
 from osotrio.agents.play.advice import Adviser
 from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
+from osotrio.agents.players.factory import Player
 from osotrio.agents.widgets.position import PositionWidget, script
 from osotrio.envs import State
 

@@ -1,1 +1,1 @@
-"""What every game shares. Nothing here knows a particular game."""
+"""The interface that every game implements, and what is built on it for any game."""

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from osotrio.envs.core import kernels
-from osotrio.envs.core.compiled import entry_point, specialize
-from osotrio.envs.core.header import MOVER, OVER, SCORES, Array
+from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.core.kernels import Rules
+from osotrio.envs.util import Array, entry_point
+from osotrio.envs.util.compiled import specialize
 
 # What `try_play` returns, if not the seat to move after a move that changed nothing else.
 REFUSED = -1
@@ -62,6 +63,6 @@ def _try_play(rules: Rules, state: Array, action: int) -> int:
     if state[OVER] or not kernels.is_legal(rules, state, action):
         return REFUSED
     mover = state[MOVER]
-    points = state[SCORES + mover]
+    points = state[POINTS + mover]
     kernels.play(rules, state, action)
-    return SCORED_OR_ENDED if state[OVER] or state[SCORES + mover] != points else int(state[MOVER])
+    return SCORED_OR_ENDED if state[OVER] or state[POINTS + mover] != points else int(state[MOVER])

@@ -3,7 +3,7 @@
 import re
 import string
 
-from osotrio.envs.core.errors import IllegalMoveError
+from osotrio.envs.util import IllegalMoveError
 
 CELL = r"(?P<cell>[a-z][0-9]{1,3})"
 

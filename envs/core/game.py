@@ -1,96 +1,27 @@
-"""`Game`: the fixed facts of one variant."""
+"""`Game` and its `State`s: the checked boundary between Python and the compiled rules."""
 
-import abc
-import functools
-import operator
-from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 
-from osotrio.envs.core.calls import Calls
-from osotrio.envs.core.errors import IllegalMoveError, InputError, quote
-from osotrio.envs.core.header import Array
-from osotrio.envs.core.kernels import Kernels, Rules, register_kernels
-from osotrio.envs.core.options import Range, checked, format_spec
-from osotrio.envs.core.state import State
-from osotrio.envs.core.symmetry import Symmetry
-from osotrio.envs.core.typed import apply_moves
-from osotrio.envs.pictures.shapes import Geometry, Picture
+from osotrio.envs.core import header, observer
+from osotrio.envs.core.calls import REFUSED
+from osotrio.envs.core.header import MOVER, OVER
+from osotrio.envs.core.parsing import apply_moves
+from osotrio.envs.core.variant import Variant
+from osotrio.envs.render import svg
+from osotrio.envs.render.shapes import Geometry, Picture
+from osotrio.envs.util import Array, IllegalMoveError, InputError, checked, quote
 
-PlaneBounds = Sequence[tuple[int, int]]
+_INT8 = np.dtype(np.int8)
+_INT32 = np.dtype(np.int32)
 
 
-class Game(abc.ABC):
-    """One variant of a game. It never changes, so any number of states can share it."""
-
-    name: ClassVar[str]
-    options_class: ClassVar[type]
-    kernels: ClassVar[Kernels]
-    encoding_version: ClassVar[int] = 1
-    """Of the planes that `kernels.encode` writes. Saved models record it."""
-    search_depth: ClassVar[int] = 4
-    """Minimax's default."""
-    has_chains: ClassVar[bool] = False
-    """Whether a move can earn another, so that one turn may be long."""
-    why_unsolvable: str | None = "it has no solver"
-    """None for a variant that `kernels.prove` can solve."""
-    solver_limit: ClassVar[str] = ""
-    """What makes a position too large for it."""
-    quick_from = 0
-    """From this many pieces on the board, a position is solved in about a second at most."""
-    why_not_perfect: str | None = None
-    """None if, with any book, every move of a whole game is solved within seconds."""
-    max_margin = 1
-    """The most that a side can win by."""
-    pays_margin = False
-    """Whether the returns are that margin, and not only its sign."""
-    end_turn: int | None = None
-    """In a variant where players must notice their own points, the action that claims no more."""
-
-    def __init__(
-        self,
-        options: Any,
-        rules: Rules,
-        *,
-        sides: Sequence[int],
-        grid: tuple[int, int],
-        num_actions: int,
-        state_size: int,
-        max_moves: int,
-        observation_bounds: PlaneBounds,
-        encoding_bounds: PlaneBounds,
-    ) -> None:
-        """`sides` gives each seat's side; the bounds are a (lowest, highest) pair a plane."""
-        register_kernels(type(rules), self.kernels)
-        self.options = options
-        self.rules = rules
-        self.spec = format_spec(self.name, options)
-        self.sides = tuple(sides)
-        self.num_players = len(sides)
-        self.loss_value = -1 / (len(set(sides)) - 1)
-        """The outcome for a seat when another side wins."""
-        self.num_actions = num_actions
-        self.state_size = state_size
-        self.max_moves = max_moves
-        self.observation_shape = (*grid, len(observation_bounds))
-        self.encoding_shape = (*grid, len(encoding_bounds))
-        self.rivals = np.array(
-            [sum(1 << seat for seat, other in enumerate(sides) if other != side) for side in sides]
-        )
-        self._observation_bounds = observation_bounds
-        self._encoding_bounds = encoding_bounds
-
-    @functools.cached_property
-    def rules_spec(self) -> str:
-        """The spec without the options that change only the rewards."""
-        return self.spec
-
-    @functools.cached_property
-    def calls(self) -> Calls:
-        """The first use compiles them, or loads them from the disk."""
-        return Calls.of(self.rules)
+class Game(Variant):
+    """A variant that makes and renders positions. Each game subclasses it."""
 
     def new_state(self, first_player: int = 0) -> State:
         return State.start(self, self.check_seat("first_player", first_player))
@@ -103,105 +34,182 @@ class Game(abc.ABC):
         if board is not None:
             self._fill_from_board(state.array, board)
             state.moves = None
-        apply_moves(state, moves)
+        apply_moves(self, moves, state.apply)
         return state
-
-    def parse_move(self, text: str) -> int:
-        """The action for a move as people write it."""
-        if not isinstance(text, str):
-            raise IllegalMoveError(f"a written move is text, not {quote(text)}")
-        return self._parse(text)
-
-    def format_move(self, action: int) -> str:
-        return self._format(self.to_action(action))
-
-    def to_action(self, move: Any) -> int:
-        """The action for an integer, a one-element array or tensor, or a written move."""
-        if isinstance(move, str):
-            return self._parse(move)
-        try:
-            is_wrapped = hasattr(move, "item") and not isinstance(move, np.integer)
-            number = move.item() if is_wrapped else move
-            action = -1 if isinstance(number, bool) else operator.index(number)
-        except (TypeError, ValueError, RuntimeError):
-            action = -1
-        if not 0 <= action < self.num_actions:
-            raise IllegalMoveError(
-                f"{quote(move)} is not an action: give a whole number from 0 to "
-                f"{self.num_actions - 1}, or a move such as {self._format(0)}"
-            )
-        return action
-
-    def check_seat(self, name: str, seat: Any) -> int:
-        if type(seat) is int and 0 <= seat < self.num_players:
-            return seat
-        return int(checked(name, seat, Annotated[int, Range(0, self.num_players - 1)]))
-
-    def observation_box(self, derived_planes: bool = False) -> Box:
-        derived = self._encoding_bounds if derived_planes else []
-        return _box(self.observation_shape[:2], [*self._observation_bounds, *derived])
-
-    def encoding_box(self) -> Box:
-        return _box(self.observation_shape[:2], self._encoding_bounds)
-
-    def symmetries(self) -> list[Symmetry]:
-        """Every symmetry of this variant, the identity first."""
-        rows, cols, planes = self.observation_shape
-        cells, derived = np.arange(rows * cols).reshape(rows, cols), self.encoding_shape[-1]
-        return [Symmetry(np.arange(self.num_actions), cells, np.arange(planes), np.arange(derived))]
-
-    def new_workspace(self) -> Array:
-        """What `kernels.prove` needs beside its table."""
-        return np.zeros(1, np.int64)
-
-    @abc.abstractmethod
-    def _parse(self, text: str) -> int: ...
-
-    @abc.abstractmethod
-    def _format(self, action: int) -> str: ...
-
-    @abc.abstractmethod
-    def why_illegal(self, state: Array, action: int) -> str:
-        """The reason, as a clause, that an unfinished game refuses an action in range."""
-
-    @abc.abstractmethod
-    def draw_text(self, state: Array) -> str:
-        """The board as lines of text, without the line that says whose turn it is."""
 
     def _fill_from_board(self, state: Array, text: str) -> None:
         raise InputError(f"{self.name} has no notation for boards")
 
-    def draw_picture(self, state: State) -> Picture:
+    def render_picture(self, state: State) -> Picture:
         raise InputError(f"{self.name} has no picture")
 
     def geometry(self) -> Geometry:
         raise InputError(f"{self.name} has no picture")
 
-    def claim_between(self, first: int, last: int) -> int | None:
-        """The action that claims the line between two cells, if they are the ends of one."""
-        return None
 
-    def awaiting_claims(self, state: State, action: int) -> State | None:
-        """For a move that leaves nothing to claim: the position after it, as if it might have.
+class State:
+    """A position. Get one from `Game.new_state`; `print` shows it, and so does a notebook."""
 
-        Shown this, a person cannot tell from the end of their turn whether they have scored.
-        """
-        return None
+    __slots__ = ("array", "first_player", "game", "moves")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.options,)
+    def __init__(
+        self, game: Game, array: Array, first_player: int = 0, moves: list[int] | None = None
+    ) -> None:
+        is_array = isinstance(array, np.ndarray) and array.dtype == _INT32 and array.flags.carray
+        if not is_array or array.shape != (getattr(game, "state_size", None),):
+            raise InputError(f"{quote(array)} is no position: get a State from game.new_state()")
+        self.game = game
+        self.array = array
+        self.first_player = first_player
+        self.moves = moves
+        """The actions since the start, or None for a position that came from elsewhere."""
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and self.spec == other.spec
+    @classmethod
+    def start(cls, game: Game, first_player: int) -> State:
+        state = object.__new__(cls)
+        state.game, state.first_player, state.moves = game, first_player, []
+        state.array = np.empty(game.state_size, _INT32)
+        game.calls.start(game.rules, state.array, first_player)
+        return state
 
-    def __hash__(self) -> int:
-        return hash(self.spec)
+    @property
+    def current_player(self) -> int:
+        """The seat to move. Once the game is over, the seat that moved or forfeited last."""
+        seat: int = self.array.item(MOVER)
+        return seat
+
+    @property
+    def is_over(self) -> bool:
+        over: int = self.array.item(OVER)
+        return over != 0
+
+    def legal_actions(self) -> list[int]:
+        return self.action_mask().nonzero()[0].tolist()
+
+    def action_mask(self) -> Array:
+        """int8 `(actions,)`, all zero once the game is over."""
+        game = self.game
+        mask = np.zeros(game.num_actions, _INT8)
+        game.calls.fill_mask(game.rules, self.array, mask)
+        return mask
+
+    def observation(self, seat: int, derived_planes: bool = False) -> Array:
+        """int8 `(rows, columns, planes)`, relative to `seat`."""
+        game = self.game
+        if type(seat) is not int or not 0 <= seat < game.num_players:
+            seat = game.check_seat("seat", seat)
+        if type(derived_planes) is not bool:
+            derived_planes = checked("derived_planes", derived_planes, bool | None)
+        if derived_planes:
+            planes: Array = observer.observe(game, self.array[None], np.array([seat]), True)[0]
+        else:
+            planes = np.empty(game.observation_shape, _INT8)
+            game.calls.observe(game.rules, self.array, seat, planes)
+        return planes
+
+    def returns(self) -> list[float]:
+        """Each seat's sum of rewards so far."""
+        game = self.game
+        return [game.calls.payoff(game.rules, self.array, seat) for seat in range(game.num_players)]
+
+    def scores(self) -> list[int]:
+        """Each seat's points: its words in OSO, and always 0 in Otrio."""
+        first = header.POINTS
+        return self.array[first : first + self.game.num_players].tolist()  # type: ignore[no-any-return]
+
+    def winners(self) -> list[int]:
+        """The seats that won: none before the end or after a draw."""
+        winners = self.array.item(header.WINNERS)
+        return [seat for seat in range(self.game.num_players) if winners >> seat & 1]
+
+    @property
+    def forfeiter(self) -> int | None:
+        """The seat that forfeited, if one did."""
+        return self.current_player if self.array.item(header.FORFEITED) else None
+
+    def apply(self, action: Any) -> None:
+        """Play an action, or a move as people write it, in place."""
+        game = self.game
+        if type(action) is not int or not 0 <= action < game.num_actions:
+            action = game.to_action(action)
+        if game.calls.try_play(game.rules, self.array, action) == REFUSED:
+            raise IllegalMoveError(self.refusal(action))
+        if self.moves is not None:
+            self.moves.append(action)
+
+    def legal_action(self, move: Any) -> int:
+        """The action for a move that `apply` would take. Any other raises as it would there."""
+        game, action = self.game, self.game.to_action(move)
+        if game.calls.try_play(game.rules, self.array.copy(), action) == REFUSED:
+            raise IllegalMoveError(self.refusal(action))
+        return action
+
+    def forfeit(self) -> None:
+        """The mover gives up, and the game is over."""
+        if self.is_over:
+            raise IllegalMoveError("nobody can forfeit: the game is over")
+        header.forfeit(self.array, self.game.rivals)
+
+    def clone(self) -> State:
+        twin = object.__new__(State)  # Searches clone often, and a copy needs no check.
+        twin.game, twin.array, twin.first_player = self.game, self.array.copy(), self.first_player
+        twin.moves = None if self.moves is None else self.moves.copy()
+        return twin
+
+    __copy__ = clone
+
+    def replay(self) -> Iterator[tuple[int, int, State]]:
+        """Each known move: its mover, its action, and the position after it."""
+        state = self.game.new_state(self.first_player)
+        for action in self.moves or []:
+            mover = state.current_player
+            state.apply(action)
+            yield mover, action, state.clone()
+
+    def refusal(self, action: int) -> str:
+        """Name an illegal action, the reason, and some legal ones."""
+        game = self.game
+        opening = f"{game.format_move(action)} (action {action}) is illegal"
+        if self.is_over:
+            return f"{opening}: the game is over"
+        moves = game.list_moves(self.legal_actions())
+        return f"{opening}: {game.why_illegal(self.array, action)}; legal moves are {moves}"
+
+    @property
+    def status(self) -> str:
+        if not self.is_over:
+            return f"player_{self.current_player} to move"
+        if self.forfeiter is not None:
+            return f"player_{self.forfeiter} forfeited"
+        winners = " and ".join(f"player_{seat}" for seat in self.winners())
+        return f"{winners} won" if winners else "a draw"
+
+    def to_svg(self) -> str:
+        return svg.to_svg(self.game.render_picture(self), f"{self.game.spec}: {self.status}")
+
+    def to_rgb(self) -> Array:
+        """uint8 `(height, width, 3)`, of one size throughout a game."""
+        from osotrio.envs.render.raster import to_image  # Most users never need Pillow.
+
+        return np.array(to_image(self.game.render_picture(self)))
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _repr_png_(self) -> bytes:
+        """A PNG too, since Jupyter shows no SVG in a notebook that came from someone else."""
+        from osotrio.envs.render.raster import to_png
+
+        return to_png(self.game.render_picture(self))
+
+    def __str__(self) -> str:
+        return f"{self.game.render_text(self.array)}\n{self.status}"
 
     def __repr__(self) -> str:
-        return f"make_game({self.spec!r})"
+        return f"<State of {self.game.spec}: {self.status}>"
 
 
-def _box(grid: tuple[int, ...], bounds: PlaneBounds) -> Box:
-    shape = (*grid, len(bounds))
-    low, high = (np.broadcast_to(edge, shape) for edge in np.array(bounds, np.int8).T)
-    return Box(low.copy(), high.copy(), dtype=np.int8)
+def after(state: State, action: int) -> State:
+    child = state.clone()
+    child.apply(action)
+    return child

@@ -1,12 +1,6 @@
 """The fields that start every game's state array, and the outcomes that follow from them."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
-from osotrio.envs.core.compiled import kernel
-
-Array = NDArray[Any]
+from osotrio.envs.util import Array, kernel
 
 MAX_SEATS = 4
 
@@ -15,8 +9,8 @@ OVER = 1
 FORFEITED = 2  # 1 if the mover forfeited.
 WINNERS = 3  # One bit a seat.
 PLACED = 4  # Rings or letters on the board.
-SCORES = 5  # One entry a seat.
-HEADER_SIZE = SCORES + MAX_SEATS
+POINTS = 5  # One entry a seat.
+HEADER_SIZE = POINTS + MAX_SEATS
 
 
 @kernel
@@ -56,8 +50,8 @@ def lead(state: Array, seat: int) -> int:
     """The seat's points minus everyone else's."""
     total = 0
     for other in range(MAX_SEATS):
-        total += state[SCORES + other]
-    return int(2 * state[SCORES + seat] - total)
+        total += state[POINTS + other]
+    return int(2 * state[POINTS + seat] - total)
 
 
 @kernel

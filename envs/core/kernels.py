@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from numba.extending import overload
 
-from osotrio.envs.core.compiled import INLINE_OPTIONS, kernel
-from osotrio.envs.core.header import Array
-from osotrio.envs.core.proofs import UNKNOWN, Memory
+from osotrio.envs.core.transposition import UNKNOWN, TranspositionTable
+from osotrio.envs.util import Array, kernel
+from osotrio.envs.util.compiled import INLINE_OPTIONS
 
 Rules = Any
 
@@ -28,7 +28,7 @@ def _rank_afresh(rules: Rules, state: Array, action: int, ranks: Array) -> None:
 
 
 @kernel
-def _no_proof(rules: Rules, state: Array, margin: int, memory: Memory) -> int:
+def _no_proof(rules: Rules, state: Array, margin: int, table: TranspositionTable) -> int:
     return UNKNOWN
 
 
@@ -55,8 +55,8 @@ class Kernels(NamedTuple):
     """How well a seat stands at the horizon of a search, within ±4,000."""
     group_moves: Callable[[Rules, Array, Array], None] = _each_move_alone
     """For each action, write the first that is just as good, or -1 if a search can skip it."""
-    prove: Callable[[Rules, Array, int, Memory], int] = _no_proof
-    """Whether perfect play wins the mover at least this margin: an answer from `proofs`."""
+    prove: Callable[[Rules, Array, int, TranspositionTable], int] = _no_proof
+    """Whether the mover can win by this margin: `YES`, `NO`, `UNKNOWN`, `TOO_LARGE`."""
     rerank: Callable[[Rules, Array, int, Array], None] = _rank_afresh
     """Update the ranks from before this action was played, in a game that goes on."""
 

@@ -1,27 +1,25 @@
 """Observations of many positions at once, and the planes that networks read."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from osotrio.envs.core import kernels
-from osotrio.envs.core.compiled import entry_point
-from osotrio.envs.core.header import MOVER, OVER, Array
+from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.kernels import Rules
+from osotrio.envs.core.variant import Variant
+from osotrio.envs.util import Array, entry_point
 
-if TYPE_CHECKING:
-    from osotrio.envs.core.game import Game
 
-
-def observe(game: "Game", states: Array, seats: Array, derived_planes: bool = False) -> Array:
+def observe(game: Variant, states: Array, seats: Array, derived_planes: bool = False) -> Array:
     """int8 `(positions, rows, columns, planes)`. The derived planes follow the plain ones."""
     planes = np.empty((len(states), *game.observation_shape), np.int8)
     _observe_rows(game.rules, states, np.ascontiguousarray(seats, np.int64), _by_row(planes))
     return np.concatenate([planes, encode(game, states, seats)], -1) if derived_planes else planes
 
 
-def encode(game: "Game", states: Array, seats: Array | None = None) -> Array:
+def encode(game: Variant, states: Array, seats: Array | None = None) -> Array:
     """The derived planes alone, by default for each position's mover."""
     planes = np.empty((len(states), *game.encoding_shape), np.int8)
     viewers = np.ascontiguousarray(states[:, MOVER] if seats is None else seats, np.int64)
@@ -29,14 +27,14 @@ def encode(game: "Game", states: Array, seats: Array | None = None) -> Array:
     return planes
 
 
-def action_masks(game: "Game", states: Array) -> Array:
+def action_masks(game: Variant, states: Array) -> Array:
     """int8 `(positions, actions)`. All ones for a finished game: policies fail on an empty mask."""
     masks = np.empty((len(states), game.num_actions), np.int8)
     _mask_rows(game.rules, states, masks)
     return masks
 
 
-def observation_space(game: "Game", derived_planes: bool) -> spaces.Space[Any]:
+def observation_space(game: Variant, derived_planes: bool) -> spaces.Space[Any]:
     mask = spaces.Box(0, 1, (game.num_actions,), np.int8)
     return spaces.Dict({"observation": game.observation_box(derived_planes), "action_mask": mask})
 

@@ -3,9 +3,10 @@
 import inspect
 from typing import Any
 
-from osotrio.envs.core.errors import InputError, UnknownArgumentError, UnknownOptionError, quote
 from osotrio.envs.core.game import Game
-from osotrio.envs.core.options import build_options, parse_spec
+from osotrio.envs.util import InputError, quote
+from osotrio.envs.util.errors import UnknownArgumentError, UnknownOptionError
+from osotrio.envs.util.options import build_options, join_options, parse_spec
 
 _GAMES: dict[str, Any] = {}
 
@@ -20,10 +21,10 @@ def make_game(spec: str, /, **options: Any) -> Game:
     name, written = parse_spec(spec, "game")
     if name not in _GAMES:
         raise InputError(f"there is no game {quote(name)}; the games are {', '.join(_GAMES)}")
-    for key in written.keys() & options.keys():
-        raise InputError(f"{quote(key)} is given both in the spec and as an argument")
     game_class = _GAMES[name]
-    game: Game = game_class(build_options(game_class.options_class, written | options, name))
+    game: Game = game_class(
+        build_options(game_class.options_class, join_options(written, options), name)
+    )
     return game
 
 

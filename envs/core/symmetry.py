@@ -7,9 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from osotrio.envs.core.errors import InputError, quote
-from osotrio.envs.core.header import Array
-from osotrio.envs.core.options import Range, checked
+from osotrio.envs.util import Array, InputError, Range, checked, quote
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

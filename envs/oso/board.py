@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core.compiled import inlined, kernel
-from osotrio.envs.core.header import HEADER_SIZE, PLACED, Array
+from osotrio.envs.core.header import HEADER_SIZE, PLACED
+from osotrio.envs.util import Array, inlined, kernel
 
 LETTER_O = 0
 LETTER_S = 1

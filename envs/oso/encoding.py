@@ -4,8 +4,7 @@ A letter is *safe* if it neither scores nor leaves a word one letter short. A sq
 either letter is. Whoever runs out of safe squares must give words away.
 """
 
-from osotrio.envs.core.compiled import kernel
-from osotrio.envs.core.header import PLACED, Array, lead
+from osotrio.envs.core.header import PLACED, lead
 from osotrio.envs.oso.board import (
     EMPTY,
     LETTER_O,
@@ -23,6 +22,7 @@ from osotrio.envs.oso.board import (
     words_in,
 )
 from osotrio.envs.oso.observation import num_claim_planes, write_claims
+from osotrio.envs.util import Array, kernel
 
 # The first three planes are numbered as the letters are: O, S, empty. Pairs follow, one a letter.
 _POINTS = 3

@@ -4,27 +4,27 @@ import dataclasses
 import functools
 from typing import Annotated, Literal
 
-from osotrio.envs.core.errors import InputError
-from osotrio.envs.core.game import Game
-from osotrio.envs.core.header import MOVER, OVER, WINNERS, Array
+from osotrio.envs.core.controls import Controls, controls_for
+from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
-from osotrio.envs.core.options import Range, format_spec
-from osotrio.envs.core.state import State
 from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
 from osotrio.envs.oso import (
     board,
-    drawing,
     encoding,
     notation,
     observation,
     picture,
-    proof,
     rules,
+    solver,
     tactics,
 )
-from osotrio.envs.oso.board import CIRCLING, LETTERS, WORD_LENGTH, OsoRules
-from osotrio.envs.oso.typed_board import fill_from_board
-from osotrio.envs.pictures.shapes import Geometry, Picture
+from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
+from osotrio.envs.oso.board_parser import fill_from_board
+from osotrio.envs.oso.controls import ManualClaims
+from osotrio.envs.oso.text import render_text
+from osotrio.envs.render.shapes import Geometry, Picture
+from osotrio.envs.util import Array, InputError, Range
+from osotrio.envs.util.options import format_spec
 
 _QUICK_SQUARES = 20
 _PERFECT_SQUARES = 18  # On 4×5, choosing among the first moves can take over five seconds.
@@ -58,7 +58,7 @@ class Oso(Game):
     options_class = OsoOptions
     search_depth = 2
     has_chains = True
-    solver_limit = proof.LIMIT_IN_WORDS
+    solver_limit = solver.LIMIT_IN_WORDS
     kernels = Kernels(
         start=rules.start,
         is_legal=rules.is_legal,
@@ -70,7 +70,7 @@ class Oso(Game):
         rank=tactics.rank,
         estimate=tactics.estimate,
         group_moves=tactics.group_moves,
-        prove=proof.prove,
+        prove=solver.prove,
         rerank=tactics.rerank,
     )
 
@@ -101,7 +101,6 @@ class Oso(Game):
         self.why_not_perfect = _TOO_MANY_SQUARES if cells > _PERFECT_SQUARES else None
         self.max_margin = 1 if options.first_word_wins else board.num_places(variant)
         self.pays_margin = bool(variant.pays_points)
-        self.end_turn = rules.pass_action(variant) if variant.manual else None
 
     @functools.cached_property
     def rules_spec(self) -> str:
@@ -122,8 +121,8 @@ class Oso(Game):
         )
         return motion.symmetry([*range(LETTERS), *circles], plain, derived, self.rules.manual)
 
-    def new_workspace(self) -> Array:
-        return proof.new_workspace(self.rules)
+    def new_solver_stack(self) -> Array:
+        return solver.new_solver_stack(self.rules)
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(self.rules, text)
@@ -137,27 +136,16 @@ class Oso(Game):
     def why_illegal(self, state: Array, action: int) -> str:
         return notation.why_illegal(self.rules, state, action)
 
-    def draw_text(self, state: Array) -> str:
-        return drawing.draw_text(self.rules, state)
+    def render_text(self, state: Array) -> str:
+        return render_text(self.rules, state)
 
-    def draw_picture(self, state: State) -> Picture:
-        return picture.draw_picture(self.rules, state)
+    def render_picture(self, state: State) -> Picture:
+        return picture.render_picture(self.rules, state)
 
     def geometry(self) -> Geometry:
         return picture.geometry(self.rules)
 
-    def claim_between(self, first: int, last: int) -> int | None:
-        for word in board.list_words(self.rules) if self.rules.manual else []:
-            if {word.cells[0], word.cells[-1]} == {first, last}:
-                return rules.first_circle(self.rules) + word.number
-        return None
 
-    def awaiting_claims(self, state: State, action: int) -> State | None:
-        if not self.rules.manual or action >= rules.first_circle(self.rules):
-            return None
-        shown = state.clone()
-        shown.apply(action)
-        if shown.array[CIRCLING]:
-            return None
-        shown.array[[MOVER, OVER, WINNERS, CIRCLING]] = state.current_player, 0, 0, 1
-        return shown
+@controls_for.register
+def _controls(game: Oso) -> Controls:
+    return ManualClaims(game) if game.rules.manual else Controls(game)

@@ -9,10 +9,10 @@ from osotrio.envs.core.coordinates import (
     parse_cell,
     parse_placement,
 )
-from osotrio.envs.core.errors import IllegalMoveError, NotAMoveError, quote
-from osotrio.envs.core.header import Array
 from osotrio.envs.oso.board import CIRCLING, OsoRules, num_cells
 from osotrio.envs.oso.rules import first_circle, pass_action
+from osotrio.envs.util import Array, IllegalMoveError, quote
+from osotrio.envs.util.errors import NotAMoveError
 
 LETTER_NAMES = "OS"
 _DIRECTIONS = ("across", "down", "down-right", "down-left")

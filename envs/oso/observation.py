@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from osotrio.envs.core.bits import store_bytes
-from osotrio.envs.core.compiled import inlined, kernel
-from osotrio.envs.core.header import MOVER, OVER, Array, lead
+from osotrio.envs.core.header import MOVER, OVER, lead
 from osotrio.envs.oso.board import (
     CIRCLING,
     CLOSED,
@@ -15,6 +13,8 @@ from osotrio.envs.oso.board import (
     num_cells,
     num_places,
 )
+from osotrio.envs.util import Array, inlined, kernel
+from osotrio.envs.util.bits import store_bytes
 
 # The first three planes are numbered as the letters are: O, S, empty.
 _ON_TURN = 3

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from osotrio.envs.core.coordinates import column_name
-from osotrio.envs.core.header import Array
-from osotrio.envs.core.state import State
+from osotrio.envs.core.game import State
 from osotrio.envs.oso import board
 from osotrio.envs.oso.board import CLOSED, EMPTY, SQUARES, OsoRules, Word
 from osotrio.envs.oso.notation import LETTER_NAMES
 from osotrio.envs.oso.rules import first_circle
-from osotrio.envs.pictures.shapes import (
+from osotrio.envs.render.shapes import (
     COLORS,
     FAINT_INK,
     HIGHLIGHT,
@@ -23,6 +22,7 @@ from osotrio.envs.pictures.shapes import (
     Piece,
     Shape,
 )
+from osotrio.envs.util import Array
 
 _MARGIN = 32
 _LARGEST_SQUARE, _SMALLEST_SQUARE, _USUAL_GRID = 48, 28, 448
@@ -32,7 +32,6 @@ _BLOCK = 16  # Video encoders want each side to be a multiple of this.
 
 
 def geometry(rules: OsoRules) -> Geometry:
-    """The left half of a square is O's, and the right half S's."""
     size = min(max(_USUAL_GRID // max(rules.rows, rules.cols), _SMALLEST_SQUARE), _LARGEST_SQUARE)
     half = size / 2
     pieces = [
@@ -46,10 +45,12 @@ def geometry(rules: OsoRules) -> Geometry:
         )
         for side, letter in enumerate(LETTER_NAMES)
     ]
-    return Geometry(_MARGIN, size, rules.rows, rules.cols, pieces)
+    return Geometry(
+        _MARGIN, size, rules.rows, rules.cols, pieces, "a square's left for O, or its right for S"
+    )
 
 
-def draw_picture(rules: OsoRules, state: State) -> Picture:
+def render_picture(rules: OsoRules, state: State) -> Picture:
     grid = geometry(rules)
     size = int(grid.size)
     bottom = _MARGIN + rules.rows * size
@@ -83,7 +84,7 @@ def _grid(rules: OsoRules, state: State, grid: Geometry) -> Iterator[Shape]:
 
 
 def _words(rules: OsoRules, state: State, grid: Geometry) -> Iterator[Shape]:
-    """Where the moves are not known, neither are the scorers."""
+    """A loop around each scored word, in its scorer's colour if the moves are known."""
     shades = dict.fromkeys(_scored(rules, state.array, board.list_words(rules)), FAINT_INK)
     unclaimed, points = list(shades), 0
     for seat, action, after in state.replay() if shades else []:

@@ -1,16 +1,6 @@
 """The rules of OSO. Actions are the letters, then with manual claims the circles, then pass."""
 
-from osotrio.envs.core.compiled import inlined, kernel
-from osotrio.envs.core.header import (
-    FORFEITED,
-    MOVER,
-    PLACED,
-    SCORES,
-    Array,
-    finish,
-    lead,
-    outcome,
-)
+from osotrio.envs.core.header import FORFEITED, MOVER, PLACED, POINTS, finish, lead, outcome
 from osotrio.envs.oso.board import (
     CIRCLING,
     CLOSED,
@@ -31,6 +21,7 @@ from osotrio.envs.oso.board import (
     tally_words,
     words_in,
 )
+from osotrio.envs.util import Array, inlined, kernel
 
 NUM_PLAYERS = 2
 
@@ -110,7 +101,7 @@ def _write(rules: OsoRules, state: Array, cell: int, letter: int) -> None:
         state[OPEN_WORDS] += completed
         state[CIRCLING] = 1
     else:
-        state[SCORES + state[MOVER]] += completed
+        state[POINTS + state[MOVER]] += completed
         if rules.first_word_wins or _is_full(rules, state):
             _finish_on_points(state)
 
@@ -130,7 +121,7 @@ def _circle(rules: OsoRules, state: Array, word: int) -> None:
     was_fresh = state[first_mark(rules) + word] == FRESH
     state[first_mark(rules) + word] = CLOSED
     state[OPEN_WORDS] -= 1
-    state[SCORES + state[MOVER]] += 1
+    state[POINTS + state[MOVER]] += 1
     if not _is_full(rules, state):
         if was_fresh:
             _stop_circling(rules, state)
@@ -161,5 +152,5 @@ def _is_full(rules: OsoRules, state: Array) -> bool:
 
 @kernel
 def _finish_on_points(state: Array) -> None:
-    margin = state[SCORES] - state[SCORES + 1]
+    margin = state[POINTS] - state[POINTS + 1]
     finish(state, int(margin > 0) | int(margin < 0) << 1)

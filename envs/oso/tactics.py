@@ -1,7 +1,6 @@
 """How OSO moves and positions look at a glance, for greedy play and search."""
 
-from osotrio.envs.core.compiled import inlined, kernel
-from osotrio.envs.core.header import Array, lead
+from osotrio.envs.core.header import lead
 from osotrio.envs.oso.board import (
     EMPTY,
     LETTERS,
@@ -13,6 +12,7 @@ from osotrio.envs.oso.board import (
     words_in,
 )
 from osotrio.envs.oso.rules import first_circle, is_legal, pass_action
+from osotrio.envs.util import Array, inlined, kernel
 
 _CIRCLE = 9  # One more than the most words that a letter can complete.
 

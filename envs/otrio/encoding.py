@@ -1,7 +1,5 @@
 """The planes that networks read in Otrio. Colours are counted from the seat's next to move."""
 
-from osotrio.envs.core.compiled import kernel
-from osotrio.envs.core.header import Array
 from osotrio.envs.otrio.observation import write_slots
 from osotrio.envs.otrio.rules import (
     CELLS,
@@ -16,6 +14,7 @@ from osotrio.envs.otrio.rules import (
     supply,
 )
 from osotrio.envs.otrio.tactics import winning_slots
+from osotrio.envs.util import Array, kernel
 
 # Each colour has these groups of three planes, one a size. The free slots come last.
 _RINGS = 0 * SIZES

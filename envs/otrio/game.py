@@ -3,26 +3,23 @@
 import dataclasses
 from typing import Annotated
 
-from osotrio.envs.core.errors import InputError
-from osotrio.envs.core.game import Game
-from osotrio.envs.core.header import Array
+from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
-from osotrio.envs.core.options import Range
-from osotrio.envs.core.state import State
 from osotrio.envs.core.symmetry import Symmetry, grid_motions
 from osotrio.envs.otrio import (
-    drawing,
     encoding,
     notation,
     observation,
     picture,
-    proof,
     rules,
+    solver,
     tactics,
 )
+from osotrio.envs.otrio.board_parser import fill_from_board
 from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
-from osotrio.envs.otrio.typed_board import fill_from_board
-from osotrio.envs.pictures.shapes import Geometry, Picture
+from osotrio.envs.otrio.text import render_text
+from osotrio.envs.render.shapes import Geometry, Picture
+from osotrio.envs.util import Array, InputError, Range
 
 _MANY_SIDES = (
     "with three or four sides, a player who cannot win still chooses who does, "
@@ -59,7 +56,7 @@ class Otrio(Game):
         rank=tactics.rank,
         estimate=tactics.estimate,
         group_moves=tactics.group_moves,
-        prove=proof.prove,
+        prove=solver.prove,
     )
 
     def __init__(self, options: OtrioOptions) -> None:
@@ -92,8 +89,8 @@ class Otrio(Game):
         motions = list(grid_motions(SIDE, SIDE))
         return [motion.symmetry(*orders) for orders in (kept, swapped) for motion in motions]
 
-    def new_workspace(self) -> Array:
-        return proof.new_workspace()
+    def new_solver_stack(self) -> Array:
+        return solver.new_solver_stack()
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(text)
@@ -107,11 +104,11 @@ class Otrio(Game):
     def why_illegal(self, state: Array, action: int) -> str:
         return notation.why_illegal(self.rules, state, action)
 
-    def draw_text(self, state: Array) -> str:
-        return drawing.draw_text(self.rules, state)
+    def render_text(self, state: Array) -> str:
+        return render_text(self.rules, state)
 
-    def draw_picture(self, state: State) -> Picture:
-        return picture.draw_picture(self.rules, state)
+    def render_picture(self, state: State) -> Picture:
+        return picture.render_picture(self.rules, state)
 
     def geometry(self) -> Geometry:
         return picture.GEOMETRY

@@ -3,9 +3,9 @@
 import re
 
 from osotrio.envs.core.coordinates import format_cell, format_placement, parse_placement
-from osotrio.envs.core.errors import NotAMoveError, quote
-from osotrio.envs.core.header import Array
 from osotrio.envs.otrio.rules import CELLS, CENTER_MEDIUM, FREE, SIDE, OtrioRules
+from osotrio.envs.util import Array, quote
+from osotrio.envs.util.errors import NotAMoveError
 
 SIZE_LETTERS = "SML"
 _SIZE_NAMES = ("small", "medium", "large")

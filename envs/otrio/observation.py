@@ -1,8 +1,6 @@
 """What a seat observes of Otrio. Colours and turns are counted from the observer's own."""
 
-from osotrio.envs.core.bits import store_bytes
-from osotrio.envs.core.compiled import inlined
-from osotrio.envs.core.header import OVER, Array
+from osotrio.envs.core.header import OVER
 from osotrio.envs.otrio.rules import (
     CELLS,
     FREE,
@@ -14,6 +12,8 @@ from osotrio.envs.otrio.rules import (
     supply,
     wrap,
 )
+from osotrio.envs.util import Array, inlined
+from osotrio.envs.util.bits import store_bytes
 
 # Times a cell's three slots, which are nine bits apart, this lines up copies eight bits apart.
 _ONE_CELL, _SPREAD, _THREE_BYTES = 0x40201, 0b111, 0x10101

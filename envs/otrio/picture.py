@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from osotrio.envs.core.coordinates import column_name
-from osotrio.envs.core.header import Array
-from osotrio.envs.core.state import State
+from osotrio.envs.core.game import State
 from osotrio.envs.otrio.notation import SIZE_LETTERS
 from osotrio.envs.otrio.rules import (
     CELLS,
@@ -20,7 +19,7 @@ from osotrio.envs.otrio.rules import (
     seats_of,
     supply,
 )
-from osotrio.envs.pictures.shapes import (
+from osotrio.envs.render.shapes import (
     COLORS,
     FAINT_INK,
     HIGHLIGHT,
@@ -35,6 +34,7 @@ from osotrio.envs.pictures.shapes import (
     Ring,
     Shape,
 )
+from osotrio.envs.util import Array
 
 _MARGIN = 32
 _CELL = 96
@@ -62,10 +62,11 @@ GEOMETRY = Geometry(
         )
         for size, letter in enumerate(SIZE_LETTERS)
     ],
+    "a free ring",
 )
 
 
-def draw_picture(rules: OtrioRules, state: State) -> Picture:
+def render_picture(rules: OtrioRules, state: State) -> Picture:
     shapes = [*_board(rules, state), Label(_MARGIN, _HEIGHT - 24, state.status, 16, align="start")]
     for color in range(rules.num_colors):
         shapes += _supply(rules, state, color)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core.bits import count_bits, store_bytes
-from osotrio.envs.core.compiled import inlined, kernel
-from osotrio.envs.core.header import HEADER_SIZE, MOVER, PLACED, Array, finish, outcome
+from osotrio.envs.core.header import HEADER_SIZE, MOVER, PLACED, finish, outcome
+from osotrio.envs.util import Array, inlined, kernel
+from osotrio.envs.util.bits import count_bits, store_bytes
 
 SIDE = 3
 CELLS = SIDE * SIDE

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from osotrio.envs.core.bits import lowest_bit
-from osotrio.envs.core.compiled import kernel
-from osotrio.envs.core.header import MOVER, Array
+from osotrio.envs.core.header import MOVER
 from osotrio.envs.otrio.rules import (
     CELLS,
     FREE,
@@ -21,6 +19,8 @@ from osotrio.envs.otrio.rules import (
     seats_of,
     wrap,
 )
+from osotrio.envs.util import Array, kernel
+from osotrio.envs.util.bits import lowest_bit
 
 _WIN = 2
 _BLOCK = 1

@@ -55,7 +55,7 @@ def test_an_edit_to_a_kernel_in_another_package_is_noticed(run, tmp_path):
     program = """
 import numpy as np
 from osotrio.envs import State, make_game
-from osotrio.train.openings import play_openings
+from osotrio.agents.search.openings import play_openings
 state = make_game("otrio").new_state()
 play_openings(state.game, state.array[None], 1, np.random.default_rng(0))
 print(state.action_mask().argmin())

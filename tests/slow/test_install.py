@@ -91,7 +91,7 @@ def test_trains_beside_a_users_own_modules(scripts, tmp_path):
 def test_every_shipped_model_loads_and_holds_greedy(scripts, tmp_path):
     program = """
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, pretrained_path
 for game in PRETRAINED_SIMULATIONS:
     agent = make_agent("pretrained:simulations=0", game)
     path = pretrained_path(agent.game)

@@ -12,12 +12,12 @@ import psutil
 import pytest
 
 from osotrio.agents import read_records, tournament
-from osotrio.agents.workers.cluster import open_cluster
+from osotrio.agents.parallel.cluster import open_cluster
 from osotrio.envs import InputError
 from osotrio.train.alphazero.rollouts import ClusterGames, new_model
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
-from osotrio.train.config import resolve
+from osotrio.train.trainer.config import resolve
 from support import DATA, ROOT
 from support.nodes import running_nodes
 from support.runs import ROLLOUT, start_training, tiny, tiny_alphazero

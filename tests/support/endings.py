@@ -5,8 +5,8 @@ import random
 import numpy as np
 
 from osotrio.agents import make_agent
-from osotrio.agents.exact.solver import after
 from osotrio.envs import make_game
+from osotrio.envs.core.game import after
 from osotrio.envs.core.header import PLACED
 
 _KNOWN = {}

@@ -8,7 +8,7 @@ import psutil
 import ray
 from ray.cluster_utils import Cluster
 
-from osotrio.agents.workers.connection import on_loopback
+from osotrio.agents.parallel.connection import on_loopback
 
 _HEARTBEATS = {
     "health_check_initial_delay_ms": 0,

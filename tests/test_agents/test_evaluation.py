@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from osotrio.agents import Agent, evaluate
-from osotrio.agents.matches.report import as_json
-from osotrio.agents.matches.statistics import mean, proportion
+from osotrio.agents.arena.report import Report
+from osotrio.agents.arena.statistics import mean, proportion
 from osotrio.envs import IllegalMoveError, InputError
 
 
@@ -123,16 +123,16 @@ def test_names_stay_text_in_the_table():
     name = "[red]x\x1b[2J"
     result = evaluate(Scripted("otrio", first_legal, name=name), "random", games=4)
     assert str(result).startswith("[red]x\\x1b[2J against random in otrio")
-    assert json.loads(as_json([result]))["results"][0]["agent"] == name
+    assert json.loads(Report([result]).as_json())["results"][0]["agent"] == name
 
 
 def test_wilson_interval():
     assert proportion(8, 10) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
 
 
-@pytest.mark.parametrize("chances", [(0.4, 0.2, 0.4), (0.01, 0.02, 0.97)])
-def test_the_interval_of_a_mean_covers_the_truth(chances):
-    rng, truth = np.random.default_rng(0), chances[2] - chances[0]
-    estimates = [mean(rng.choice([-1, 0, 1], 100, p=chances), -1, 1) for _ in range(500)]
+@pytest.mark.parametrize("probabilities", [(0.4, 0.2, 0.4), (0.01, 0.02, 0.97)])
+def test_the_interval_of_a_mean_covers_the_truth(probabilities):
+    rng, truth = np.random.default_rng(0), probabilities[2] - probabilities[0]
+    estimates = [mean(rng.choice([-1, 0, 1], 100, p=probabilities), -1, 1) for _ in range(500)]
     assert np.mean([low <= truth <= high for _, low, high in estimates]) >= 0.93
     assert np.mean([high - low for _, low, high in estimates]) < 0.4

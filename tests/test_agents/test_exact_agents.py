@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from osotrio.agents import Agent, evaluate, grade, make_agent, solve
-from osotrio.agents.exact.book import book_values
-from osotrio.agents.exact.positions import grading_positions
-from osotrio.agents.exact.shipped import position_keys
+from osotrio.agents.search.exact.book import book_values
+from osotrio.agents.search.exact.data_files import position_keys
+from osotrio.agents.search.exact.positions import grading_positions
 from osotrio.envs import InputError, make_game
 from support import SOME_VARIANTS, moves_chosen, position
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from osotrio.agents import make_agent
-from osotrio.agents.baselines import minimax
+from osotrio.agents.search import minimax
 from osotrio.envs import State, make_game
 from osotrio.envs.core.header import PLACED
 from support import moves_chosen, position, random_game
@@ -169,8 +169,8 @@ def test_a_move_visits_a_bounded_number_of_positions_and_a_seed_fixes_it(spec):
     visits = []
     for state in states:
         agent.act(state)
-        visits.append(agent._search.nodes)
-    assert 0 < max(visits) <= limit + agent._slice
+        visits.append(agent.algorithm._search.nodes)
+    assert 0 < max(visits) <= limit + agent.algorithm._slice
 
 
 def test_otrio_has_no_such_bound():

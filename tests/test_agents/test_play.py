@@ -5,12 +5,13 @@ import pytest
 from PIL import Image
 
 from osotrio.agents import GameRecord, evaluate, grade, read_records, tournament
-from osotrio.agents.matches.records import add_record
+from osotrio.agents.arena.records import add_record
 from osotrio.agents.play.advice import Adviser
 from osotrio.agents.play.animation import to_gif
+from osotrio.agents.play.interactive import InteractiveGame
 from osotrio.agents.play.review import Review
-from osotrio.agents.play.sitting import Sitting
-from osotrio.agents.widgets import Board, Replay
+from osotrio.agents.widgets.board import Board
+from osotrio.agents.widgets.replay import Replay
 from osotrio.envs import IllegalMoveError, InputError, make_game
 from support import SOME_VARIANTS, position
 
@@ -18,10 +19,10 @@ MANUAL = "oso:rows=1,cols=5,claims=manual"
 
 
 def people_after(spec, moves):
-    sitting = Sitting(make_game(spec), ["person", "person"])
+    session = InteractiveGame(make_game(spec), ["person", "person"])
     for move in moves.split(","):
-        sitting.play(move)
-    return sitting
+        session.play(move)
+    return session
 
 
 def marks(spec, moves):
@@ -44,11 +45,11 @@ def test_any_variant_is_played_to_the_end_and_undone(spec):
 @pytest.mark.parametrize("seed", range(20))
 def test_held_letters_leave_a_game_that_the_rules_agree_with(seed):
     rng = random.Random(seed)
-    sitting = people_after(MANUAL, "Oa1,pass,Sb1,pass,Oc1,pass")
-    while not sitting.state.is_over:
-        sitting.play(rng.choice(sitting.state.legal_actions()))
-        assert sitting.record().final_state().scores() == sitting.state.scores()
-    assert sitting.record().returns == tuple(sitting.state.returns())
+    session = people_after(MANUAL, "Oa1,pass,Sb1,pass,Oc1,pass")
+    while not session.state.is_over:
+        session.play(rng.choice(session.state.legal_actions()))
+        assert session.record().final_state().scores() == session.state.scores()
+    assert session.record().returns == tuple(session.state.returns())
 
 
 def test_nothing_tells_a_person_whether_their_letter_completed_a_word():
@@ -65,9 +66,9 @@ def test_nothing_tells_a_person_whether_their_letter_completed_a_word():
 
 
 def test_a_word_noticed_after_a_quiet_letter_still_counts():
-    sitting = people_after(MANUAL, "Oa1,pass,Sb1,pass,Oc1,pass,Oe1,circle b1 across,pass")
-    assert sitting.record().moves[-2:] == ("circle b1 across", "Oe1")
-    assert (sitting.state.scores(), sitting.state.current_player) == ([0, 1], 0)
+    session = people_after(MANUAL, "Oa1,pass,Sb1,pass,Oc1,pass,Oe1,circle b1 across,pass")
+    assert session.record().moves[-2:] == ("circle b1 across", "Oe1")
+    assert (session.state.scores(), session.state.current_player) == ([0, 1], 0)
 
 
 def test_an_agent_that_raises_stalls_the_board_and_loses_nothing():

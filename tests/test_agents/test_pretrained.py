@@ -5,8 +5,8 @@ import tomllib
 import pytest
 
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.exact.positions import make_positions
-from osotrio.agents.neural.shipped import PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.search.exact.positions import make_positions
 from osotrio.envs import make_game
 from support import DATA, ROOT
 

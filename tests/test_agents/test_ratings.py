@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from osotrio.agents.tournaments.ratings import ELO_PER_LOGIT, Outcome, rate
+from osotrio.agents.arena.tournaments.ratings import ELO_PER_LOGIT, Outcome, rate
 
 TRUTH = np.array([0.0, 120.0, 300.0, -150.0])
 

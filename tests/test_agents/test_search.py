@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from osotrio.agents import solve
-from osotrio.agents.baselines.simple import move_ranks
-from osotrio.agents.exact.positions import grading_positions, make_positions
-from osotrio.agents.exact.solver import after
-from osotrio.agents.exact.traps import trap_rates
-from osotrio.agents.gumbel.forest import solver_memory
-from osotrio.agents.gumbel.search import Search, SearchSettings
+from osotrio.agents.search.exact.positions import grading_positions, make_positions
+from osotrio.agents.search.exact.traps import trap_rates
+from osotrio.agents.search.greedy import move_ranks
+from osotrio.agents.search.gumbel.search import Search, SearchSettings
+from osotrio.agents.search.gumbel.tree import solver_table
 from osotrio.envs import State, make_game
+from osotrio.envs.core.game import after
 from osotrio.envs.core.header import PLACED
 from support import random_game
 from support.endings import best_returns, late_position
@@ -107,7 +107,7 @@ def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
     for state, values in [each for each in grading_positions(game) if len(each.values) <= 28][:20]:
         drawn = [move for move in values if values[move] == max(values.values()) == 0]
         rates = trap_rates(
-            game, state.array, np.array(drawn, np.int64), 0, solver_memory(game), 10**7
+            game, state.array, np.array(drawn, np.int64), 0, solver_table(game), 10**7
         )
         for move, rate in zip(drawn, rates, strict=True):
             child = after(state, move)

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from osotrio.agents import SolveLimitError, solve
-from osotrio.agents.exact.solver import after
 from osotrio.envs import InputError, make_game
+from osotrio.envs.core.game import after
 from support import DATA, position
 from support.endings import best_returns, late_position
 

@@ -9,13 +9,13 @@ import pytest
 from PIL import ImageColor
 
 from osotrio.envs import make_game
-from osotrio.envs.pictures.shapes import COLORS, FAINT_INK, INK, PAPER, Label, Loop, Picture, Ring
-from osotrio.envs.pictures.svg import to_svg
+from osotrio.envs.render.shapes import COLORS, FAINT_INK, INK, PAPER, Label, Loop, Picture, Ring
+from osotrio.envs.render.svg import to_svg
 from support import SOME_VARIANTS, position, random_game
 
 
 def shapes(state, kind):
-    return [shape for shape in state.game.draw_picture(state).shapes if isinstance(shape, kind)]
+    return [shape for shape in state.game.render_picture(state).shapes if isinstance(shape, kind)]
 
 
 def word_colors(state):
@@ -63,7 +63,7 @@ def test_both_kinds_of_environment_draw_the_same_frames(env_id):
 def test_the_svg_has_an_element_for_each_shape(spec):
     state, action = list(random_game(make_game(spec), seed=0))[-1]
     state.apply(action)
-    picture, root = state.game.draw_picture(state), ElementTree.fromstring(state.to_svg())
+    picture, root = state.game.render_picture(state), ElementTree.fromstring(state.to_svg())
     assert len(root) == len(picture.shapes) + 1
     assert state.status in root.itertext()
     assert state.to_rgb().shape == (int(root.get("height")), int(root.get("width")), 3)

@@ -5,7 +5,7 @@ import pytest
 
 import support.tictactoe  # noqa: F401  (registers the game)
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.gumbel.search import Findings, Search, SearchSettings
+from osotrio.agents.search.gumbel.search import Search, SearchResult, SearchSettings
 from osotrio.envs import InputError, make_game
 from osotrio.envs.core.observer import action_masks, encode
 from osotrio.train.alphazero.learner import AlphaZeroLearner
@@ -32,7 +32,7 @@ def targets_of(spec, moves, searched, proven, td_lambda):
             bool(is_proven),
             True,
         )
-        return Findings(*(np.array([row]) for row in rows))
+        return SearchResult(*(np.array([row]) for row in rows))
 
     search.run = run
     games = SelfPlay(search, lambda states: None, td_lambda, np.random.default_rng(0))
@@ -59,7 +59,7 @@ def test_greedy_replaces_its_share_of_the_moves_but_no_proven_one():
     game = make_game("otrio")
     search, is_proven = Search(game, SearchSettings(2), 400), np.arange(400) < 100
     blanks = np.zeros((400, 27)), np.zeros((400, 2))
-    search.run = lambda *_: Findings(np.zeros(400, np.int64), *blanks, is_proven, is_proven)
+    search.run = lambda *_: SearchResult(np.zeros(400, np.int64), *blanks, is_proven, is_proven)
     games = SelfPlay(search, lambda states: None, 1, np.random.default_rng(0), greedy_share=0.5)
     games.play(None, 1)
     is_replaced = action_masks(game, games.snapshot()["states"])[:, 0] == 1

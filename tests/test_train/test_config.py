@@ -2,8 +2,8 @@ import pytest
 
 from osotrio.envs import InputError, make_game
 from osotrio.train.api import PpoSettings, TrainConfig
-from osotrio.train.config import resolve
 from osotrio.train.runs.config_file import format_config
+from osotrio.train.trainer.config import resolve
 
 CLEAN = '# Café\ngame = "oso:rows=5"\nminutes = 2\n\n[ppo]\nlearning_rate = 0.01\nwidth = 12\n'
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.baselines.minimax import MinimaxAgent
-from osotrio.agents.neural.model_file import encode_model
+from osotrio.agents.networks.model_file import encode_model
+from osotrio.agents.search.minimax import Minimax
 from osotrio.envs import InputError
 from osotrio.train import trainer
 from osotrio.train.alphazero.learner import AlphaZeroLearner
@@ -45,7 +45,7 @@ class Clock:
 def test_the_evaluation_has_as_many_games_as_fit(tmp_path, monkeypatch, move_seconds, games):
     clock = Clock(monkeypatch)
     clock.charge(PpoLearner, "update", 15)
-    clock.charge(MinimaxAgent, "_pick", move_seconds)
+    clock.charge(Minimax, "move", move_seconds)
     run = fit(tiny(tmp_path, minutes=1, **BY_CLOCK), quiet=True)
     assert clock.now < 60 + 60
     result = run.evaluation["minimax"]
@@ -58,7 +58,7 @@ def test_the_evaluation_has_as_many_games_as_fit(tmp_path, monkeypatch, move_sec
 
 
 def test_a_number_of_games_that_is_asked_for_is_played(tmp_path, monkeypatch):
-    Clock(monkeypatch).charge(MinimaxAgent, "_pick", 100)
+    Clock(monkeypatch).charge(Minimax, "move", 100)
     run = fit(tiny(tmp_path, game=GRID, steps=1, eval_games=6, curve_games=4), quiet=True)
     assert run.evaluation["minimax"].total.games == 6
     assert read_rows(tmp_path / "metrics.jsonl")[-1]["games/minimax"] == 4

@@ -10,12 +10,12 @@ import pytest
 import torch
 
 import osotrio
-from osotrio.envs.core import machine
+from osotrio.envs.util import machine
 from osotrio.train.api import TrainConfig, fit
 from osotrio.train.cli.main import main
-from osotrio.train.config import resolve
-from osotrio.train.errors import resume_hint
-from osotrio.train.runtime import pick_device
+from osotrio.train.trainer.config import resolve
+from osotrio.train.util.errors import resume_hint
+from osotrio.train.util.runtime import pick_device
 from support.runs import tiny_alphazero
 
 

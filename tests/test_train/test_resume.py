@@ -12,7 +12,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from osotrio.agents import make_agent
-from osotrio.agents.baselines.simple import RandomAgent
+from osotrio.agents.search.greedy import Random
 from osotrio.envs import InputError
 from osotrio.train.api import PpoSettings, TrainConfig, TrainingInterrupted, fit
 from osotrio.train.cli.main import main
@@ -102,7 +102,7 @@ def test_a_signal_cuts_the_games_of_the_curve_short(tmp_path, monkeypatch):
             signal.raise_signal(signal.SIGTERM)
         return state.legal_actions()[0]
 
-    monkeypatch.setattr(RandomAgent, "_pick", signal_at_first_move)
+    monkeypatch.setattr(Random, "move", signal_at_first_move)
     with pytest.raises(TrainingInterrupted):
         fit(tiny(tmp_path, curve_games=2), quiet=True)
     assert len(moves) == 1

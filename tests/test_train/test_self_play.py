@@ -82,8 +82,8 @@ def test_the_learner_is_always_on_turn_and_holds_every_seat(spec):
         assert masks.any(axis=1).all()
         assert [
             state.current_player for state in env.get_attr("game_state")
-        ] == env.tables.seats.tolist()
-        seats.update(env.tables.seats.tolist())
+        ] == env.batch.seats.tolist()
+        seats.update(env.batch.seats.tolist())
         env.step(((1 + rng.random(masks.shape)) * masks).argmax(axis=1))
     assert seats == set(range(game.num_players))
 

@@ -13,8 +13,8 @@ import pytest
 from osotrio.envs import InputError
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
-from osotrio.train.config import given_values
 from osotrio.train.sweeps.grid import expand
+from osotrio.train.trainer.config import given_values
 from support.runs import ROLLOUT, contents, tiny, tiny_flags
 
 

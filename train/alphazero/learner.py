@@ -1,49 +1,48 @@
 """AlphaZero one update at a time, with all its state open to checkpoints."""
 
 import time
-import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
+from osotrio.agents.networks.modules import masked_log_probs
 from osotrio.envs import Game
 from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer, greedy_minibatch
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, new_model
-from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 
-GameSource = Callable[[Game, AlphaZeroSettings, np.random.Generator], LocalGames | ClusterGames]
+GameSource = Callable[[Game, ResolvedAlphaZero, np.random.Generator], LocalGames | ClusterGames]
 
-_NEVER = -1e8  # The logit of an illegal move. Infinity would make the loss NaN.
 _MOST_GRADIENT = 5.0
 _IMITATION_SECONDS = 0.5  # In one update, so that the run can stop or save between them.
 _METRICS = ("policy_loss", "value_loss", "entropy")
 
 
 class AlphaZeroLearner:
-    """The first weights come from torch's global generator, which the caller seeds."""
+    """Gumbel AlphaZero. Its first weights come from torch's generator, which the caller seeds."""
 
     def __init__(
         self,
         game: Game,
-        settings: AlphaZeroSettings,
+        settings: ResolvedAlphaZero,
         seed: int,
         device: torch.device,
         source: GameSource = LocalGames,
     ) -> None:
-        self._settings = chosen = types.SimpleNamespace(**vars(settings))  # None is resolved away.
+        self._settings = settings
         self._device = device
         self._rng = np.random.default_rng(seed)
         self.trained = new_model(game, settings)
         self._network = self.trained.network.to(device)
         self._optimizer = torch.optim.AdamW(
-            self._network.parameters(), weight_decay=chosen.weight_decay, fused=True
+            self._network.parameters(), weight_decay=settings.weight_decay, fused=True
         )
         self._games = source(game, settings, self._rng)
-        self._buffer = ReplayBuffer(game, chosen.buffer_size)
-        self._drawn = 0
+        self._buffer = ReplayBuffer(game, settings.buffer_size)
+        self._sampled = 0
         self._imitated = 0
         self.steps = 0
         """Moves of self-play so far."""
@@ -62,9 +61,9 @@ class AlphaZeroLearner:
         self.steps += rollout.moves
         self.updates += 1
         losses = []
-        while self._drawn + settings.batch_size <= settings.reuse * self._buffer.added:
+        while self._sampled + settings.batch_size <= settings.reuse * self._buffer.added:
             losses.append(self._learn(self._buffer.sample(settings.batch_size, self._rng)))
-            self._drawn += settings.batch_size
+            self._sampled += settings.batch_size
         means = zip(_METRICS, torch.stack(losses).mean(0).tolist(), strict=True) if losses else []
         elsewhere = {"worker_seconds": rollout.worker_seconds} if rollout.worker_seconds else {}
         return {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
@@ -79,16 +78,16 @@ class AlphaZeroLearner:
         planes, masks, policies, values = (
             torch.from_numpy(array).float().to(self._device) for array in minibatch
         )
-        logits, guesses = self._network(planes)
-        log_chances = logits.masked_fill(masks == 0, _NEVER).log_softmax(dim=1)
-        policy_loss = -(policies * log_chances).sum(dim=1).mean()
-        value_loss = (guesses.tanh() - values).square().mean()
+        logits, predictions = self._network(planes)
+        log_probs = masked_log_probs(logits, masks)
+        policy_loss = -(policies * log_probs).sum(dim=1).mean()
+        value_loss = (predictions.tanh() - values).square().mean()
         self._optimizer.zero_grad()
         (policy_loss + value_loss).backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MOST_GRADIENT)
         self._optimizer.step()
         with torch.no_grad():
-            entropy = -(log_chances.exp() * log_chances).sum(dim=1).mean()
+            entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
             return torch.stack([policy_loss, value_loss, entropy])
 
     def state_dict(self) -> dict[str, Any]:
@@ -96,7 +95,7 @@ class AlphaZeroLearner:
             "steps": self.steps,
             "updates": self.updates,
             "added": self._buffer.added,
-            "drawn": self._drawn,
+            "drawn": self._sampled,
             "imitated": self._imitated,
             "rng": self._rng.bit_generator.state,
             "network": self._network.state_dict(),
@@ -106,7 +105,7 @@ class AlphaZeroLearner:
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.steps, self.updates, self._drawn = saved["steps"], saved["updates"], saved["drawn"]
+        self.steps, self.updates, self._sampled = saved["steps"], saved["updates"], saved["drawn"]
         # A checkpoint without the count has imitated in its first update.
         self._imitated = saved.get(
             "imitated", self._settings.imitation_steps if self.updates else 0

@@ -1,14 +1,15 @@
-"""Positions with their targets, and the buffer that training draws them from."""
+"""Positions with their targets, and the buffer that training samples them from."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.agents.baselines.simple import move_ranks
+from osotrio.agents.search.greedy import move_ranks
+from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
-from osotrio.envs.core.header import MOVER, Array
+from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import action_masks, encode
-from osotrio.train.openings import play_openings
+from osotrio.envs.util import Array
 
 
 class Examples(NamedTuple):
@@ -39,11 +40,11 @@ class Minibatch(NamedTuple):
 def greedy_minibatch(game: Game, size: int, rng: np.random.Generator) -> Minibatch:
     """Positions from greedy play, with greedy's favourite moves and no opinion of their value."""
     states = np.tile(game.new_state().array, (size, 1))
-    play_openings(game, states, game.max_moves, rng)
+    play_greedy_openings(game, states, game.max_moves, rng)
     masks = action_masks(game, states)
     ranks = np.where(masks, move_ranks(game, states), -np.inf)
-    favourites = ranks == ranks.max(axis=1, keepdims=True)
-    policies = favourites / favourites.sum(axis=1, keepdims=True)
+    favorites = ranks == ranks.max(axis=1, keepdims=True)
+    policies = favorites / favorites.sum(axis=1, keepdims=True)
     return Minibatch(encode(game, states), masks, policies, np.zeros((size, game.num_players)))
 
 
@@ -66,7 +67,7 @@ class ReplayBuffer:
         self.added += count
 
     def sample(self, size: int, rng: np.random.Generator) -> Minibatch:
-        """Under one random symmetry: a position is drawn only a few times, each under another."""
+        """A minibatch, augmented by one random symmetry."""
         game, symmetry = self._game, self._symmetries[rng.integers(len(self._symmetries))]
         rows = rng.integers(len(self), size=size)
         states, policies, values = (array[rows] for array in self._examples)

@@ -3,27 +3,24 @@
 import dataclasses
 import functools
 import time
-import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from osotrio.agents.gumbel.search import Search, SearchSettings
-from osotrio.agents.neural.architecture import Architecture
-from osotrio.agents.neural.model import Model
-from osotrio.agents.neural.networks import build_network
+from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.model import Model
+from osotrio.agents.networks.modules import build_network
+from osotrio.agents.parallel import Cluster
+from osotrio.agents.search.gumbel.search import Search, SearchSettings
+from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
-from osotrio.envs.core.header import Array
+from osotrio.envs.util import Array
 from osotrio.train.alphazero.replay import Examples
 from osotrio.train.alphazero.self_play import SelfPlay
-from osotrio.train.alphazero.settings import AlphaZeroSettings
-from osotrio.train.openings import play_openings
+from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.runs.checkpoint import as_arrays
-
-if TYPE_CHECKING:
-    from osotrio.agents.workers.cluster import Cluster
 
 
 class Rollout(NamedTuple):
@@ -35,37 +32,40 @@ class Rollout(NamedTuple):
     """CPU time outside this process."""
 
 
-def new_model(game: Game, settings: AlphaZeroSettings) -> Model:
-    chosen = types.SimpleNamespace(**vars(settings))  # None is resolved away.
-    architecture = Architecture(chosen.network, chosen.width, chosen.layers, chosen.draw_value)
+def new_model(game: Game, settings: ResolvedAlphaZero) -> Model:
+    architecture = Architecture(
+        settings.network, settings.width, settings.layers, settings.draw_value
+    )
     return Model(game, architecture, build_network(game, architecture))
 
 
 class LocalGames:
-    def __init__(self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
-        self._settings = chosen = types.SimpleNamespace(**vars(settings))
+    def __init__(self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator) -> None:
+        self._settings = settings
         search = SearchSettings(
-            chosen.simulations,
-            chosen.considered,
-            value_scale=chosen.value_scale,
-            draw_value=chosen.draw_value,
-            solve_from=game.max_moves - chosen.solver_empties if chosen.solver_empties else None,
-            solver_visits=chosen.solver_visits,
+            settings.simulations,
+            settings.considered,
+            value_scale=settings.value_scale,
+            draw_value=settings.draw_value,
+            solve_from=game.max_moves - settings.solver_empties
+            if settings.solver_empties
+            else None,
+            solver_visits=settings.solver_visits,
             solves_every_move=True,
         )
         opening = functools.partial(
-            play_openings,
+            play_greedy_openings,
             game,
-            most_moves=chosen.opening_moves,
+            most_moves=settings.opening_moves,
             rng=rng,
-            draws=chosen.opening_draws,
+            tries=settings.opening_draws,
         )
         self._games = SelfPlay(
-            Search(game, search, chosen.num_games),
+            Search(game, search, settings.num_games),
             opening,
-            chosen.td_lambda,
+            settings.td_lambda,
             rng,
-            chosen.greedy_share,
+            settings.greedy_share,
         )
 
     def play(self, model: Model) -> Rollout:
@@ -82,14 +82,14 @@ class LocalGames:
 
 
 class ClusterGames:
-    """Each worker keeps its own games in progress, and plays on while the learner trains."""
+    """Self-play on a cluster. Each worker keeps its games, and plays on during training."""
 
     def __init__(
         self,
         game: Game,
-        settings: AlphaZeroSettings,
+        settings: ResolvedAlphaZero,
         rng: np.random.Generator,
-        cluster: "Cluster",
+        cluster: Cluster,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         self._task = (game, settings)
@@ -97,7 +97,7 @@ class ClusterGames:
         self._cluster = cluster
         self._should_stop = should_stop
         for worker in range(cluster.size):
-            cluster.submit_to_host(worker, _compile, *self._task)
+            cluster.submit_to_host(worker, _warm_up, *self._task)
         cluster.wait()
 
     def play(self, model: Model) -> Rollout:
@@ -118,8 +118,8 @@ class ClusterGames:
         """The workers begin new games."""
 
 
-def _compile(kept: dict[str, Any], game: Game, settings: AlphaZeroSettings) -> None:
-    """Before the run's clock starts."""
+def _warm_up(kept: dict[str, Any], game: Game, settings: ResolvedAlphaZero) -> None:
+    """Compile on a worker before the run's clock starts."""
     brief = dataclasses.replace(settings, num_games=1, rollout_steps=2)
     LocalGames(game, brief, np.random.default_rng(0)).play(new_model(game, brief))
 
@@ -127,11 +127,11 @@ def _compile(kept: dict[str, Any], game: Game, settings: AlphaZeroSettings) -> N
 def _play(
     kept: dict[str, Any],
     game: Game,
-    settings: AlphaZeroSettings,
+    settings: ResolvedAlphaZero,
     weights: dict[str, Array],
     seed: int,
 ) -> Rollout:
-    """A dead worker's successor begins from this call's seed, so it repeats no counted game."""
+    """Play a rollout on a worker. A new one begins from `seed`, so it repeats no counted game."""
     began = time.process_time()
     if not kept:
         torch.set_num_threads(1)

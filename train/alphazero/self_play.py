@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from osotrio.agents.baselines.simple import greedy_moves
-from osotrio.agents.gumbel.search import Evaluator, Search
+from osotrio.agents.search.greedy import greedy_moves
+from osotrio.agents.search.gumbel.search import Evaluator, Search
 from osotrio.envs import BatchEnv
-from osotrio.envs.core.header import WINNERS, Array
+from osotrio.envs.core.header import WINNERS
+from osotrio.envs.util import Array
 from osotrio.train.alphazero.replay import Examples
 
 
@@ -30,14 +31,14 @@ class SelfPlay:
         self._rows = np.arange(count)
         self._lengths = np.zeros(count, np.int64)
         self._history = Examples.zeros(game, count, game.max_moves)
-        self._trust = np.zeros((count, game.max_moves), np.float32)
+        self._search_weights = np.zeros((count, game.max_moves), np.float32)
         self.finished = 0
         self._batch.reset()
         self._open(self._rows)
 
     def play(self, evaluate: Evaluator, moves: int) -> list[Examples]:
         """Make `moves` moves in each game. Returns the positions of the games that have ended."""
-        self._search.forget_proofs()
+        self._search.clear_solver_table()
         return [examples for _ in range(moves) if (examples := self._move(evaluate))]
 
     def snapshot(self) -> dict[str, Array]:
@@ -46,7 +47,7 @@ class SelfPlay:
         return {
             "states": self._batch.states,
             "lengths": self._lengths,
-            "trust": self._trust,
+            "trust": self._search_weights,
             **history,
         }
 
@@ -62,12 +63,14 @@ class SelfPlay:
             self._history, (batch.states, found.policies, found.values), strict=True
         ):
             past[here] = now
-        self._trust[here] = np.where(found.is_proven, 1, found.was_searched * (1 - self._td_lambda))
+        self._search_weights[here] = np.where(
+            found.is_proven, 1, found.was_searched * (1 - self._td_lambda)
+        )
         self._lengths += 1
         if self._greedy_share:
             is_greedy = (self._rng.random(batch.num_games) < self._greedy_share) & ~found.is_proven
-            draws = self._rng.random(is_greedy.sum())
-            found.actions[is_greedy] = greedy_moves(batch.game, batch.states[is_greedy], draws)
+            samples = self._rng.random(is_greedy.sum())
+            found.actions[is_greedy] = greedy_moves(batch.game, batch.states[is_greedy], samples)
         step = batch.step(found.actions)
         ended = np.flatnonzero(step.done)
         if not len(ended):
@@ -84,7 +87,7 @@ class SelfPlay:
         longest = lengths.max()
         states, policies, values = (array[rows, :longest] for array in self._history)
         was_played = np.arange(longest) < lengths[:, None]
-        targets = value_targets(values, self._trust[rows, :longest] * was_played, results)
+        targets = value_targets(values, self._search_weights[rows, :longest] * was_played, results)
         return Examples(states[was_played], policies[was_played], targets[was_played])
 
     def _open(self, rows: Array) -> None:
@@ -94,13 +97,15 @@ class SelfPlay:
         self._lengths[rows] = 0
 
 
-def value_targets(searched: Array, trust: Array, results: Array) -> Array:
-    """Blend each position's search with the next position's target, back from the game's result.
+def value_targets(searched: Array, weights: Array, results: Array) -> Array:
+    """TD(lambda) targets: each position's search value, blended with the next one's target.
 
-    `searched` is `(games, moves, seats)`, and `trust` gives its weight. All is by absolute seat,
+    `searched` is `(games, moves, seats)`, and `weights` gives its weight. All is by absolute seat,
     so no sign flips, whoever moves next.
     """
     targets = np.empty_like(searched)
     for move in reversed(range(searched.shape[1])):
-        results = targets[:, move] = results + trust[:, move, None] * (searched[:, move] - results)
+        results = targets[:, move] = results + weights[:, move, None] * (
+            searched[:, move] - results
+        )
     return targets

@@ -1,12 +1,14 @@
-"""AlphaZero's settings, and each game's tuned values for them."""
+"""AlphaZero's settings, as given and as resolved."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from osotrio.agents.neural.architecture import DrawValue, Layers, NetworkKind, Width
+from osotrio.agents.networks.architecture import DrawValue, Layers, NetworkKind, Width
 from osotrio.envs import Game, InputError
-from osotrio.envs.core.machine import GIB
-from osotrio.envs.core.options import Range
+from osotrio.envs.util import Range
+from osotrio.envs.util.machine import GIB
+from osotrio.train.util.defaults import tuned
 
 Share = Annotated[float, Range(0, 1)]
 
@@ -39,11 +41,11 @@ class AlphaZeroSettings:
     solver_visits: Annotated[int, Range(0, 10**9)] | None = None
     """The positions that it may visit for one move."""
     draw_value: DrawValue | None = None
-    """What a draw is worth to every seat in training. Below 0, it keeps games sharp."""
+    """What a draw is worth to every seat in training. Below 0 it is a contempt factor."""
     opening_moves: Annotated[int, Range(0, 1000)] | None = None
     """Each game begins with up to this many greedy moves, which vary the positions."""
     opening_draws: Annotated[int, Range(1, 100)] | None = None
-    """Their number is the highest of this many draws, so that more games begin late."""
+    """Their number is the highest of this many samples, so that more games begin late."""
     imitation_steps: Annotated[int, Range(0, 100_000)] | None = None
     """Gradient steps towards greedy's moves, before self-play begins."""
     greedy_share: Share | None = None
@@ -51,9 +53,9 @@ class AlphaZeroSettings:
     td_lambda: Share | None = None
     """1 trains values on the game's result alone, and 0 on each position's own search."""
     buffer_size: Annotated[int, Range(1, 10**8)] | None = None
-    """The latest positions, which training draws from."""
+    """The latest positions, which training samples from."""
     reuse: Annotated[float, Range(0.01, 1000)] | None = None
-    """How often each is drawn, on average."""
+    """How often each is sampled, on average."""
     batch_size: Annotated[int, Range(1, 65_536)] | None = None
     """Positions in a gradient step."""
     learning_rate: Annotated[float, Range(1e-9, 1)] | None = None
@@ -62,68 +64,49 @@ class AlphaZeroSettings:
     """AdamW's."""
 
 
-_GENERAL: dict[str, Any] = {
-    "network": "mlp",
-    "width": 256,
-    "layers": 2,
-    "num_games": 512,
-    "rollout_steps": 8,
-    "simulations": 32,
-    "considered": 8,
-    "value_scale": 0.2,
-    "solver_empties": 0,
-    "solver_visits": 20_000,
-    "draw_value": 0.0,
-    "opening_moves": 6,
-    "opening_draws": 1,
-    "imitation_steps": 0,
-    "greedy_share": 0.0,
-    "td_lambda": 0.5,
-    "buffer_size": 100_000,
-    "reuse": 4.0,
-    "batch_size": 256,
-    "learning_rate": 2e-3,
-    "weight_decay": 0.01,
-}
-_OSO: dict[str, Any] = {
-    "network": "pool",
-    "width": 24,
-    "num_games": 128,
-    "simulations": 8,
-    "considered": 4,
-    "solver_empties": 18,
-    "solver_visits": 50_000,
-    "draw_value": -0.3,
-    "greedy_share": 0.6,
-    "td_lambda": 0.9,
-    "imitation_steps": 150,
-    "buffer_size": 50_000,
-    "reuse": 3.0,
-    "batch_size": 128,
-    "learning_rate": 5e-3,
-}
-_OSO_OPENING_SHARE = 0.75
+@dataclasses.dataclass(frozen=True)
+class ResolvedAlphaZero:
+    """The settings with all decided. These defaults hold where a game has no tuned ones."""
+
+    network: NetworkKind = "mlp"
+    width: int = 256
+    layers: int = 2
+    num_games: int = 512
+    rollout_steps: int = 8
+    simulations: int = 32
+    considered: int = 8
+    value_scale: float = 0.2
+    solver_empties: int = 0
+    solver_visits: int = 20_000
+    draw_value: float = 0.0
+    opening_moves: int = 6
+    opening_draws: int = 1
+    imitation_steps: int = 0
+    greedy_share: float = 0.0
+    td_lambda: float = 0.5
+    buffer_size: int = 100_000
+    reuse: float = 4.0
+    batch_size: int = 256
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.01
 
 
-def resolve_settings(given: AlphaZeroSettings, game: Game) -> AlphaZeroSettings:
+def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedAlphaZero:
     """Fill in whatever was left out."""
     position_bytes = 4 * game.state_size + 2 * game.num_actions + 4 * game.num_players
-    values = _tuned(game)
-    values["buffer_size"] = min(values["buffer_size"], _USUAL_BYTES // position_bytes)
-    affordable = _USUAL_BYTES // (position_bytes * game.max_moves)
-    values["num_games"] = min(values["num_games"], max(affordable, 1))
-    values |= {name: value for name, value in vars(given).items() if value is not None}
-    positions = values["buffer_size"] + values["num_games"] * game.max_moves
+    usual, affordable = (
+        ResolvedAlphaZero(**tuned(game, "alphazero")),
+        _USUAL_BYTES // position_bytes,
+    )
+    sizes = {
+        "buffer_size": min(usual.buffer_size, affordable),
+        "num_games": min(usual.num_games, max(affordable // game.max_moves, 1)),
+    }
+    settings = dataclasses.replace(usual, **{**sizes, **given})
+    positions = settings.buffer_size + settings.num_games * game.max_moves
     if positions * position_bytes > _MAX_BYTES:
         raise InputError(
             f"{positions:,} positions would take over {_MAX_BYTES // GIB} GiB: "
             "lower buffer_size or num_games"
         )
-    return AlphaZeroSettings(**values)
-
-
-def _tuned(game: Game) -> dict[str, Any]:
-    if game.name != "oso":
-        return dict(_GENERAL)
-    opening = int(_OSO_OPENING_SHARE * game.options.rows * game.options.cols)
-    return _GENERAL | _OSO | {"opening_moves": opening}
+    return settings

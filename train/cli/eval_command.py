@@ -7,16 +7,18 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import make_agent
-from osotrio.agents.exact.grading import grade_beside_baselines
-from osotrio.agents.factory import BASELINES, shared_game
-from osotrio.agents.matches.evaluation import GameCount
+from osotrio.agents.arena.evaluation import GameCount
+from osotrio.agents.arena.grading import grade_beside_baselines
+from osotrio.agents.arena.report import Report
+from osotrio.agents.players.baselines import BASELINES
+from osotrio.agents.players.factory import shared_game
 from osotrio.envs import InputError
-from osotrio.envs.core.options import checked
 from osotrio.envs.core.referee import Illegal
-from osotrio.train.cli.output import print_evaluations
+from osotrio.envs.util import checked
+from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
-from osotrio.train.evaluating import evaluate_against
-from osotrio.train.progress import COMPILING, Display
+from osotrio.train.util.evaluating import evaluate_against
+from osotrio.train.util.progress import COMPILING, Display
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,4 +71,4 @@ def run(arguments: Sequence[str]) -> None:
     with display.waiting("grading"):
         grades = grade_beside_baselines(agent, settings["seed"]) if is_graded else []
     evaluations = evaluate_against(spec, opponents, display, games=games, **settings)
-    print_evaluations(evaluations, grades, json)
+    show(Report(evaluations, grades), json)

@@ -1,9 +1,10 @@
-"""Flags from a dataclass, by tyro, with its boxed complaints turned into one line."""
+"""Flags from a dataclass, by tyro, with errors of one line in place of its boxes."""
 
 import contextlib
 import dataclasses
 import difflib
 import io
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -11,13 +12,12 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import tyro
 
 from osotrio.envs import InputError
-from osotrio.envs.core.errors import quote
+from osotrio.envs.util import quote
 
 Arguments = TypeVar("Arguments")
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
 _NO_HINT = tyro.conf.arg(help_behavior_hint="")
-_DECORATION = re.compile(r"\x1b\[[0-9;]*m|[\u2500-\u257f•|+]|-{3,}")
 _AS_TYPED = tyro.constructors.ConstructorRegistry()
 
 
@@ -25,7 +25,7 @@ _AS_TYPED = tyro.constructors.ConstructorRegistry()
 def _leave_as_text(
     info: tyro.constructors.PrimitiveTypeInfo,
 ) -> tyro.constructors.PrimitiveConstructorSpec[Any] | None:
-    """Numbers and choices are checked where Python's and a config file's are, in the same words."""
+    """Pass numbers and choices on as text, to be checked as Python's and a config file's are."""
     if get_origin(info.type) is Literal:
         metavar = "{" + ",".join(get_args(info.type)) + "}"
     elif info.type in (int, float):
@@ -42,9 +42,9 @@ def _leave_as_text(
 
 
 def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Arguments:
-    complaint = io.StringIO()
+    flags = dict(_flags(cls))
     try:
-        with contextlib.redirect_stderr(complaint):
+        with contextlib.redirect_stderr(io.StringIO()):
             parsed, unknown = tyro.cli(
                 _without_none_in_help(cls),
                 prog=f"osotrio {command}",
@@ -56,9 +56,9 @@ def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Argum
     except SystemExit as stop:
         if not stop.code:
             raise
-        raise InputError(_one_line(complaint.getvalue(), command)) from None
+        cause = _what_is_missing(cls, flags, arguments)
+        raise InputError(f"{cause}; see osotrio {command} --help") from None
     if unknown:
-        flags = list(_flags(parsed))
         close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1)
         guess = f" (did you mean {close[0]}?)" if close else ""
         general = ", ".join(dict.fromkeys(re.sub(r"\..*", ".*", flag) for flag in flags))
@@ -80,16 +80,26 @@ def _without_none_in_help(cls: type[Arguments]) -> type[Arguments]:
     )
 
 
-def _one_line(complaint: str, command: str) -> str:
-    _title, *lines = _DECORATION.sub("", complaint).strip().splitlines()
-    cause = " ".join(" ".join(lines).split()).partition("For full helptext")[0].rstrip(". ")
-    return f"{cause}; see osotrio {command} --help"
+def _what_is_missing(cls: Any, takes_value: dict[str, bool], arguments: Sequence[str]) -> str:
+    """Why tyro refused. It checks no values, so a flag or a positional has too few or too many."""
+    for word, following in itertools.pairwise([*arguments, "--"]):
+        flag, equals, _ = word.partition("=")
+        wants = takes_value.get(flag.replace("_", "-"))
+        if wants is False and equals:
+            return f"{flag} takes no value"
+        if wants and not equals and following.startswith("--"):
+            return f"{flag} needs a value"
+    first = dataclasses.fields(cls)[0]
+    if first.default is dataclasses.MISSING:
+        return f"give one {first.name.upper()}, before the flags"
+    return "these arguments cannot be read"
 
 
-def _flags(parsed: Any, prefix: str = "--") -> Iterator[str]:
-    for field in dataclasses.fields(parsed):
-        value, flag = getattr(parsed, field.name), prefix + field.name.replace("_", "-")
-        if dataclasses.is_dataclass(value):
-            yield from _flags(value, f"{flag}.")
+def _flags(cls: Any, prefix: str = "--") -> Iterator[tuple[str, bool]]:
+    """Each flag, and whether it takes a value."""
+    for field in dataclasses.fields(cls):
+        flag = prefix + field.name.replace("_", "-")
+        if dataclasses.is_dataclass(field.type):
+            yield from _flags(field.type, f"{flag}.")
         elif field.default is not dataclasses.MISSING:
-            yield flag
+            yield flag, field.type is not bool

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import tyro
 
-from osotrio.agents.matches.records import check_appendable
-from osotrio.agents.play.sitting import Sitting, against, game_for
+from osotrio.agents.arena.records import check_appendable
+from osotrio.agents.play.interactive import InteractiveGame, against, game_for
 from osotrio.envs import Game, InputError
 from osotrio.train.cli.parsing import parse
 from osotrio.train.cli.terminal import Terminal
-from osotrio.train.progress import COMPILING, Display
+from osotrio.train.util.progress import COMPILING, Display
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,11 +44,11 @@ def run(arguments: Sequence[str]) -> None:
         check_appendable(given.save)  # Before the game is played.
     with Display(quiet=False).waiting(COMPILING):
         game = game_for(given.players, given.game)
-        sitting = Sitting(game, _seating(given, game), given.first_player, given.seed)
+        session = InteractiveGame(game, _seating(given, game), given.first_player, given.seed)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` a history and editing keys)
-    Terminal(sitting, given.save).run()
+    Terminal(session, given.save).run()
 
 
 def _seating(given: PlayArguments, game: Game) -> list[str]:

@@ -13,11 +13,11 @@ from rich.text import Text
 from osotrio.agents.play.animation import to_gif
 from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
 from osotrio.envs import InputError
-from osotrio.envs.core.errors import printable
-from osotrio.envs.core.files import save_file
+from osotrio.envs.util import printable
+from osotrio.envs.util.files import save_file
 from osotrio.train.cli.parsing import parse
 from osotrio.train.cli.terminal import ask, changes_marked
-from osotrio.train.progress import COMPILING, Display
+from osotrio.train.util.progress import COMPILING, Display
 
 _FORMAT_VERSION = 1
 

@@ -12,15 +12,15 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import Solution, SolveLimitError, solve
-from osotrio.agents.exact.solution import DEFAULT_SECONDS
+from osotrio.agents.search.exact.solution import DEFAULT_SECONDS
+from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import InputError, State, make_game
-from osotrio.envs.core.files import decode, read_text
-from osotrio.envs.core.typed import MAX_BYTES
+from osotrio.envs.core.parsing import MAX_BYTES
+from osotrio.envs.util.files import decode, read_text
 from osotrio.train.cli.parsing import parse
-from osotrio.train.progress import Display
+from osotrio.train.util.progress import Display
 
 _FORMAT_VERSION = 1
-_RESULTS = {1.0: "win", 0.0: "draw", -1.0: "loss"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _as_text(state: State, found: dict[str, Any]) -> str:
     def name(value: float | None) -> str:
         if value is None:
             return "unknown"
-        return f"{value:+g}".replace("+0", "0") if state.game.pays_margin else _RESULTS[value]
+        return f"{value:+g}".replace("+0", "0") if state.game.pays_margin else RESULTS[int(value)]
 
     verdict = (
         f"a final lead of {name(found['value'])}"

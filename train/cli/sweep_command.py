@@ -7,14 +7,13 @@ from typing import Annotated
 
 import tyro
 
-from osotrio.agents.workers.pool import WorkerCount
+from osotrio.agents.parallel import WorkerCount
 from osotrio.train.api import sweep
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
 from osotrio.train.cli.train_command import TrainArguments
-from osotrio.train.progress import Display
-from osotrio.train.stopping import stopping_on_signals
-from osotrio.train.sweeps.results import TABLE_WIDTH
+from osotrio.train.util.progress import Display
+from osotrio.train.util.stopping import stopping_on_signals
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,8 +39,5 @@ def run(arguments: Sequence[str]) -> None:
     seeds = given.seeds[0] if len(given.seeds) == 1 else given.seeds or None
     with stopping_on_signals():
         results = sweep(given, seeds=seeds, quiet=given.quiet)
-    if given.json:
-        print(results.as_json())
-    else:
-        show(results.as_table(), TABLE_WIDTH)
+    show(results, given.json)
     Display(given.quiet).say(f"The runs, results.csv and results.png are in {results.folder}")

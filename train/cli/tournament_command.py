@@ -11,18 +11,17 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import tournament
-from osotrio.agents.factory import PYTHON_PREFIX
-from osotrio.agents.tournaments.entrants import absolute_spec, relocated
-from osotrio.agents.tournaments.folder import TournamentFolder
-from osotrio.agents.tournaments.report import as_json, as_table, width_of
+from osotrio.agents.arena.tournaments.entrants import absolute_spec, relocated
+from osotrio.agents.arena.tournaments.folder import TournamentFolder
+from osotrio.agents.players.factory import PYTHON_PREFIX
 from osotrio.envs import InputError
-from osotrio.envs.core.files import create_numbered
+from osotrio.envs.util.folders import DEFAULT_PARENT, create_numbered
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
-from osotrio.train.errors import StoppedError, resume_hint
-from osotrio.train.progress import Display
-from osotrio.train.runs.folder import DEFAULT_PARENT, RunFolder
-from osotrio.train.stopping import stopping_on_signals
+from osotrio.train.runs.folder import RunFolder
+from osotrio.train.util.errors import StoppedError, resume_hint
+from osotrio.train.util.progress import Display
+from osotrio.train.util.stopping import stopping_on_signals
 
 _STORED = ("game", "games", "seed", "opening_moves", "first_player", "move_seconds", "anchor")
 
@@ -73,13 +72,14 @@ def run(arguments: Sequence[str]) -> None:
     given = parse(TournamentArguments, "tournament", arguments)
     display = Display(given.quiet)
     settings = {name: value for name in _STORED if (value := getattr(given, name)) is not None}
+    chosen = TournamentFolder.chosen(given.out, given.resume)
     if given.resume:
         agents, stored = _resumed(given, given.resume.expanduser())
         settings = stored | settings
     else:
         agents = _named(given, display)
     had_parent = DEFAULT_PARENT.exists()
-    folder = given.resume or given.out or create_numbered(DEFAULT_PARENT / "tournament")
+    folder = chosen or create_numbered("tournament")
     again = [spec for spec in agents.values() if _imports(spec)]
     hint = resume_hint(folder, given.ray, "tournament", again)
     try:
@@ -102,22 +102,19 @@ def run(arguments: Sequence[str]) -> None:
         error.add_note(f"once that is mended, {hint}")
         raise
     finally:
-        if folder not in (given.resume, given.out):
+        if not chosen:
             with contextlib.suppress(OSError):  # It is empty only after a mistake in the arguments.
                 folder.rmdir()
                 if not had_parent:
                     DEFAULT_PARENT.rmdir()
-    if given.json:
-        print(as_json(results))
-    else:
-        show(as_table(results), width_of(results))
+    show(results, given.json)
     display.say(f"The games, results.csv and results.png are in {folder}")
 
 
 def _named(given: TournamentArguments, display: Display) -> dict[str, Any]:
     named: list[tuple[str, Any]] = [(spec, spec) for spec in given.agents]
     for run in given.checkpoints:
-        folder = RunFolder(Path(run).expanduser())
+        folder = RunFolder(Path(run))
         if not folder.model.is_file():
             raise InputError(f"{run} is not a run folder: it has no {folder.model.name}")
         label = Path(run).resolve().name if len(given.checkpoints) == 1 else run.rstrip("/")
@@ -133,8 +130,6 @@ def _named(given: TournamentArguments, display: Display) -> dict[str, Any]:
 
 def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The stored agents and settings."""
-    if given.out and given.out.expanduser().resolve() != path.resolve():
-        raise InputError("a resumed tournament stays in its folder: give resume or out, not both")
     stored = TournamentFolder(path).read_settings()
     try:
         agents = dict(zip(stored["agents"], stored["specs"], strict=True))

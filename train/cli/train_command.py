@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 
+from osotrio.agents.arena.report import Report
 from osotrio.train.api import TrainConfig, fit
-from osotrio.train.cli.output import print_evaluations
+from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse
-from osotrio.train.progress import Display
+from osotrio.train.util.progress import Display
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,5 +23,5 @@ class TrainArguments(TrainConfig):
 def run(arguments: Sequence[str]) -> None:
     given = parse(TrainArguments, "train", arguments)
     finished = fit(given, quiet=given.quiet)
-    print_evaluations(list(finished.evaluation.values()), finished.grades, given.json)
+    show(Report(list(finished.evaluation.values()), finished.grades), given.json)
     Display(given.quiet).say(f"The model, results and learning_curve.png are in {finished.folder}")

@@ -1,6 +1,5 @@
 """MaskablePPO in self-play, one update at a time, with all its state open to checkpoints."""
 
-import types
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,15 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from osotrio.agents.neural.agent import PolicyAgent
-from osotrio.agents.neural.architecture import Architecture
-from osotrio.agents.neural.model import Model
+from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.model import Model
+from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
-from osotrio.envs.core.header import Array
+from osotrio.envs.util import Array
 from osotrio.train.ppo.policy import NetworkPolicy
 from osotrio.train.ppo.pool import SnapshotPool
 from osotrio.train.ppo.self_play import SelfPlayEnv
-from osotrio.train.ppo.settings import PpoSettings
+from osotrio.train.ppo.settings import ResolvedPpo
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 
 _PAST_OPPONENTS = 2  # Each one more costs a pass through a network at every move.
@@ -31,33 +30,33 @@ _METRICS = (
 
 
 class PpoLearner:
-    """SB3 draws from the global generators of torch and NumPy, which the caller seeds and saves."""
+    """PPO in self-play. SB3 uses the global generators, which the caller seeds and saves."""
 
-    def __init__(self, game: Game, settings: PpoSettings, seed: int, device: torch.device) -> None:
-        self._settings = chosen = types.SimpleNamespace(**vars(settings))  # None is resolved away.
+    def __init__(self, game: Game, settings: ResolvedPpo, seed: int, device: torch.device) -> None:
+        self._settings = settings
         self._rng = np.random.default_rng(seed)
-        architecture = Architecture(chosen.network, chosen.width, chosen.layers)
+        architecture = Architecture(settings.network, settings.width, settings.layers)
         self.updates = 0
         self._env = SelfPlayEnv(
             game,
-            chosen.num_games,
+            settings.num_games,
             self._rng,
-            opening_moves=chosen.opening_moves,
-            point_bonus=chosen.point_bonus,
-            reward_scale=chosen.reward_scale,
+            opening_moves=settings.opening_moves,
+            point_bonus=settings.point_bonus,
+            reward_scale=settings.reward_scale,
         )
-        self._rollout_size: int = chosen.num_games * chosen.rollout_steps
+        self._rollout_size: int = settings.num_games * settings.rollout_steps
         self.model = MaskablePPO(
             NetworkPolicy,
             self._env,
-            learning_rate=chosen.learning_rate,
-            n_steps=chosen.rollout_steps,
-            batch_size=self._rollout_size // chosen.minibatches,
-            n_epochs=chosen.epochs,
-            gamma=chosen.discount,
-            gae_lambda=chosen.gae_lambda,
-            clip_range=chosen.clip_range,
-            policy_kwargs=NetworkPolicy.arguments(game, architecture, chosen.barrier),
+            learning_rate=settings.learning_rate,
+            n_steps=settings.rollout_steps,
+            batch_size=self._rollout_size // settings.minibatches,
+            n_epochs=settings.epochs,
+            gamma=settings.discount,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip_range,
+            policy_kwargs=NetworkPolicy.arguments(game, architecture, settings.barrier),
             device=device,
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
@@ -65,9 +64,10 @@ class PpoLearner:
         self._policy = self.model.policy
         self.network = self._policy.features_extractor.network
         self.trained = Model(game, architecture, self.network)
-        self._pool = SnapshotPool(self.network, chosen.pool_size, self._rng)
+        self._pool = SnapshotPool(self.network, settings.pool_size, self._rng)
         self._seat_opponents()
-        self._go_on_from(self._env.reset())
+        self._env.reset()
+        self._env.skips_reset = True
 
     @property
     def steps(self) -> int:
@@ -107,18 +107,13 @@ class PpoLearner:
             self._pool.add(self.network)
         self.network.load_state_dict(saved["network"])
         restore_optimizer(self._policy.optimizer, saved["optimizer"])
-        self._go_on_from(self._env.restore(as_arrays(saved["games"])))
+        self._env.restore(as_arrays(saved["games"]))
+        self.model.set_env(self._env, force_reset=True)
         self._rng.bit_generator.state = saved["rng"]
-
-    def _go_on_from(self, observations: Array) -> None:
-        # SB3 resets the environment unless it has these. The flags of a rollout's first step are
-        # stored but never read, so a checkpoint need not keep them.
-        self.model._last_obs = observations
-        self.model._last_episode_starts = np.ones(len(observations), np.bool_)
 
     def _seat_opponents(self) -> None:
         past_share = self._settings.past_share
-        networks = [self.network] + [self._pool.draw() for _ in range(_PAST_OPPONENTS)]
+        networks = [self.network] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
         shares = [1 - past_share] + [past_share / _PAST_OPPONENTS] * _PAST_OPPONENTS
         self._env.set_opponents(
             [_Sampling(self.trained._replace(network=network), "self") for network in networks],
@@ -127,10 +122,10 @@ class PpoLearner:
 
 
 class _Sampling(PolicyAgent):
-    """Draws its moves from the policy, as the learner does."""
+    """Samples its moves from the policy, as the learner does."""
 
     deterministic = False
 
-    def choose_rows(self, states: Array, draws: Array) -> Array:
-        totals = self.model.judge(states)[0].cumsum(axis=1, dtype=np.float64)
-        return np.asarray((totals > draws[:, None] * totals[:, -1:]).argmax(axis=1))
+    def choose_rows(self, states: Array, samples: Array) -> Array:
+        totals = self.model.policy_and_values(states)[0].cumsum(axis=1, dtype=np.float64)
+        return np.asarray((totals > samples[:, None] * totals[:, -1:]).argmax(axis=1))

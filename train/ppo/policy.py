@@ -10,12 +10,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from osotrio.agents.neural.architecture import Architecture
-from osotrio.agents.neural.model import NotFiniteError
-from osotrio.agents.neural.networks import build_network
+from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.model import NotFiniteError
+from osotrio.agents.networks.modules import build_network, masked_log_probs
 from osotrio.envs import Game
 
-_NEVER = -1e8  # The logit of an illegal move. Infinity would make the entropy NaN.
 _LARGEST_OUTPUT = 1e7  # Beyond this, an illegal move could outbid a legal one.
 
 
@@ -43,7 +42,7 @@ class Columns(nn.Module):
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
-    """SB3's own heads only pick the logits and the value out of `NetworkOutputs`."""
+    """A policy whose heads only pick the logits and the value out of `NetworkOutputs`."""
 
     features_extractor: NetworkOutputs
 
@@ -66,19 +65,19 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """What SB3 takes for the entropy includes a log barrier: the legal moves' mean log chance.
+        """Values, log probabilities, and the entropy plus a log barrier.
 
-        Entropy's pull fades as a move's chance nears zero, so a move that was bad against early
-        opponents is never tried again. The barrier's pull does not fade.
+        The barrier is the legal moves' mean log probability. Entropy's pull fades as a probability
+        nears zero, so a move that failed early is never tried again. The barrier's does not fade.
         """
         logits, values = self.features_extractor.network(obs.float())
         legal = torch.ones_like(logits) if action_masks is None else action_masks
-        log_chances = logits.masked_fill(legal == 0, _NEVER).log_softmax(dim=1)
-        entropy = -(log_chances.exp() * log_chances).sum(dim=1)
-        mean_log_chance = (log_chances * legal).sum(dim=1) / legal.sum(dim=1)
+        log_probs = masked_log_probs(logits, legal)
+        entropy = -(log_probs.exp() * log_probs).sum(dim=1)
+        mean_log_prob = (log_probs * legal).sum(dim=1) / legal.sum(dim=1)
         self.entropy = entropy.mean().item()
-        chosen = log_chances.gather(1, actions[:, None])[:, 0]
-        return values, chosen, entropy + self.barrier * mean_log_chance
+        chosen = log_probs.gather(1, actions[:, None])[:, 0]
+        return values, chosen, entropy + self.barrier * mean_log_prob
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         """What `save` stores beside the weights."""

@@ -14,10 +14,10 @@ class SnapshotPool:
         self.add(network)
 
     def add(self, network: nn.Module) -> None:
-        """A full pool drops one at random, so old ones thin out. The untrained first one stays."""
+        """Keep a copy. A full pool drops a random one, but never the untrained first."""
         if len(self.snapshots) == self._size:
             del self.snapshots[self._rng.integers(1, self._size)]
         self.snapshots.append(copy.deepcopy(network).requires_grad_(False))
 
-    def draw(self) -> nn.Module:
+    def sample(self) -> nn.Module:
         return self.snapshots[self._rng.integers(len(self.snapshots))]

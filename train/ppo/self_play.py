@@ -7,22 +7,23 @@ import numpy as np
 from gymnasium import spaces
 
 from osotrio.agents import Agent
-from osotrio.agents.views.sb3 import Sb3VecEnv
+from osotrio.agents.gym.sb3 import Sb3VecEnv
+from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
-from osotrio.envs.core.header import SCORES, Array
+from osotrio.envs.core.header import POINTS
 from osotrio.envs.core.observer import encode
-from osotrio.train.openings import play_openings
+from osotrio.envs.util import Array
 
 
-class SharedLineup:
+class SharedOpponents:
     """Each agent plays all the other seats in its share of the rows, even in games under way."""
 
-    def __init__(self, agents: Sequence[Agent], shares: Sequence[float], tables: int) -> None:
+    def __init__(self, agents: Sequence[Agent], shares: Sequence[float], count: int) -> None:
         self._agents = agents
-        self._ends = np.round(np.cumsum(shares)[:-1] * tables)
+        self._ends = np.round(np.cumsum(shares)[:-1] * count)
 
-    def draw(self, rows: Array, draws: Array) -> None:
-        """Nothing is left to chance."""
+    def assign(self, rows: Array, samples: Array) -> None:
+        """Each row's agent is fixed."""
 
     def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
         parts = np.split(rows, np.searchsorted(rows, self._ends))
@@ -30,7 +31,10 @@ class SharedLineup:
 
 
 class SelfPlayEnv(Sb3VecEnv):
-    """Observations are the derived planes alone, which is all that our networks read."""
+    """Self-play, observed through the derived planes alone, which is all that our networks read."""
+
+    skips_reset = False
+    """Whether the next `reset` keeps the games in progress: SB3 calls it before it first learns."""
 
     def __init__(
         self,
@@ -44,41 +48,45 @@ class SelfPlayEnv(Sb3VecEnv):
         **settings: Any,
     ) -> None:
         super().__init__(game, num_games, **settings)
-        self.tables.streams[:] = rng.integers(2**62, size=num_games)
+        self.batch.streams[:] = rng.integers(2**62, size=num_games)
         self._rng = rng
         self._opening_moves = opening_moves
         self._point_bonus = point_bonus
         self._reward_scale = reward_scale
 
     def set_opponents(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
-        self.tables.lineup = SharedLineup(agents, shares, self.num_envs)
+        self.batch.opponents_in_play = SharedOpponents(agents, shares, self.num_envs)
 
     def snapshot(self) -> dict[str, Array]:
         """The games in progress."""
-        tables = self.tables
-        return {"states": tables.states, "seats": tables.seats, "streams": tables.streams}
+        batch = self.batch
+        return {"states": batch.states, "seats": batch.seats, "streams": batch.streams}
 
-    def restore(self, snapshot: dict[str, Array]) -> Array:
-        """A checkpoint without streams goes on with those that its seed gives."""
+    def restore(self, snapshot: dict[str, Array]) -> None:
+        """Go on with these games. A checkpoint without streams keeps those of its seed."""
         for name, array in snapshot.items():
             self.snapshot()[name][:] = array
-        return self._observe()
+        self.skips_reset = True
+
+    def reset(self) -> Any:
+        skips, self.skips_reset = self.skips_reset, False
+        return self._observe() if skips else super().reset()
 
     def _observation_space(self) -> spaces.Space[Any]:
         return self.game.encoding_box()
 
     def _observe(self) -> Array:
-        return encode(self.game, self.tables.states)
+        return encode(self.game, self.batch.states)
 
-    def _deal(self, rows: Array) -> None:
-        """Whatever happens before the learner's first move is no doing of its own."""
+    def _reset_rows(self, rows: Array) -> None:
+        """Begin games that reach the learner's turn, and drop the rewards from before it."""
         while len(rows):
-            self.tables.deal(rows, self._open)
-            self.tables.unpaid[rows] = 0
-            rows = rows[self.tables.over[rows]]
+            self.batch.reset_rows(rows, self._open)
+            self.batch.unpaid[rows] = 0
+            rows = rows[self.batch.over[rows]]
 
     def _open(self, states: Array) -> Array:
-        play_openings(self.game, states, self._opening_moves, self._rng)
+        play_greedy_openings(self.game, states, self._opening_moves, self._rng)
         return states
 
     def _play(self, actions: Array) -> Array:
@@ -90,6 +98,6 @@ class SelfPlayEnv(Sb3VecEnv):
         return [{} for _ in range(self.num_envs)]
 
     def _leads(self) -> Array:
-        tables = self.tables
-        scores = tables.states[:, SCORES : SCORES + self.game.num_players]
-        return np.asarray(2 * scores[tables.rows, tables.seats] - scores.sum(axis=1))
+        batch = self.batch
+        points = batch.states[:, POINTS : POINTS + self.game.num_players]
+        return np.asarray(2 * points[batch.rows, batch.seats] - points.sum(axis=1))

@@ -1,12 +1,14 @@
-"""PPO's settings, and each game's tuned values for them."""
+"""PPO's settings, as given and as resolved."""
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from osotrio.agents.neural.architecture import Layers, NetworkKind, Width
+from osotrio.agents.networks.architecture import Layers, NetworkKind, Width
 from osotrio.envs import Game, InputError
-from osotrio.envs.core.options import Range
+from osotrio.envs.util import Range
+from osotrio.train.util.defaults import tuned
 
 Share = Annotated[float, Range(0, 1)]
 
@@ -57,68 +59,41 @@ class PpoSettings:
     """Updates between two snapshots."""
 
 
-_GENERAL: dict[str, Any] = {
-    "network": "mlp",
-    "width": 256,
-    "layers": 2,
-    "num_games": 1024,
-    "rollout_steps": 16,
-    "minibatches": 32,
-    "epochs": 2,
-    "learning_rate": 3e-3,
-    "entropy": 0.01,
-    "barrier": 1.0,
-    "discount": 0.98,
-    "gae_lambda": 0.3,
-    "clip_range": 0.2,
-    "point_bonus": 0.0,
-    "reward_scale": 1.0,
-    "opening_moves": 2,
-    "past_share": 0.5,
-    "pool_size": 16,
-    "snapshot_interval": 8,
-}
-_OSO: dict[str, Any] = {
-    "network": "conv",
-    "width": 24,
-    "num_games": 256,
-    "rollout_steps": 8,
-    "minibatches": 8,
-    "epochs": 1,
-    "barrier": 3.0,
-    "gae_lambda": 0.6,
-    "point_bonus": 0.15,
-    "past_share": 0.75,
-    "snapshot_interval": 32,
-}
-_OSO_ROLLOUT_CELLS = 256 * 144  # Larger grids have fewer games at once, to keep an update short.
-_OSO_OPENING_SHARE = 0.8  # The early squares decide little, and cost as much to learn from.
+@dataclasses.dataclass(frozen=True)
+class ResolvedPpo:
+    """The settings with all decided. These defaults hold where a game has no tuned ones."""
+
+    network: NetworkKind = "mlp"
+    width: int = 256
+    layers: int = 2
+    num_games: int = 1024
+    rollout_steps: int = 16
+    minibatches: int = 32
+    epochs: int = 2
+    learning_rate: float = 3e-3
+    entropy: float = 0.01
+    barrier: float = 1.0
+    discount: float = 0.98
+    gae_lambda: float = 0.3
+    clip_range: float = 0.2
+    point_bonus: float = 0.0
+    reward_scale: float = 1.0
+    opening_moves: int = 2
+    past_share: float = 0.5
+    pool_size: int = 16
+    snapshot_interval: int = 8
 
 
-def resolve_settings(given: PpoSettings, game: Game) -> PpoSettings:
+def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedPpo:
     """Fill in whatever was left out."""
-    chosen = {name: value for name, value in vars(given).items() if value is not None}
-    values = _tuned(game) | chosen
-    steps = values["num_games"] * values["rollout_steps"]
-    values["minibatches"] = _dividing(steps, values["minibatches"])
+    settings = ResolvedPpo(**{**tuned(game, "ppo"), **given})
+    steps = settings.num_games * settings.rollout_steps
     if steps * (math.prod(game.encoding_shape) + 4 * game.num_actions) > _MAX_ROLLOUT_BYTES:
         raise InputError(
             f"a rollout of {steps:,} moves would take over {_MAX_ROLLOUT_BYTES >> 30} GiB: "
             "lower num_games or rollout_steps"
         )
-    return PpoSettings(**values)
-
-
-def _tuned(game: Game) -> dict[str, Any]:
-    if game.name != "oso":
-        return _GENERAL
-    points = {"point_bonus": 0.0, "reward_scale": 0.2} if game.options.reward == "points" else {}
-    cells = game.options.rows * game.options.cols
-    by_size = {
-        "opening_moves": int(_OSO_OPENING_SHARE * cells),
-        "num_games": min(_OSO["num_games"], _OSO_ROLLOUT_CELLS // cells),
-    }
-    return _GENERAL | _OSO | points | by_size
+    return dataclasses.replace(settings, minibatches=_dividing(steps, settings.minibatches))
 
 
 def _dividing(steps: int, most: int) -> int:

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from osotrio.agents.neural.tensor_file import TensorFormat
-from osotrio.envs.core.files import write_atomically
-from osotrio.envs.core.header import Array
+from osotrio.agents.networks.tensor_file import TensorFormat
+from osotrio.envs.util import Array
+from osotrio.envs.util.files import write_atomically
 
 _FORMAT = TensorFormat("checkpoint", version=1, max_bytes=16 * 2**30)
 _OUTLINE = "outline"  # The JSON, kept as a tensor of bytes so that the checksum covers it.

@@ -8,9 +8,9 @@ from typing import Any
 import tomli_w
 
 from osotrio.envs import InputError
-from osotrio.envs.core.errors import quote
-from osotrio.envs.core.files import read_text
-from osotrio.envs.core.options import check_version, parse_decimal
+from osotrio.envs.util import quote
+from osotrio.envs.util.files import read_text
+from osotrio.envs.util.options import check_version, parse_decimal
 
 _FORMAT_VERSION = 1
 _MAX_BYTES = 64 * 1024

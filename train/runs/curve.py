@@ -1,13 +1,12 @@
 """The learning-curve picture."""
 
-import io
 from collections.abc import Sequence
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from osotrio.agents.factory import BASELINES
+from osotrio.agents.arena.charts import figure_png, tidy
+from osotrio.agents.players.baselines import BASELINES
 from osotrio.train.runs.metrics import Row
 
 # Okabe and Ito's palette, with a marker each, so that the lines differ for colour-blind readers.
@@ -18,7 +17,7 @@ def score_key(baseline: str) -> str:
     return f"score/{baseline}"
 
 
-def draw_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
+def plot_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
     """A PNG of the scores against the baselines, beside the policy's entropy and the value loss."""
     figure = Figure(figsize=(10, 4.5), dpi=dpi, layout="constrained")
     figure.suptitle(title, fontweight="bold")
@@ -34,19 +33,12 @@ def draw_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
         panels[name].plot(*series(rows, name), color="#555555", linewidth=1)
         panels[name].set(ylabel=label, ylim=(0, None))
     for name, panel in panels.items():
-        _tidy(panel, labelled=name != "entropy")
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    return picture.getvalue()
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+        panel.set_xlabel("" if name == "entropy" else "moves")
+        tidy(panel)
+    return figure_png(figure)
 
 
 def series(rows: Sequence[Row], name: str) -> tuple[list[float], list[float]]:
     present = [row for row in rows if name in row]
     return [row["steps"] for row in present], [row[name] for row in present]
-
-
-def _tidy(panel: Axes, labelled: bool) -> None:
-    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    panel.set_xlabel("moves" if labelled else "")
-    panel.spines[["top", "right"]].set_visible(False)
-    panel.grid(alpha=0.25)

@@ -1,47 +1,38 @@
 """Where a run's files go, and who may write there."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
-from osotrio.agents.neural.architecture import MODEL_NAME
+from osotrio.agents.networks.architecture import MODEL_NAME
 from osotrio.envs import InputError
-from osotrio.envs.core.files import create_numbered, is_unused, locked
-
-DEFAULT_PARENT = Path("runs")
+from osotrio.envs.util.folders import DEFAULT_PARENT, WorkFolder, create_numbered
 
 _EVENT_FILES = "events.out.tfevents.*.osotrio"
 
 
-class RunFolder:
-    def __init__(self, path: Path, is_new: bool = False, numbered: bool = False) -> None:
-        self.path = path
-        self.is_new = is_new
-        self._numbered = numbered
+class RunFolder(WorkFolder):
+    kind, settings_name = "run", "config.toml"
+    _is_new = _is_numbered = False
 
     @classmethod
     def new(cls, out: Path | None, game_name: str) -> "RunFolder":
-        """Nothing is created until the folder is claimed."""
-        if out is None:
-            return cls(DEFAULT_PARENT / game_name, is_new=True, numbered=True)
-        folder = cls(out.expanduser(), is_new=True)
-        folder._require_empty()
+        """The folder for a new run. Nothing is created until it is claimed."""
+        folder = cls(out or DEFAULT_PARENT / game_name)
+        folder._is_new, folder._is_numbered = True, out is None
+        if out is not None:
+            folder.require_usable()
         return folder
 
     @classmethod
     def existing(cls, path: Path) -> "RunFolder":
-        folder = cls(path.expanduser(), is_new=False)
-        if not folder.config.is_file():
+        folder = cls(path)
+        if not folder.settings.is_file():
             raise InputError(
-                f"there is no run to resume in {path}: give a folder with a {folder.config.name}"
+                f"there is no run to resume in {path}: give a folder with a {folder.settings.name}"
             )
         if folder.model.exists() and not folder.checkpoint.exists():
             raise InputError(f"{path} has a model but no checkpoint, so it cannot be resumed")
         return folder
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.toml"
 
     @property
     def checkpoint(self) -> Path:
@@ -75,26 +66,21 @@ class RunFolder:
         return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
 
     def event_file(self, number: int) -> Path:
-        """Each resume adds one and changes none, since TensorBoard may be reading."""
+        """A file of events. Each resume adds one, since TensorBoard may be reading the others."""
         return self.events / _EVENT_FILES.replace("*", str(number))
 
     def events_by_number(self) -> dict[int, Path]:
         named = ((path.name.split(".")[-2], path) for path in self.events.glob(_EVENT_FILES))
         return dict(sorted((int(digits), path) for digits, path in named if digits.isdecimal()))
 
-    @contextlib.contextmanager
-    def claimed(self) -> Iterator[None]:
-        if self._numbered:
-            self.path = create_numbered(self.path)
-        with locked(self.path, "training"):
-            if self.is_new:
-                self._require_empty()
-            yield
+    def claimed(self) -> contextlib.AbstractContextManager[None]:  # type: ignore[override]
+        if self._is_numbered:
+            self.path = create_numbered(self.path.name)
+        return super().claimed()
 
-    def _require_empty(self) -> None:
-        if self.config.exists():
+    def require_usable(self) -> None:
+        if self._is_new and self.settings.exists():
             raise InputError(
                 f"{self.path} already holds a run: go on with --resume, or choose another --out"
             )
-        if not is_unused(self.path, self.config):
-            raise InputError(f"{self.path} is not an empty folder: choose another --out")
+        super().require_usable()

@@ -11,17 +11,17 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from osotrio.envs.core.files import write_atomically
+from osotrio.envs.util.files import write_atomically
 from osotrio.train.runs.folder import RunFolder
 
 Row = dict[str, float]
 
 
 class MetricsLog:
-    """Writes at once: TensorBoard's own writer meets a full disk in a thread, and hangs."""
+    """Appends each row to both files. TensorBoard's own writer would hang on a full disk."""
 
     def __init__(self, folder: RunFolder, keep_until_steps: int) -> None:
-        """Rows from after the checkpoint are dropped, since their training will be done again."""
+        """Open the log without the rows from after the checkpoint, which will be trained again."""
         self.rows = [row for row in read_rows(folder.metrics) if row["steps"] <= keep_until_steps]
         self._lines = folder.metrics
         write_atomically(self._lines, b"".join(map(_as_line, self.rows)))
@@ -73,6 +73,7 @@ def _as_event(row: Row, wall_time: float) -> Event:
 
 
 def _as_record(event: Event) -> bytes:
+    """An event in its file's framing. This is the one use of TensorBoard's private writer."""
     record = io.BytesIO()
     RecordWriter(record).write(event.SerializeToString())
     return record.getvalue()

@@ -1,16 +1,14 @@
 """A sweep's folder: what it is to run, a folder for each run, and at the end its results."""
 
-import json
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from osotrio.envs import InputError
-from osotrio.envs.core.errors import quote
-from osotrio.envs.core.files import is_unused, read_versioned_json, write_atomically
-from osotrio.train.config import checked_values
+from osotrio.envs.util import quote
+from osotrio.envs.util.folders import WorkFolder
 from osotrio.train.sweeps.grid import Grid, checked_grid, checked_seeds, flattened
 from osotrio.train.sweeps.results import FORMAT_VERSION, Sweep
 from osotrio.train.sweeps.slices import MOVABLE
+from osotrio.train.trainer.config import checked_values
 
 _MAY_CHANGE = (*MOVABLE, "seed")
 
@@ -22,24 +20,21 @@ class Design(NamedTuple):
     seeds: list[int]
 
 
-class SweepFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._design = path / "sweep.json"
+class SweepFolder(WorkFolder):
+    kind, settings_name, format_version = "sweep", "sweep.json", FORMAT_VERSION
 
     def read_design(self) -> Design:
-        stored = read_versioned_json(self._design, "sweep", FORMAT_VERSION)
+        stored = self.read_settings()
         try:
             settings, grid = checked_values(stored["settings"]), checked_grid(stored["grid"])
             return Design(settings, grid, checked_seeds(stored["seeds"], 0))
         except (InputError, KeyError, AttributeError) as error:
-            raise InputError(f"{self._design} is damaged: {error}") from None
+            raise InputError(f"{self.settings} is damaged: {error}") from None
 
     def joined(self, design: Design) -> Design:
-        """With the seeds and values that are here already. All the runs must stay comparable."""
-        if not self._design.exists():
-            if not is_unused(self.path, self._design):
-                raise InputError(f"{self.path} is neither empty nor a sweep's: choose another")
+        """The design with the seeds and values already here, if its runs are comparable."""
+        self.require_usable()
+        if not self.settings.exists():
             return design
         stored = self.read_design()
         before, now = (
@@ -55,16 +50,10 @@ class SweepFolder:
         grid = {name: _union(values, design.grid[name]) for name, values in stored.grid.items()}
         return Design(design.settings, grid, _union(stored.seeds, design.seeds))
 
-    def begin(self, design: Design) -> None:
-        content = {"format_version": FORMAT_VERSION, **design._asdict()}
-        write_atomically(self._design, json.dumps(content, indent=2).encode())
-
     def finish(self, results: Sweep) -> None:
-        from osotrio.train.sweeps.picture import draw_sweep  # Slow to import.
+        from osotrio.train.sweeps.plot import plot_sweep  # Slow to import.
 
-        write_atomically(self.path / "results.json", results.as_json().encode())
-        write_atomically(self.path / "results.csv", results.as_csv().encode())
-        write_atomically(self.path / "results.png", draw_sweep(results))
+        self.write_results(results.as_json(), results.as_csv(), plot_sweep(results))
 
 
 def _union(old: list[Any], new: list[Any]) -> list[Any]:

@@ -10,9 +10,16 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from osotrio.envs import InputError, make_game
-from osotrio.envs.core.errors import quote
-from osotrio.envs.core.options import Range, checked
-from osotrio.train.config import PLACES, Plan, RunSeed, algos_with, checked_values, merge, plan_for
+from osotrio.envs.util import Range, checked, quote
+from osotrio.train.trainer.config import (
+    PLACES,
+    Plan,
+    RunSeed,
+    algos_with,
+    checked_values,
+    merge,
+    plan_for,
+)
 
 DEFAULT_SEEDS = 3
 _MOST_RUNS = 1_000
@@ -50,7 +57,8 @@ def checked_grid(table: Any) -> Grid:
     grid: Grid = {}
     for name, values in flattened(table):
         if name in ("seed", *PLACES):
-            raise InputError(f"a grid cannot vary {name}" + "; give seeds" * (name == "seed"))
+            way = "; give seeds" if name == "seed" else ""
+            raise InputError(f"a grid cannot vary {name}{way}")
         if algos_with(name):
             raise InputError(f"in a grid, write {name} with its method, as in ppo.width")
         if name in grid:
@@ -71,14 +79,15 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 
 def expand(values: dict[str, Any], grid: Grid, seeds: Sequence[int]) -> list[Trial]:
-    """Seed by seed, so that a sweep cut short has some of every setting."""
+    """Every run, seed by seed, so that a sweep cut short has some of every setting."""
     _require_few(len(seeds) * math.prod(map(len, grid.values())))
     settings: list[dict[str, Any]] = []
     for choice in itertools.product(*grid.values()):
         setting = dict(zip(grid, choice, strict=True))
         if "algo" in setting:  # A setting of one method does not multiply the other's runs.
             setting = {n: v for n, v in setting.items() if _applies(n, setting["algo"])}
-        settings += [setting] * (setting not in settings)
+        if setting not in settings:
+            settings.append(setting)
     return [Trial(each, _plan(values, each, seed)) for seed in seeds for each in settings]
 
 

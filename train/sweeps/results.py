@@ -12,18 +12,17 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
-from osotrio.agents.factory import BASELINES
-from osotrio.agents.matches.report import FORMAT_VERSION as EVALUATION_VERSION
-from osotrio.agents.matches.tables import csv_text, plain_table, to_html, to_text
+from osotrio.agents.arena.report import FORMAT_VERSION as EVALUATION_VERSION
+from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
+from osotrio.agents.players.baselines import BASELINES
 from osotrio.envs import InputError
-from osotrio.envs.core.errors import printable
-from osotrio.envs.core.files import read_versioned_json
+from osotrio.envs.util import printable
+from osotrio.envs.util.files import read_versioned_json
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps.grid import Trial
 
 FORMAT_VERSION = 1
 BLUNDERS = "blunder_rate"
-TABLE_WIDTH = 400
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +56,7 @@ class SweepRow:
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Tabular):
     folder: Path
     rows: tuple[SweepRow, ...]
 
@@ -103,7 +102,7 @@ class Sweep:
                 *(_cell(name, row.measures.get(name)) for name in self._measures),
             )
         has_spread = any(len(row.seeds) > 1 for row in self.rows)
-        spread = ": the mean ± the standard deviation over seeds" * has_spread
+        spread = ": the mean ± the standard deviation over seeds" if has_spread else ""
         legend = f"Scores against each baseline{spread}."
         failures = (
             Text(printable(f"Failed, and left out: {row.label}, seed {seed}: {reason}"))
@@ -120,15 +119,9 @@ class Sweep:
     def _measures(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row.measures))
 
-    def __repr__(self) -> str:
-        return to_text(self.as_table(), TABLE_WIDTH)
-
-    def _repr_html_(self) -> str:
-        return to_html(self.as_table())
-
 
 def summarize(trials: Sequence[Trial], failures: Mapping[int, str], root: Path) -> Sweep:
-    """`failures` are by a trial's place in `trials`."""
+    """The results of finished trials. `failures` are by a trial's place in `trials`."""
     groups: dict[Path, list[int]] = {}
     for number, trial in enumerate(trials):
         groups.setdefault(trial.folder.parent, []).append(number)

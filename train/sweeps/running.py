@@ -5,16 +5,13 @@ import contextlib
 import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from osotrio.agents.workers.pool import WorkerDiedError, cluster_at, local_pool
+from osotrio.agents.parallel import Cluster, WorkerDiedError, cluster_at, local_pool
 from osotrio.envs import InputError
-from osotrio.envs.core.files import create_numbered, locked
-from osotrio.envs.core.machine import cores
-from osotrio.train.config import PLACES, TrainConfig, given_values, merge, read_settings
-from osotrio.train.errors import StoppedError, resume_hint
-from osotrio.train.progress import Display
-from osotrio.train.runs.folder import DEFAULT_PARENT, RunFolder
+from osotrio.envs.util.folders import create_numbered
+from osotrio.envs.util.machine import cores
+from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps import slices
 from osotrio.train.sweeps.folder import Design, SweepFolder
 from osotrio.train.sweeps.grid import (
@@ -26,9 +23,9 @@ from osotrio.train.sweeps.grid import (
     flattened,
 )
 from osotrio.train.sweeps.results import Sweep, summarize
-
-if TYPE_CHECKING:
-    from osotrio.agents.workers.cluster import Cluster
+from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
+from osotrio.train.util.errors import StoppedError, resume_hint
+from osotrio.train.util.progress import Display
 
 _Layer = tuple[dict[str, Any], Any, Any]
 """Settings, a grid and seeds from one source."""
@@ -48,20 +45,17 @@ def sweep(
         layers.insert(0, _file_layer(values["config"]))
     places = {name: own.pop(name) for own, *_ in layers for name in PLACES if name in own}
     out, resume, _, ray, workers = map(places.get, PLACES)
-    if out and resume and out.expanduser().resolve() != resume.expanduser().resolve():
-        raise InputError("a resumed sweep stays in its folder: give resume or out, not both")
-    design = _design(layers, resume)
-    path = (resume or out or Path()).expanduser()
-    if resume or out:
+    path, design = SweepFolder.chosen(out, resume), _design(layers, resume)
+    if path:
         design = SweepFolder(path).joined(design)
     trials, display = expand(*design), Display(quiet)
     threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
-        folder = SweepFolder(path if resume or out else create_numbered(DEFAULT_PARENT / "sweep"))
+        folder = SweepFolder(path or create_numbered("sweep"))
         hint = resume_hint(folder.path, ray, "sweep")
         try:
-            with locked(folder.path, "running a sweep"):
-                folder.begin(design)
+            with folder.claimed():
+                folder.write_settings(design._asdict())
                 size = workers or max(cores() // threads, 1)
                 failures = _train(trials, folder.path, size, cluster, display)
                 if len(failures) == len(trials):
@@ -87,8 +81,8 @@ def _file_layer(file: Path) -> _Layer:
 
 
 def _design(layers: list[_Layer], resume: Path | None) -> Design:
-    """Arguments win over the config file, which wins over what a resumed sweep stored."""
-    design = SweepFolder(resume.expanduser()).read_design() if resume else None
+    """Merge the layers: arguments win over the config file, and that over a stored sweep."""
+    design = SweepFolder(resume).read_design() if resume else None
     settings, table, listed = design or (given_values(TrainConfig()), {}, DEFAULT_SEEDS)
     for own_settings, own_grid, own_seeds in layers:
         fixed = dict(flattened(own_settings))
@@ -99,7 +93,7 @@ def _design(layers: list[_Layer], resume: Path | None) -> Design:
 
 
 def _train(
-    trials: list[Trial], root: Path, workers: int, cluster: "Cluster | None", display: Display
+    trials: list[Trial], root: Path, workers: int, cluster: Cluster | None, display: Display
 ) -> dict[int, str]:
     """Train what is not finished. Returns why runs failed, by their number."""
     failures: dict[int, str] = {}

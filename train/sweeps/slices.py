@@ -5,12 +5,13 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from osotrio.agents.adapters import describe
 from osotrio.envs import InputError
-from osotrio.envs.core.files import LOCK_NAME, write_atomically
-from osotrio.train.config import Plan, TrainConfig, resolve
-from osotrio.train.progress import Display
+from osotrio.envs.util.errors import describe
+from osotrio.envs.util.files import write_atomically
+from osotrio.envs.util.folders import LOCK_NAME
 from osotrio.train.runs.folder import RunFolder
+from osotrio.train.trainer.config import Plan, TrainConfig, resolve
+from osotrio.train.util.progress import Display
 
 MOVABLE = ("device", "threads", "checkpoint_seconds")
 """Settings that may change while a run is under way."""
@@ -35,10 +36,10 @@ def train_slice(plan: Plan, path: Path, worker: int) -> Progress:
 
 
 def _train(plan: Plan, path: Path, worker: int) -> float:
-    from osotrio.train.runtime import pick_device, seeded  # Only workers need torch.
-    from osotrio.train.trainer import Trainer
+    from osotrio.train.trainer.loop import Trainer
+    from osotrio.train.util.runtime import pick_device, seeded  # Only workers need torch.
 
-    if RunFolder(path).config.exists():
+    if RunFolder(path).settings.exists():
         movable = {name: getattr(plan, name) for name in MOVABLE}
         plan, folder = resolve(TrainConfig(resume=path, **movable))
     else:
@@ -51,7 +52,7 @@ def _train(plan: Plan, path: Path, worker: int) -> float:
 
 
 def train_copy(plan: Plan, name: Path, worker: int, files: Files) -> tuple[Progress, Files]:
-    """The same on a machine without the folder. Returns the files that have changed, too."""
+    """`train_slice` on a machine without the folder. Returns the changed files too."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         _write(name, files)
         progress = train_slice(plan, name, worker)
@@ -62,13 +63,13 @@ def train_copy(plan: Plan, name: Path, worker: int, files: Files) -> tuple[Progr
 def files_to_resume(path: Path) -> Files:
     folder = RunFolder(path)
     last_events = list(folder.events_by_number().values())[-1:]
-    return _read(path, [folder.config, folder.checkpoint, folder.metrics, *last_events])
+    return _read(path, [folder.settings, folder.checkpoint, folder.metrics, *last_events])
 
 
 def take_back(path: Path, files: Files) -> None:
-    """In an order that leaves a run to resume, wherever it is cut off."""
+    """Write a worker's files, in an order that leaves a run to resume wherever it is cut off."""
     folder = RunFolder(path)
-    places = {folder.config: -1, folder.checkpoint: 1, folder.model: 2, folder.evaluation: 3}
+    places = {folder.settings: -1, folder.checkpoint: 1, folder.model: 2, folder.evaluation: 3}
     _write(path, dict(sorted(files.items(), key=lambda file: places.get(path / file[0], 0))))
 
 

@@ -1,0 +1,1 @@
+"""The game loop, and what is built on it: records, evaluation, tournaments and grading."""

@@ -1,0 +1,20 @@
+"""What the Matplotlib charts of tournaments, runs and sweeps share."""
+
+import io
+import warnings
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+def tidy(panel: Axes) -> None:
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.grid(alpha=0.25)
+
+
+def figure_png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # A box shows in its place.
+        figure.savefig(file, format="png")
+    return file.getvalue()

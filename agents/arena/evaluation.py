@@ -1,0 +1,122 @@
+"""`evaluate`: one agent against an opponent, from every seat over the same openings."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+
+from osotrio.agents.arena.loop import Arena
+from osotrio.agents.arena.results import Evaluation, Tally
+from osotrio.agents.arena.scoring import Played, without_repeats
+from osotrio.agents.players.factory import Player, make_agent
+from osotrio.agents.search.openings import random_opening
+from osotrio.envs import Game
+from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal, Referee
+from osotrio.envs.core.registry import as_game
+from osotrio.envs.util import Range, Seed, checked
+
+GameCount = Annotated[int, Range(1, 1_000_000)]
+
+ROUNDS_AT_ONCE = 100
+_DETERMINISTIC_OPENING_MOVES = 2
+_AGENT, _OPPONENT = range(2)
+
+
+def evaluate(
+    agent: Player,
+    opponent: Player,
+    game: Game | str | None = None,
+    *,
+    games: int = 400,
+    seed: int = 0,
+    opening_moves: int | None = None,
+    first_player: FirstPlayer = 0,
+    move_seconds: float | None = None,
+    illegal: Illegal = "raise",
+    clock: Clock = time.monotonic,
+    on_progress: Callable[[int], None] | None = None,
+) -> Evaluation:
+    """Play `games` games, rounded up so that each seat gets the same number.
+
+    Each game begins with `opening_moves` random moves: by default none, or two between
+    deterministic agents. `on_progress` is told how many more games have just finished.
+    """
+    games = checked("games", games, GameCount)
+    referee = Referee(move_seconds, illegal, clock)
+    match = Match(agent, opponent, game, seed, opening_moves, first_player, referee)
+    rounds = math.ceil(games / match.seats)
+    while match.rounds < rounds:
+        match.play(min(ROUNDS_AT_ONCE, rounds - match.rounds), on_progress)
+    return match.evaluation()
+
+
+class Match:
+    """An evaluation under way. A round is one opening, played once from each of the seats."""
+
+    def __init__(
+        self,
+        agent: Player,
+        opponent: Player,
+        game: Game | str | None = None,
+        seed: int = 0,
+        opening_moves: int | None = None,
+        first_player: FirstPlayer = 0,
+        referee: Referee | None = None,
+    ) -> None:
+        self._seed = checked("seed", seed, Seed)
+        self._arena = Arena(referee or Referee())
+        seeds = np.random.SeedSequence(self._seed).generate_state(4).tolist()
+        agent_seed, opponent_seed, opening_seed, starter_seed = seeds
+        self._agent = make_agent(agent, game, agent_seed)
+        self._game = game = self._agent.game if game is None else as_game(game)
+        self._opponent = make_agent(opponent, game, opponent_seed)
+        self._deterministic = self._agent.deterministic, self._opponent.deterministic
+        if opening_moves is None:
+            opening_moves = _DETERMINISTIC_OPENING_MOVES if all(self._deterministic) else 0
+        self._opening_moves = opening_length(game, opening_moves)
+        self._first_players = FirstPlayers(game, first_player)
+        self._first_players.reseed(starter_seed)
+        self._rng = np.random.default_rng(opening_seed)
+        self._seatings = [
+            tuple(_AGENT if side == own else _OPPONENT for side in game.sides)
+            for own in dict.fromkeys(game.sides)
+        ]
+        self._played: list[Played] = []
+        self.seats = len(self._seatings)
+        self.rounds = 0
+
+    def play(self, rounds: int, on_progress: Callable[[int], None] | None = None) -> None:
+        """Play more rounds side by side. If an exception ends them, none counts."""
+        game, agents, played = self._game, (self._agent, self._opponent), []
+        openings = [
+            random_opening(game, self._first_players.take(), self._opening_moves, self._rng)
+            for _ in range(rounds)
+        ]
+        for seating in self._seatings:
+            seated = [agents[number] for number in seating]
+            records = self._arena.play(openings, seated, [str(agent.name) for agent in seated])
+            played += [Played(seating, record) for record in records]
+            if on_progress:
+                on_progress(rounds)
+        self._played += played
+        self.rounds += rounds
+
+    def evaluation(self) -> Evaluation:
+        counted = without_repeats(self._played, self._deterministic)
+        by_seat = [[game for game in counted if game.seating == each] for each in self._seatings]
+        return Evaluation(
+            game=self._game.spec,
+            agent=self._agent.name,
+            opponent=self._opponent.name,
+            seed=self._seed,
+            opening_moves=self._opening_moves,
+            repeats_dropped=len(self._played) - len(counted),
+            seats=tuple(Tally.of(games, _AGENT) for games in by_seat),
+            total=Tally.of([game for games in by_seat for game in games], _AGENT),
+        )
+
+
+def opening_length(game: Game, moves: object) -> int:
+    return int(checked("opening_moves", moves, Annotated[int, Range(0, game.max_moves - 1)]))

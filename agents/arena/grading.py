@@ -1,0 +1,122 @@
+"""How often an agent throws away a win or a draw, in positions whose every move is solved."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from osotrio.agents.arena.loop import Arena
+from osotrio.agents.arena.statistics import Estimate, as_plain_dict, proportion
+from osotrio.agents.arena.tables import Tabular, percent, plain_table
+from osotrio.agents.players.agent import Agent
+from osotrio.agents.players.factory import Player, make_agent
+from osotrio.agents.search.exact.positions import SolvedPosition, grading_positions
+from osotrio.envs import Game, InputError
+from osotrio.envs.core.header import PLACED
+from osotrio.envs.util import printable
+
+LEGEND = Text("Brackets give 95% intervals.", "dim")
+
+_PHASES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Phase:
+    """The positions that come after `first_move` to `last_move` moves."""
+
+    first_move: int
+    last_move: int
+    positions: int
+    wins: int
+    """Positions that perfect play wins. It draws the rest."""
+    wins_thrown: int
+    draws: int
+    draws_thrown: int
+    blunder_rate: Estimate
+
+
+@dataclasses.dataclass(frozen=True)
+class Grade(Tabular):
+    game: str
+    agent: str
+    phases: tuple[Phase, ...]
+    """Early, middle and late, with about a third of the positions each."""
+    total: Phase
+
+    def to_dict(self) -> dict[str, Any]:
+        phases = [as_plain_dict(phase) for phase in self.phases]
+        return {**vars(self), "phases": phases, "total": as_plain_dict(self.total)}
+
+    def as_table(self) -> Group:
+        return Group(*grade_section([self]), LEGEND)
+
+
+def grade(agent: Player, game: Game | str | None = None, *, seed: int = 0) -> Grade:
+    """Count an agent's blunders in a fixed set of positions. `seed` is for one given as a spec."""
+    agent = make_agent(agent, game, seed)
+    return grade_on(agent, grading_positions(agent.game))
+
+
+def grade_beside_baselines(agent: Agent, seed: int) -> list[Grade]:
+    positions = grading_positions(agent.game)
+    baselines = [make_agent(name, agent.game, seed) for name in ("random", "greedy")]
+    return [grade_on(each, positions) for each in (agent, *baselines)]
+
+
+def grade_on(agent: Agent, positions: Sequence[SolvedPosition]) -> Grade:
+    game = agent.game
+    if not positions:
+        raise InputError(f"{game.spec} has no positions to grade on: no choice changed the result")
+    rows = []
+    actions = Arena().ask(agent, [position.state for position in positions])
+    for (state, values), action in zip(positions, actions, strict=True):
+        best = max(values.values())
+        rows.append((state.array[PLACED], best == 1, values[action] < best))
+    table = np.array(rows)
+    moves = table[:, 0]
+    ends = np.quantile(moves, np.arange(1, _PHASES + 1) / _PHASES, method="lower")
+    bounds = itertools.pairwise([-1, *np.unique(ends)])
+    phases = tuple(_phase(table[(low < moves) & (moves <= high)]) for low, high in bounds)
+    return Grade(game.spec, agent.name, phases, _phase(table))
+
+
+def _phase(rows: Any) -> Phase:
+    moves, is_win, is_thrown = rows[:, 0], rows[:, 1] != 0, rows[:, 2] != 0
+    return Phase(
+        first_move=int(moves.min()),
+        last_move=int(moves.max()),
+        positions=len(rows),
+        wins=int(is_win.sum()),
+        wins_thrown=int((is_win & is_thrown).sum()),
+        draws=int((~is_win).sum()),
+        draws_thrown=int((~is_win & is_thrown).sum()),
+        blunder_rate=proportion(int(is_thrown.sum()), len(rows)),
+    )
+
+
+def grade_section(grades: Sequence[Grade]) -> list[Text | Table]:
+    """One table for agents that were graded on the same positions."""
+    table, first = plain_table(), grades[0]
+    table.add_column("after moves")
+    table.add_column("positions", justify="right")
+    for name in ("agent %", *(f"{grade.agent} %" for grade in grades[1:])):
+        table.add_column(Text(printable(name)), justify="right", no_wrap=True, min_width=15)
+    for index, phase in enumerate((*first.phases, first.total)):
+        label = (
+            "all"
+            if phase is first.total
+            else " to ".join(map(str, sorted({phase.first_move, phase.last_move})))
+        )
+        rates = ((*grade.phases, grade.total)[index].blunder_rate for grade in grades)
+        table.add_row(label, str(phase.positions), *map(percent, rates))
+    title = printable(f"Wins and draws thrown away by {first.agent} in {first.game}")
+    total = first.total
+    counts = ((total.wins_thrown, total.wins, "wins"), (total.draws_thrown, total.draws, "draws"))
+    thrown = [f"{count} of {among} {result}" for count, among, result in counts if among]
+    detail = f"It threw away {' and '.join(thrown)}."
+    return [Text(title, style="bold"), table, Text(detail), Text()]

@@ -1,0 +1,144 @@
+"""The one game loop. Whoever wants a move from an agent asks through an `Arena`."""
+
+import contextlib
+import dataclasses
+import signal
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.players.agent import Agent, ArrayAgent
+from osotrio.envs import IllegalMoveError, InputError, State
+from osotrio.envs.core.referee import Referee
+from osotrio.envs.util import Array, printable
+from osotrio.envs.util.errors import describe
+
+_LONGEST_REASON = 300
+_GRACE_SECONDS = 1
+
+
+class Foul(NamedTuple):
+    """Why an agent forfeits instead of moving."""
+
+    reason: str
+    is_late: bool = False
+
+
+class _BrokenOff(BaseException):
+    """Not an `Exception`, which an agent might catch."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Arena:
+    """The rules for agents: a late answer forfeits, and one that is no legal move is illegal."""
+
+    referee: Referee = dataclasses.field(default_factory=Referee)
+    forfeits_errors: bool = False
+    """Whether an agent that raises or hangs loses only its game. If not, the error propagates."""
+
+    def play(
+        self,
+        openings: Sequence[State],
+        seating: Sequence[Agent],
+        names: Sequence[str],
+        seed: int | None = None,
+    ) -> list[GameRecord]:
+        """Play each opening to its end, side by side. A `seed` replaces our agents' own."""
+        rng = None if seed is None else np.random.default_rng(seed)
+        reasons = {opening.clone(): "" for opening in openings}
+        while live := [state for state in reasons if not state.is_over]:
+            seat = live[0].current_player
+            due = [state for state in live if state.current_player == seat]
+            answers = self.ask(seating[seat], due, None if rng is None else rng.random(len(due)))
+            for state, answer in zip(due, answers, strict=True):
+                if isinstance(answer, Foul):
+                    state.forfeit()
+                    reasons[state] = printable(answer.reason)[:_LONGEST_REASON]
+                else:
+                    state.apply(answer)
+        return [GameRecord.of(state, names, seed, reason) for state, reason in reasons.items()]
+
+    def ask(self, agent: Agent, states: Sequence[State], samples: Array | None = None) -> list[Any]:
+        """A legal action or a `Foul` for each state. `samples` are as in `choose_rows`.
+
+        An agent that can take many states gets them at once, unless each has a clock.
+        """
+        is_batch = len(states) > 1 and self.referee.move_seconds is None
+        if is_batch and move_method(agent) != "act":
+            with contextlib.suppress(IllegalMoveError):  # Then one by one, to find where.
+                answers = _answers(agent, states, samples)
+                return [self._judge(agent, *each) for each in zip(states, answers, strict=True)]
+        return [
+            self._ask_one(agent, state, None if samples is None else samples[row : row + 1])
+            for row, state in enumerate(states)
+        ]
+
+    def _ask_one(self, agent: Agent, state: State, samples: Array | None) -> int | Foul:
+        limit = self.referee.move_seconds
+        self.referee.start_clock()
+        try:
+            with _alarm(limit) if limit and self.forfeits_errors else contextlib.nullcontext():
+                (answer,) = _answers(agent, [state], samples)
+        except (IllegalMoveError, _BrokenOff) as error:
+            answer = error
+        except (Exception, SystemExit) as error:
+            if not self.forfeits_errors:
+                raise
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            return Foul(
+                f"raised {describe(error)} ({Path(place.filename).name}, line {place.lineno})"
+            )
+        if self.referee.is_late():
+            return Foul(f"took over {limit:g} s", is_late=True)
+        return self._judge(agent, state, answer)
+
+    def _judge(self, agent: Agent, state: State, answer: Any) -> int | Foul:
+        try:
+            if isinstance(answer, IllegalMoveError):
+                raise answer
+            return state.legal_action(answer)
+        except IllegalMoveError as error:
+            if self.referee.forfeits_illegal:
+                return Foul(str(error))
+            raise IllegalMoveError(
+                f"{agent.name} in seat {state.current_player}: {error}"
+            ) from None
+
+
+def move_method(agent: Agent) -> str:
+    """The name of the method to ask: the one defined last, so that no override is skipped."""
+    names = ("choose_rows", "act_many", "act")[0 if isinstance(agent, ArrayAgent) else 1 :]
+    owners = (agent, *type(agent).__mro__)
+    return next(name for owner in owners for name in names if name in vars(owner))
+
+
+def _answers(agent: Any, states: Sequence[State], samples: Array | None) -> list[Any]:
+    """What the agent says, unchecked. It gets copies, with their history."""
+    method = move_method(agent)
+    if method == "choose_rows" and samples is not None:
+        return list(agent.choose_rows(np.stack([state.array for state in states]), samples))
+    copies = [state.clone() for state in states]
+    answers = list(map(agent.act, copies) if method == "act" else agent.act_many(copies))
+    if len(answers) != len(states):
+        raise InputError(f"{agent.name} gave {len(answers)} actions for {len(states)} positions")
+    return answers
+
+
+@contextlib.contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    """Break off what is still running well after `seconds`, where the system has an alarm."""
+
+    def ring(*_: object) -> None:
+        raise _BrokenOff
+
+    with contextlib.ExitStack() as undo:
+        if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, ring))
+            undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, seconds + _GRACE_SECONDS)
+        yield

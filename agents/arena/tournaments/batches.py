@@ -1,0 +1,75 @@
+"""A tournament's games in batches, which workers play."""
+
+import contextlib
+import itertools
+import sys
+from collections.abc import Generator, Sequence
+from typing import NamedTuple
+
+from osotrio.agents.arena.loop import Arena
+from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.arena.tournaments.entrants import Field
+from osotrio.agents.arena.tournaments.schedule import Fixture, Settings
+from osotrio.agents.parallel import Cluster, WorkerDiedError, local_pool
+from osotrio.agents.players.adapters import import_player
+from osotrio.agents.players.factory import PYTHON_PREFIX, Player, is_model_file, make_agent
+from osotrio.envs import Game, State
+from osotrio.envs.core.referee import Referee
+from osotrio.envs.util import printable
+
+
+class Batch(NamedTuple):
+    """Some games of one pair, with all but the players that another process needs."""
+
+    pair: tuple[int, int]
+    settings: Settings
+    games: Sequence[tuple[Fixture, State]]
+
+
+def play_batch(batch: Batch, *players: Player) -> list[GameRecord]:
+    """Play a batch, with agents that are made anew so that it depends on no earlier one."""
+    (first, start), settings, records = batch.games[0], batch.settings, []
+    arena = Arena(Referee(settings.move_seconds, "forfeit"), forfeits_errors=True)
+    with contextlib.redirect_stdout(sys.stderr):  # An agent's prints must stay out of the results.
+        agents = {
+            number: make_agent(player, start.game, first.seed + number)
+            for number, player in zip(batch.pair, players, strict=True)
+        }
+        for (seating, _, seed), opening in batch.games:
+            names = [settings.agents[number] for number in seating]
+            records += arena.play([opening], [agents[number] for number in seating], names, seed)
+    return records
+
+
+def play_batches(
+    batches: Sequence[Batch], field: Field, workers: int, cluster: Cluster | None
+) -> Generator[list[GameRecord]]:
+    """Each batch's records, as it finishes."""
+    players, waiting = [entrant.player for entrant in field.entrants], iter(batches)
+    with contextlib.ExitStack() as held:
+        if cluster is None:
+            pool = held.enter_context(local_pool(min(workers, len(batches))))
+        else:
+            pool = cluster
+            players = [_portable(each, field.game) for each in players]
+        names = [printable(entrant.name) for entrant in field.entrants]
+        players = list(map(pool.share, players, names))
+        while True:
+            for batch in itertools.islice(waiting, pool.size - len(pool)):
+                pool.submit(batch.pair, play_batch, batch, *(players[each] for each in batch.pair))
+            if not len(pool):
+                return
+            try:
+                yield pool.next_result()[1]
+            except WorkerDiedError as error:
+                pair = ", ".join(sorted(names[number] for number in error.key))
+                raise ChildProcessError(
+                    f"a worker process died again and again in games between {pair}"
+                ) from None
+
+
+def _portable(player: Player, game: Game) -> Player:
+    """The same player, for a machine that has none of our files."""
+    if isinstance(player, str) and player.startswith(PYTHON_PREFIX):
+        return import_player(player.removeprefix(PYTHON_PREFIX))
+    return make_agent(player, game) if is_model_file(player) else player

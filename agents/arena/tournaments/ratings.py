@@ -1,0 +1,76 @@
+"""Bradley–Terry ratings on the Elo scale, with 95% intervals.
+
+Each side wins with a probability in proportion to its agent's strength, which for two sides
+is the Bradley–Terry model, and for more is Luce's. Firth's penalty keeps an unbeaten agent finite.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from osotrio.agents.arena.statistics import Estimate
+from osotrio.envs.util import Array
+
+ELO_PER_LOGIT = 400 / math.log(10)
+
+_Z_95 = 1.959964
+_MOST_STEPS = 500
+_UNSEEN_VARIANCE = 0.5  # For each pair: results that never varied still prove only so much.
+
+
+class Outcome(NamedTuple):
+    first: int
+    second: int
+    share: float
+    """Of the win, for `first`. The sides share a draw equally."""
+    odds: float = 1.0
+    """The sides that `first` held, over those of `second`."""
+    opening: int = 0
+
+
+def rate(outcomes: Sequence[Outcome], num_agents: int, anchor: int) -> list[Estimate]:
+    """The anchor is 0. Every agent must be linked to it through games."""
+    first, second, shares, odds, openings = np.array(outcomes).T
+    tables, table_of = np.unique(np.c_[first, second, odds], axis=0, return_inverse=True)
+    identity = np.delete(np.eye(num_agents), anchor, axis=1)
+    design = identity[tables[:, 0].astype(int)] - identity[tables[:, 1].astype(int)]
+    games, wins = np.bincount(table_of), np.bincount(table_of, shares)
+    strengths, probabilities, inverse = _fit(design, np.log(tables[:, 2]), games, wins)
+
+    # The spread comes from the results themselves, since draws narrow it, and from whole openings,
+    # since the games that share one are not independent.
+    _, one_table, pair_of = np.unique(tables[:, :2], axis=0, return_index=True, return_inverse=True)
+    groups, group_of = np.unique(np.c_[pair_of[table_of], openings], axis=0, return_inverse=True)
+    surprises = np.bincount(group_of, shares - probabilities[table_of])
+    expected = np.bincount(pair_of, games * probabilities * (1 - probabilities))
+    variances = np.bincount(groups[:, 0].astype(int), surprises**2)
+    variances += np.minimum(expected, _UNSEEN_VARIANCE)
+    influence = design[one_table] @ inverse
+    errors = np.sqrt(variances @ influence**2)
+
+    elos, reach = (ELO_PER_LOGIT * identity @ logits for logits in (strengths, _Z_95 * errors))
+    return [
+        Estimate(*map(float, row)) for row in zip(elos, elos - reach, elos + reach, strict=True)
+    ]
+
+
+def _fit(design: Array, offsets: Array, games: Array, wins: Array) -> tuple[Array, Array, Array]:
+    """Firth's logistic regression, by Fisher scoring in short steps."""
+    strengths = np.zeros(design.shape[1])
+    for _ in range(_MOST_STEPS):
+        probabilities = 1 / (1 + np.exp(-(design @ strengths + offsets)))
+        weights = games * probabilities * (1 - probabilities)
+        inverse = np.linalg.inv(design.T @ (weights[:, None] * design))
+        leverages = weights * (design @ inverse * design).sum(axis=1)
+        step = (
+            inverse
+            @ design.T
+            @ (wins - games * probabilities + leverages * (0.5 - probabilities))
+            / 2
+        )
+        strengths += step / max(np.abs(step).max(), 1)
+        if np.abs(step).max() < 1e-9:
+            break
+    return strengths, probabilities, inverse

@@ -1,0 +1,105 @@
+"""The results of a tournament: as a table for people, as JSON and as CSV."""
+
+import csv
+import dataclasses
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group
+from rich.text import Text
+
+from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.arena.statistics import Estimate, as_plain_dict
+from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
+from osotrio.agents.arena.tournaments.schedule import Settings
+from osotrio.envs.util import printable
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Standing:
+    agent: str
+    rating: Estimate
+    games: int
+    score: float
+    """Its mean `win_share`."""
+    against: dict[str, float]
+    """The same, by opponent: its row of the cross-table."""
+    forfeits: int
+    first_forfeit: str | None
+    """The reason for it."""
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Tournament(Tabular):
+    settings: Settings
+    anchor: str
+    standings: tuple[Standing, ...]
+    """The highest rated first."""
+    repeats_dropped: int
+    """Games left out because deterministic agents only repeated them."""
+    records: tuple[GameRecord, ...]
+    folder: Path | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            **vars(self.settings),
+            "anchor": self.anchor,
+            "repeats_dropped": self.repeats_dropped,
+            "standings": [as_plain_dict(standing) for standing in self.standings],
+        }
+
+    def as_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    def as_csv(self) -> str:
+        names = [standing.agent for standing in self.standings]
+        page = io.StringIO()
+        writer = csv.writer(page)
+        columns = ["agent", "elo", "elo_low", "elo_high", "games", "score", "forfeits"]
+        writer.writerow(columns + [csv_text(f"against {name}") for name in names])
+        for each in self.standings:
+            ratings = (f"{elo:.1f}" for elo in each.rating)
+            row = [csv_text(each.agent), *ratings, each.games, f"{each.score:.4f}"]
+            against = (
+                f"{each.against[name]:.4f}" if name in each.against else "" for name in names
+            )
+            writer.writerow([*row, each.forfeits, *against])
+        return page.getvalue()
+
+    def as_table(self) -> Group:
+        standings, table = self.standings, plain_table()
+        table.add_column("", justify="right")
+        table.add_column("agent", no_wrap=True)
+        for column in ("Elo", "95% interval", "score", *map(str, range(1, len(standings) + 1))):
+            table.add_column(column, justify="right", no_wrap=True, min_width=4)
+        for place, each in enumerate(standings, start=1):
+            value, low, high = (round(elo) for elo in each.rating)
+            interval = "anchor" if each.agent == self.anchor else f"{low} to {high}"
+            against = [each.against.get(other.agent) for other in standings]
+            table.add_row(
+                str(place),
+                Text(printable(each.agent)),
+                str(value),
+                Text(interval, style="dim"),
+                f"{each.score:.2f}",
+                *("-" if score is None else f"{score:.2f}" for score in against),
+            )
+        title = Text(f"{len(self.records):,} games of {self.settings.game}", style="bold")
+        legend = Text(
+            "The numbered columns give each row's share of the wins against that agent.", "dim"
+        )
+        notes = [
+            f"{each.agent} forfeited {each.forfeits}, the first time: {each.first_forfeit}"
+            for each in standings
+            if each.forfeits
+        ]
+        if self.repeats_dropped:
+            notes.append(
+                f"Repeated games left out (opening moves give variety): {self.repeats_dropped}"
+            )
+        return Group(title, table, *(Text(printable(note)) for note in notes), legend)

@@ -1,0 +1,121 @@
+"""`tournament`: every agent against every other, from every seat over the same openings."""
+
+import collections
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from osotrio.agents.arena.evaluation import GameCount, opening_length
+from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.arena.scoring import Played
+from osotrio.agents.arena.tournaments.batches import Batch, play_batches
+from osotrio.agents.arena.tournaments.entrants import enter
+from osotrio.agents.arena.tournaments.folder import TournamentFolder
+from osotrio.agents.arena.tournaments.results import Tournament
+from osotrio.agents.arena.tournaments.schedule import Fixture, Schedule, Settings, make_schedule
+from osotrio.agents.arena.tournaments.standings import tally
+from osotrio.agents.parallel import WorkerCount, cluster_at
+from osotrio.agents.players.factory import Player
+from osotrio.envs import Game, InputError
+from osotrio.envs.core.referee import FirstPlayer, checked_seat_rule
+from osotrio.envs.util import Seconds, Seed, checked
+from osotrio.envs.util.machine import cores
+
+_OPENINGS_PER_BATCH = 5
+
+
+def tournament(
+    agents: Sequence[Player] | Mapping[str, Player],
+    game: Game | str | None = None,
+    *,
+    games: int = 100,
+    seed: int = 0,
+    opening_moves: int = 2,
+    first_player: FirstPlayer = 0,
+    move_seconds: float | None = None,
+    anchor: str | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Tournament:
+    """Play a round robin of `games` games a pair, rounded up so that the seats rotate fully.
+
+    `out` keeps the games as they finish, and the same call then goes on from there.
+    `on_progress` is told how many games are finished, and how many there are.
+    """
+    workers = checked("workers", workers, WorkerCount | None)
+    field = enter(agents, game, anchor)
+    game, entrants = field.game, field.entrants
+    settings = Settings(
+        game=game.spec,
+        agents=tuple(entrant.name for entrant in entrants),
+        games=checked("games", games, GameCount),
+        seed=checked("seed", seed, Seed),
+        opening_moves=opening_length(game, opening_moves),
+        first_player=checked_seat_rule(game, "first_player", first_player),
+        move_seconds=checked("move_seconds", move_seconds, Seconds | None),
+    )
+    schedule = make_schedule(game, settings)
+    with contextlib.ExitStack() as held:
+        cluster = held.enter_context(cluster_at(checked("ray", ray, str | None), workers))
+        folder, records = None, {}
+        if out is not None:
+            folder = TournamentFolder(Path(out))
+            folder.require_usable()
+            folder.require_room(len(schedule.fixtures), game, settings.agents)
+            held.enter_context(folder.claimed())
+            records = _match_up(folder.begin(settings, field), schedule, settings)
+        batches = _batches(schedule, settings, records)
+        finished = play_batches(batches, field, workers or cores(), cluster)
+        held.callback(finished.close)
+        report = on_progress or (lambda done, total: None)
+        report(len(records), len(schedule.fixtures))
+        for batch in finished:
+            new = {record.seed: record for record in batch if record.seed not in records}
+            if folder:
+                folder.add(list(new.values()))
+            records |= new
+            report(len(records), len(schedule.fixtures))
+        played = [
+            Played(seating, records[key], opening) for seating, opening, key in schedule.fixtures
+        ]
+        deterministic = [entrant.deterministic for entrant in entrants]
+        results = tally(settings, played, field.anchor, deterministic)
+        if folder:
+            folder.finish(results)
+    return dataclasses.replace(results, folder=folder.path if folder else None)
+
+
+def _match_up(
+    stored: Sequence[GameRecord], schedule: Schedule, settings: Settings
+) -> dict[int | None, GameRecord]:
+    seatings = {
+        fixture.seed: tuple(settings.agents[agent] for agent in fixture.seating)
+        for fixture in schedule.fixtures
+    }
+    for number, record in enumerate(stored, start=1):
+        fits = record.agents == seatings.get(record.seed or 0) and record.game == settings.game
+        if not fits or record.returns is None:
+            raise InputError(f"record {number} in games.jsonl is not a game of this tournament")
+    return {record.seed: record for record in stored}
+
+
+def _batches(
+    schedule: Schedule, settings: Settings, done: Mapping[int | None, object]
+) -> list[Batch]:
+    """The batches that lack a game. Each is played whole, as it would have been."""
+    groups: dict[object, list[Fixture]] = collections.defaultdict(list)
+    for fixture in schedule.fixtures:
+        groups[fixture.opening // _OPENINGS_PER_BATCH, fixture.pair].append(fixture)
+    return [
+        Batch(
+            fixtures[0].pair,
+            settings,
+            [(fixture, schedule.openings[fixture.opening]) for fixture in fixtures],
+        )
+        for fixtures in groups.values()
+        if any(fixture.seed not in done for fixture in fixtures)
+    ]

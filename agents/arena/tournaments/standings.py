@@ -1,0 +1,50 @@
+"""From a tournament's games to its standings."""
+
+import collections
+from collections.abc import Sequence
+
+from osotrio.agents.arena.scoring import Played, without_repeats
+from osotrio.agents.arena.tournaments.ratings import Outcome, rate
+from osotrio.agents.arena.tournaments.results import Standing, Tournament
+from osotrio.agents.arena.tournaments.schedule import Settings
+
+
+def tally(
+    settings: Settings, played: Sequence[Played], anchor: int, deterministic: Sequence[bool]
+) -> Tournament:
+    names, counted = settings.agents, without_repeats(played, deterministic)
+    outcomes = list(map(_outcome, counted))
+    shares: dict[tuple[int, int], list[float]] = collections.defaultdict(list)
+    for first, second, share, *_ in outcomes:
+        shares[first, second].append(share)
+        shares[second, first].append(1 - share)
+    reasons: dict[int, list[str]] = collections.defaultdict(list)
+    for seating, record, _ in played:
+        if record.forfeit:
+            reasons[seating[record.forfeit.seat]].append(record.forfeit.reason)
+    standings = []
+    for agent, rating in enumerate(rate(outcomes, len(names), anchor)):
+        row = {names[other]: shares[agent, other] for other in range(len(names)) if other != agent}
+        games = sum(map(len, row.values()))
+        standings.append(
+            Standing(
+                agent=names[agent],
+                rating=rating,
+                games=games,
+                score=sum(map(sum, row.values())) / games,
+                against={name: sum(each) / len(each) for name, each in row.items()},
+                forfeits=len(reasons[agent]),
+                first_forfeit=next(iter(reasons[agent]), None),
+            )
+        )
+    standings.sort(key=lambda standing: -standing.rating.value)
+    records = tuple(game.record for game in played)
+    return Tournament(
+        settings, names[anchor], tuple(standings), len(played) - len(counted), records
+    )
+
+
+def _outcome(game: Played) -> Outcome:
+    first, second = min(game.seating), max(game.seating)
+    odds = game.seating.count(first) / game.seating.count(second)
+    return Outcome(first, second, game.win_share(first), odds, game.opening)

@@ -1,1 +1,0 @@
-"""Agents that need no training."""

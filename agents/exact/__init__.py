@@ -1,1 +1,0 @@
-"""Solving positions exactly, and the agents and grades that rest on it."""

@@ -1,0 +1,88 @@
+"""The rows of a vector environment as single environments, for `get_attr` and its like."""
+
+import functools
+import inspect
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+
+from osotrio.agents.gym.batch import SingleAgentBatch
+from osotrio.agents.gym.single import SingleAgentEnv
+from osotrio.envs import InputError
+from osotrio.envs.util import quote
+
+_FIXED = {"game_state", *inspect.signature(SingleAgentBatch).parameters} - {"count", "options"}
+
+
+class Rows:
+    """Single environments, made on demand. What one lacks, the vector environment answers."""
+
+    def __init__(self, owner: Any, batch: SingleAgentBatch, **attributes: Any) -> None:
+        self._owner = owner
+        self._batch = batch
+        self._attributes = attributes
+        self._envs: dict[int, SingleAgentEnv] = {}
+        self._seeds: dict[int, int] = {}
+        self._names_set: set[str] = set()
+
+    def __getitem__(self, row: int) -> SingleAgentEnv:
+        if row not in self._envs:
+            self._envs[row] = SingleAgentEnv.in_vector(self._batch, row, **self._attributes)
+        env = self._envs[row]
+        if row in self._seeds:
+            env._np_random, env._np_random_seed = seeding.np_random(self._seeds.pop(row))
+        return env
+
+    def seed(self, row: int, seed: int | None) -> None:
+        self._batch.seed(row, seed)
+        if seed is not None:
+            self._seeds[row] = int(seed)
+
+    def chosen(self, indices: Any) -> list[int]:
+        """Row numbers from None for all, a number or several. Negative ones count from the end."""
+        count = len(self._batch.rows)
+        if indices is None:
+            return list(range(count))
+        rows = list(indices) if isinstance(indices, Iterable) else [indices]
+        for row in rows:
+            if not isinstance(row, numbers.Integral) or not -count <= int(row) < count:
+                raise IndexError(f"there is no row {quote(row)} among {count} environments")
+        return [int(row) % count for row in rows]
+
+    def has(self, name: str) -> bool:
+        holders = (SingleAgentEnv, self[0], self._owner)
+        return any(hasattr(holder, name) for holder in holders)
+
+    def get(self, name: str, rows: list[int]) -> list[Any]:
+        return [getattr(self._holder(row, name), name) for row in rows]
+
+    def assign(self, name: str, row: int, value: Any) -> None:
+        if name in _FIXED or name in vars(self._batch.game.options):
+            way = "call set_opponent" if name == "opponent" else "make another environment"
+            raise InputError(f"set_attr cannot change {name}: {way}")
+        setattr(self[row], name, value)
+        self._names_set.add(name)
+
+    def call(self, name: str, rows: list[int], *arguments: Any, **settings: Any) -> list[Any]:
+        """Call a method on each of the rows. Masks and opponents are made once for all of them."""
+        is_plain = name not in self._names_set
+        if name == "action_masks" and is_plain and not arguments and not settings:
+            return list(self._owner.action_masks()[rows])
+        if name == "set_opponent" and is_plain:
+            replace = functools.partial(self._batch.opponents.replace, rows=np.array(rows, int))
+            is_all = len(set(rows)) == len(self._batch.rows)
+            result = (self._owner.set_opponent if is_all else replace)(*arguments, **settings)
+            return [result] * len(rows)
+        if rows and self._holder(rows[0], name) is self._owner:
+            if len(set(rows)) < len(self._batch.rows):
+                raise InputError(f"{name} belongs to the whole vector environment, not to a row")
+            return [getattr(self._owner, name)(*arguments, **settings)] * len(rows)
+        return [method(*arguments, **settings) for method in self.get(name, rows)]
+
+    def _holder(self, row: int, name: str) -> object:
+        env = self[row]
+        is_own = hasattr(SingleAgentEnv, name) or name in vars(env)
+        return env if is_own or not hasattr(self._owner, name) else self._owner

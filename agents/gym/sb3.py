@@ -1,0 +1,160 @@
+"""One seat in each of many games, as a stable-baselines3 `VecEnv`."""
+
+import time
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import (
+    VecEnvIndices,
+    VecEnvStepReturn,
+    tile_images,
+)
+
+from osotrio.agents.gym.batch import INFO_KEYS, SingleAgentBatch
+from osotrio.agents.gym.rows import Rows
+from osotrio.agents.players.factory import Player
+from osotrio.envs import Game
+from osotrio.envs.batch import as_column
+from osotrio.envs.core.observer import observation_space
+from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
+from osotrio.envs.util import Array
+
+
+class Sb3VecEnv(VecEnv):
+    """A `VecEnv` with the arguments and spaces of the Gymnasium ids.
+
+    One step is the learner's move and everything up to its next one. Every reward paid in between
+    is credited to that move, so a loser gets its negative return although an opponent moved last.
+    """
+
+    metadata = RENDER_METADATA
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int,
+        *,
+        render_mode: RenderMode | None = None,
+        **settings: Any,
+    ) -> None:
+        self.render_mode = checked_mode(render_mode)
+        self.batch = batch = SingleAgentBatch(game, num_envs, **settings)
+        self.game = batch.game
+        actions = spaces.Discrete(self.game.num_actions)
+        observations, metadata = self._observation_space(), dict(self.metadata)
+        self._rows = Rows(
+            self,
+            batch,
+            render_mode=self.render_mode,
+            metadata=metadata,
+            observation_space=observations,
+            action_space=actions,
+        )
+        super().__init__(len(batch.rows), observations, actions)
+        self.metadata = metadata
+        self._began = time.monotonic()
+
+    def set_opponent(self, opponent: Player) -> None:
+        """Replace the opponents, from each row's next episode on."""
+        self.batch.opponents.replace(opponent)
+
+    def action_masks(self) -> Array:
+        return self.batch.masks()
+
+    def against_random(self, derived_planes: bool) -> "Sb3VecEnv":
+        """New games of the same kind, on which a model's wrappers can be tried out."""
+        return Sb3VecEnv(self.game, self.num_envs, derived_planes=derived_planes)
+
+    def reset(self) -> Any:
+        for row, seed in enumerate(self._seeds):
+            self._rows.seed(row, seed)
+        self._reset_seeds()
+        self._reset_options()
+        self._reset_rows(self.batch.rows)
+        self.reset_infos = self._plain_infos(self.batch.rows)
+        return self._observe()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = as_column("actions", actions, self.num_envs, np.int64)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        rewards = self._play(self._actions).astype(np.float32)
+        done = self.batch.over | self.batch.truncated
+        infos, ended = self._infos(done), np.flatnonzero(done)
+        self._reset_rows(ended)
+        for row, info in zip(ended.tolist(), self._plain_infos(ended), strict=True):
+            self.reset_infos[row] = info
+        return self._observe(), rewards, done, infos
+
+    def get_images(self) -> list[Array]:
+        return [render(self.batch.state(row), "rgb_array") for row in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """`rgb_array` tiles every game. `human` prints each, and the other modes give the first."""
+        chosen = checked_mode(mode or self.render_mode)
+        if chosen == "rgb_array":
+            return tile_images(self.get_images())
+        if chosen != "human":
+            return render(self.batch.state(0), chosen)
+        for row in range(self.num_envs):
+            render(self.batch.state(row), chosen)
+        return None
+
+    # What self-play training changes.
+
+    def _observation_space(self) -> spaces.Space[Any]:
+        return observation_space(self.game, self.batch.derived_planes)
+
+    def _observe(self) -> Any:
+        observation = self.batch.observe()
+        if self.render_mode == "human":
+            self.render()
+        self.batch.referee.start_clock()
+        return observation
+
+    def _reset_rows(self, rows: Array) -> None:
+        self.batch.reset_rows(rows)
+
+    def _play(self, actions: Array) -> Array:
+        return self.batch.step(self.batch.rows, actions)
+
+    def _infos(self, done: Array) -> list[dict[str, Any]]:
+        """A step's infos, with the statistics that SB3's `Monitor` adds after an episode."""
+        batch = self.batch
+        infos = self._plain_infos(batch.rows)
+        for info, is_cut in zip(infos, (done & ~batch.over).tolist(), strict=True):
+            info["TimeLimit.truncated"] = is_cut
+        last, seconds = batch.observe(done), round(time.monotonic() - self._began, 6)
+        for index, row in enumerate(np.flatnonzero(done).tolist()):
+            infos[row]["terminal_observation"] = {key: rows[index] for key, rows in last.items()}
+            payoff = round(batch.returns.item(row), 6)
+            infos[row]["episode"] = {"r": payoff, "l": batch.lengths.item(row), "t": seconds}
+        return infos
+
+    def _plain_infos(self, rows: Array) -> list[dict[str, Any]]:
+        return [dict(zip(INFO_KEYS, row, strict=True)) for row in self.batch.infos(rows).tolist()]
+
+    # The rest of SB3's interface, in which each row is an environment of its own.
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return self._rows.get(attr_name, self._rows.chosen(indices))
+
+    def has_attr(self, attr_name: str) -> bool:
+        return self._rows.has(attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        for row in self._rows.chosen(indices):
+            self._rows.assign(attr_name, row, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        return self._rows.call(method_name, self._rows.chosen(indices), *args, **kwargs)
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * len(self._rows.chosen(indices))
+
+    def close(self) -> None:
+        """There is nothing to release."""

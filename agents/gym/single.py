@@ -1,0 +1,93 @@
+"""One seat of one game as a Gymnasium environment."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from osotrio.agents.gym.batch import INFO_KEYS, Observation, SingleAgentBatch
+from osotrio.agents.players.factory import Player
+from osotrio.envs import State
+from osotrio.envs.core.observer import observation_space
+from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
+from osotrio.envs.render.screen import Screen
+from osotrio.envs.util import Array
+
+
+class SingleAgentEnv(gymnasium.Env[Observation, Any]):
+    """A `SingleAgentBatch` of one game. The opponents move inside `reset` and `step`."""
+
+    metadata: ClassVar[dict[str, Any]] = RENDER_METADATA  # type: ignore[misc]
+
+    def __init__(self, game: str, render_mode: RenderMode | None = None, **settings: Any) -> None:
+        self.render_mode = checked_mode(render_mode)
+        self.metadata = dict(self.metadata)  # type: ignore[misc]
+        self._screen: Screen | None = Screen(self)
+        self._batch = batch = SingleAgentBatch(game, 1, **settings)
+        self._row = 0
+        self.game = batch.game
+        self.observation_space = observation_space(batch.game, batch.derived_planes)
+        self.action_space = spaces.Discrete(batch.game.num_actions)
+
+    @classmethod
+    def in_vector(cls, batch: SingleAgentBatch, row: int, **attributes: Any) -> "SingleAgentEnv":
+        """One row of a vector environment, with the attributes that all its rows share."""
+        env = cls.__new__(cls)
+        env._batch, env._row, env._screen, env.game = batch, row, None, batch.game
+        vars(env).update(attributes)
+        return env
+
+    @property
+    def game_state(self) -> State:
+        """A copy of the position."""
+        return self._batch.state(self._row)
+
+    def set_opponent(self, opponent: Player) -> None:
+        """Replace the opponents, from the next episode on."""
+        self._batch.opponents.replace(opponent, self._rows)
+
+    def action_masks(self) -> Array:
+        return np.asarray(self._batch.masks(self._rows)[0])
+
+    def against_random(self, derived_planes: bool) -> "SingleAgentEnv":
+        """A new game of the same kind, on which a model's wrappers can be tried out."""
+        return SingleAgentEnv(self.game.spec, derived_planes=derived_planes)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        self._batch.seed(self._row, seed)
+        super().reset(seed=None if seed is None else int(seed))
+        self._batch.reset_rows(self._batch.rows[self._rows])
+        return self._describe()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        batch, row = self._batch, self._row
+        if batch.has_ended[row]:
+            raise gymnasium.error.ResetNeeded("the game is over: call reset()")
+        actions = np.array([self.game.to_action(action)])
+        reward = batch.step(batch.rows[self._rows], actions).item()
+        batch.has_ended[row] = is_over = batch.over.item(row)
+        observation, info = self._describe()
+        return observation, reward, is_over, batch.truncated.item(row), info
+
+    def render(self) -> Any:
+        return render(self.game_state, self.render_mode, self._screen)
+
+    def close(self) -> None:
+        if self._screen:
+            self._screen.close()
+
+    @property
+    def _rows(self) -> slice:
+        return slice(self._row, self._row + 1)
+
+    def _describe(self) -> tuple[Observation, dict[str, Any]]:
+        batch = self._batch
+        observation = {key: rows[0] for key, rows in batch.observe(self._rows).items()}
+        info = dict(zip(INFO_KEYS, batch.infos(self._rows)[0].tolist(), strict=True))
+        if self.render_mode == "human":
+            self.render()
+        batch.referee.start_clock()
+        return observation, info

@@ -1,0 +1,154 @@
+"""What `gymnasium.make_vec` returns: `SyncVectorEnv`'s behaviour, on the compiled engine."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from osotrio.agents.gym.batch import INFO_KEYS, Observation, SingleAgentBatch
+from osotrio.agents.gym.rows import Rows
+from osotrio.agents.players.factory import Player
+from osotrio.envs import InputError
+from osotrio.envs.batch import as_column
+from osotrio.envs.core.observer import observation_space
+from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
+from osotrio.envs.util import Array, Seed, checked, quote
+
+Infos = dict[str, Any]
+
+
+class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
+    """A vector environment whose row `i` plays the games of a single one seeded `seed + i`."""
+
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: RenderMode | None = None,
+        **settings: Any,
+    ) -> None:
+        if autoreset_mode not in [*AutoresetMode, *(mode.value for mode in AutoresetMode)]:
+            choices = ", ".join(mode.value for mode in AutoresetMode)
+            raise InputError(
+                f"autoreset_mode must be one of {choices}, not {quote(autoreset_mode)}"
+            )
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = checked_mode(render_mode)
+        self._batch = batch = SingleAgentBatch(game, num_envs, **settings)
+        self.num_envs = len(batch.rows)
+        self.single_observation_space = observation_space(batch.game, batch.derived_planes)
+        self.single_action_space = spaces.Discrete(batch.game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._rows = Rows(
+            self,
+            batch,
+            render_mode=self.render_mode,
+            metadata=self.metadata,
+            observation_space=self.single_observation_space,
+            action_space=self.single_action_space,
+        )
+
+    def set_opponent(self, opponent: Player) -> None:
+        """Replace the opponents, from each row's next episode on."""
+        self._batch.opponents.replace(opponent)
+
+    def action_masks(self) -> Array:
+        return self._batch.masks()
+
+    def call(self, name: str, *arguments: Any, **settings: Any) -> tuple[Any, ...]:
+        """One result a row, so that code written for `SyncVectorEnv` works here too."""
+        rows = self._rows.chosen(None)
+        if callable(self._rows.get(name, [0])[0]):
+            return tuple(self._rows.call(name, rows, *arguments, **settings))
+        return tuple(self._rows.get(name, rows))
+
+    get_attr = call
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute on each row: from a list or a tuple, or else to the one value."""
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"give one {name}, or a list of {self.num_envs}, not {len(values)}")
+        for row, value in enumerate(values):
+            self._rows.assign(name, row, value)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
+    ) -> tuple[Observation, Infos]:
+        seeds, chosen = self._seeds(seed), np.ones(self.num_envs, np.bool_)
+        if options and "reset_mask" in options:
+            self._batch.require_begun()
+            chosen = as_column("reset_mask", options["reset_mask"], self.num_envs, np.bool_)
+        rows = np.flatnonzero(chosen)
+        for row in rows.tolist() if seed is not None else ():
+            self._rows.seed(row, seeds[row])
+        super().reset(seed=seeds[0])
+        self._batch.reset_rows(rows)
+        return self._observe(), self._infos(chosen)
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
+        batch, everyone = self._batch, np.ones(self.num_envs, np.bool_)
+        actions = as_column("actions", actions, self.num_envs, np.int64)
+        playing, waiting = np.flatnonzero(~batch.has_ended), np.flatnonzero(batch.has_ended)
+        if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise RuntimeError(f"the game on row {waiting[0]} is over: reset it by reset_mask")
+        rewards = np.zeros(self.num_envs)
+        rewards[playing] = batch.step(playing, actions[playing])
+        over, truncated = batch.over & ~batch.has_ended, batch.truncated & ~batch.has_ended
+        ended = over | truncated
+        finals: Infos = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            finals, waiting = self._finals(ended), np.flatnonzero(ended)
+        else:
+            batch.has_ended |= ended
+        batch.reset_rows(waiting)
+        return self._observe(), rewards, over, truncated, finals | self._infos(everyone)
+
+    def render(self) -> tuple[Any, ...]:
+        states = map(self._batch.state, range(self.num_envs))
+        return tuple(render(state, self.render_mode) for state in states)
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if seed is None:
+            return [None]
+        if isinstance(seed, numbers.Integral):
+            seed = range(checked("seed", seed, Seed), int(seed) + self.num_envs)
+        if not isinstance(seed, Sequence | np.ndarray) or len(seed) != self.num_envs:
+            raise InputError(f"give one seed, or a list of {self.num_envs}, not {quote(seed)}")
+        return [checked("seed", each, Seed | None) for each in seed]
+
+    def _observe(self) -> Observation:
+        observation = self._batch.observe()
+        if self.render_mode == "human":
+            self.render()
+        self._batch.referee.start_clock()
+        return observation
+
+    def _infos(self, present: Array) -> Infos:
+        infos: Infos = {}
+        for key, values in zip(INFO_KEYS, self._batch.infos().T, strict=True):
+            infos[key], infos[f"_{key}"] = values * present, present.copy()
+        return infos
+
+    def _finals(self, ended: Array) -> Infos:
+        if not ended.any():
+            return {}
+        last, observations = self._batch.observe(ended), np.full(self.num_envs, None)
+        for index, row in enumerate(np.flatnonzero(ended)):
+            observations[row] = {key: rows[index] for key, rows in last.items()}
+        return {
+            "final_obs": observations,
+            "_final_obs": ended.copy(),
+            "final_info": self._infos(ended),
+            "_final_info": ended.copy(),
+        }

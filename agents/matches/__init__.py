@@ -1,1 +1,0 @@
-"""Games between agents, and their statistics."""

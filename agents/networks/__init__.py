@@ -1,0 +1,1 @@
+"""Neural networks, their files, and the shipped weights."""

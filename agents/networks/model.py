@@ -1,0 +1,92 @@
+"""A network with what it was trained for, and its opinion of positions."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from osotrio.agents.networks.architecture import Architecture
+from osotrio.envs import Game, InputError
+from osotrio.envs.core.header import MOVER
+from osotrio.envs.core.observer import action_masks, encode
+from osotrio.envs.util import Array
+
+_INPUTS_WORTH_THREADS = 100_000
+_SAMPLE_POSITIONS = 16
+
+
+class NotFiniteError(InputError):
+    """A network has NaN or infinity in its weights or its outputs."""
+
+
+def require_finite(what: str, tensors: Iterable[torch.Tensor]) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise NotFiniteError(f"the network's {what} are NaN or infinite")
+
+
+class Analysis(NamedTuple):
+    """What a trained agent thinks of a position."""
+
+    action: int
+    policy: Array
+    """`(actions,)` probabilities, 0 for an illegal action."""
+    values: Array
+    """`(seats,)` from -1 to 1, by absolute seat."""
+
+
+@contextlib.contextmanager
+def _threads_for(planes: Array) -> Iterator[None]:
+    """Use one thread for a small batch, which would only wait for more when a core is busy."""
+    callers = torch.get_num_threads()
+    torch.set_num_threads(1 if planes.size < _INPUTS_WORTH_THREADS else callers)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(callers)
+
+
+class Model(NamedTuple):
+    game: Game
+    architecture: Architecture
+    network: nn.Module
+
+    def evaluate(self, planes: Array) -> tuple[Array, Array]:
+        """Logits, and values for each seat from the mover on, for a batch of derived planes."""
+        with torch.inference_mode(), _threads_for(planes):
+            device = next(self.network.parameters()).device
+            logits, values = self.network(torch.from_numpy(planes).float().to(device))
+            require_finite("outputs", [logits.sum() + values.sum()])
+            if self.architecture.draw_value is not None:
+                return logits.cpu().numpy(), values.tanh().cpu().numpy()
+            own = values.clamp(-1, 1).cpu().numpy()
+        is_ally = np.equal(self.game.sides, self.game.sides[0])
+        shares = np.where(is_ally, 1, -is_ally.sum() / (~is_ally).sum()).astype(np.float32)
+        return logits.cpu().numpy(), own * shares
+
+    def policy_and_values(self, states: Array) -> tuple[Array, Array]:
+        """For state arrays: the policy over the legal actions, and values by absolute seat."""
+        logits, values = self.evaluate(encode(self.game, states))
+        logits = np.where(action_masks(self.game, states), logits, -np.inf)
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        places = (np.arange(self.game.num_players) - states[:, MOVER, None]) % self.game.num_players
+        return weights / weights.sum(axis=1, keepdims=True), np.take_along_axis(values, places, 1)
+
+    def check(self) -> None:
+        """Refuse a network that has diverged, by its weights and its outputs along one game."""
+        require_finite("weights", self.network.state_dict().values())
+        self.evaluate(encode(self.game, sample_states(self.game)))
+
+
+@functools.lru_cache(8)
+def sample_states(game: Game) -> Array:
+    """A few positions from all stages of one random game."""
+    state, rng, states = game.new_state(), np.random.default_rng(0), []
+    while not state.is_over:
+        states.append(state.array.copy())
+        state.apply(int(rng.choice(state.legal_actions())))
+    return np.stack(states[:: math.ceil(len(states) / _SAMPLE_POSITIONS)])

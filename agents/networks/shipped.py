@@ -1,0 +1,25 @@
+"""The models inside the package. Knowing which there are needs no torch."""
+
+from pathlib import Path
+
+from osotrio.envs import Game, InputError
+from osotrio.envs.util.options import file_stem
+
+# Each shipped model's simulations by default, which take under 0.2 seconds on one core.
+PRETRAINED_SIMULATIONS = {
+    "otrio": 1024,
+    "otrio:num_players=3": 4096,
+    "otrio:num_players=4": 4096,
+    "otrio:colors_per_player=2": 4096,
+    "oso": 256,
+    "oso:diagonals=true": 256,
+}
+
+
+def pretrained_path(game: Game | None) -> Path:
+    specs = ", ".join(PRETRAINED_SIMULATIONS)
+    if game is None:
+        raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
+    if game.rules_spec not in PRETRAINED_SIMULATIONS:
+        raise InputError(f"there is no pretrained agent for {game.spec}, only for {specs}")
+    return Path(__file__).parent / "pretrained" / f"{file_stem(game.rules_spec)}.safetensors"

@@ -1,1 +1,0 @@
-"""Networks, their files, and the agents that play by them."""

@@ -1,0 +1,152 @@
+"""A game with people in some of the seats, whatever they play it on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from osotrio.agents.arena.loop import Arena
+from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
+from osotrio.agents.players.agent import Agent
+from osotrio.agents.players.factory import (
+    PRETRAINED,
+    PYTHON_PREFIX,
+    Player,
+    make_agent,
+    shared_game,
+)
+from osotrio.envs import Game, IllegalMoveError, InputError, State
+from osotrio.envs.core.controls import Moment, controls_for
+from osotrio.envs.core.game import after
+from osotrio.envs.util import Seed, checked, quote
+
+PERSON = "person"
+_PERSON_NAMES = (PERSON, "human", "me")
+
+
+def strongest_agent(game: Game) -> str:
+    if game.rules_spec in PRETRAINED_SIMULATIONS:
+        return PRETRAINED
+    if game.why_unsolvable:
+        return "mcts:seconds=0.3"
+    return "expert" if game.why_not_perfect else "perfect"
+
+
+def is_person(player: Player) -> bool:
+    return player is None or (isinstance(player, str) and player.strip().lower() in _PERSON_NAMES)
+
+
+def game_for(players: Sequence[Player], game: Game | str | None) -> Game:
+    agents = [player for player in players if not is_person(player)]
+    return shared_game(agents, game, default="otrio")
+
+
+def against(game: Game, opponent: Player = None, seat: int = 0) -> list[Player]:
+    """A person in one seat, and that opponent, or else the strongest, in the rest."""
+    opponent = strongest_agent(game) if opponent is None else opponent
+    own = game.check_seat("seat", seat)
+    return [PERSON if each == own else opponent for each in range(game.num_players)]
+
+
+class InteractiveGame:
+    def __init__(
+        self,
+        game: Game,
+        players: Sequence[Player] | Player = None,
+        first_player: int = 0,
+        seed: int | None = None,
+    ) -> None:
+        """`players` is a list by seat, or the opponent of a person in seat 0."""
+        if not isinstance(players, list | tuple):
+            players = against(game, players)
+        if len(players) != game.num_players:
+            raise InputError(
+                f"{game.spec} needs {game.num_players} players, one a seat, not {quote(players)}"
+            )
+        self.game = game
+        self.controls = controls_for(game)
+        self._first_player = game.check_seat("first_player", first_player)
+        self._seed: int | None = checked("seed", seed, Seed | None)
+        self._seeds = np.random.default_rng(self._seed)
+        self._made: dict[str, Agent] = {}
+        self.agents = [self.agent_for(player) for player in players]
+        """By seat, with None for a person."""
+        self.restart()
+
+    def agent_for(self, player: Player) -> Agent | None:
+        """The agent, or None for a person. Seats share one of ours, which is costly to set up."""
+        if is_person(player):
+            return None
+        seed = int(self._seeds.integers(2**63))
+        if not isinstance(player, str) or player.startswith(PYTHON_PREFIX):
+            return make_agent(player, self.game, seed)
+        if player not in self._made:
+            self._made[player] = make_agent(player, self.game, seed)
+        return self._made[player]
+
+    def restart(self) -> None:
+        self._now = Moment(self.game.new_state(self._first_player))
+        self._earlier: list[Moment] = []
+
+    @property
+    def state(self) -> State:
+        """The position as the people see it."""
+        return self._now.shown or self._now.state
+
+    @property
+    def names(self) -> list[str]:
+        return [PERSON if agent is None else agent.name for agent in self.agents]
+
+    @property
+    def agent_due(self) -> Agent | None:
+        return None if self.state.is_over else self.agents[self.state.current_player]
+
+    @property
+    def can_end_turn(self) -> bool:
+        end_turn = self.controls.end_turn
+        return end_turn is not None and bool(self.state.action_mask()[end_turn])
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._earlier)
+
+    def play(self, move: Any) -> None:
+        """Make a person's move. A refusal lists no legal moves, which could give too much away."""
+        game, action = self.game, self.game.to_action(move)
+        self._require_person()
+        if not self.state.action_mask()[action]:
+            reason = game.why_illegal(self.state.array, action)
+            raise IllegalMoveError(f"{game.format_move(action)} is illegal: {reason}")
+        self._earlier.append(self._now)
+        self._now = self.controls.play(self._now, action, by_person=True)
+
+    def play_agent(self) -> int:
+        agent = self.agent_due
+        assert agent is not None
+        (action,) = Arena().ask(agent, [self.state])
+        self._now = self.controls.play(self._now, action, by_person=False)
+        return int(action)
+
+    def resign(self) -> None:
+        self._require_person()
+        self._earlier.append(self._now)
+        self._now = Moment(self._now.state.clone())
+        self._now.state.forfeit()
+
+    def undo(self) -> None:
+        """Go back to before the last thing that a person did."""
+        if not self._earlier:
+            raise InputError("there is no move of yours to take back")
+        self._now = self._earlier.pop()
+
+    def record(self) -> GameRecord:
+        state, held, _ = self._now
+        played = state if held is None else after(state, held)
+        return GameRecord.of(played, self.names, self._seed, reason="resigned")
+
+    def _require_person(self) -> None:
+        if self.state.is_over:
+            raise IllegalMoveError("the game is over")
+        if self.agent_due is not None:
+            raise IllegalMoveError(f"it is {self.agent_due.name}'s move")

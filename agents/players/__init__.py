@@ -1,0 +1,1 @@
+"""`Agent`, every kind of agent, and `make_agent`."""

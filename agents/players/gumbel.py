@@ -1,0 +1,115 @@
+"""An agent that searches with its network, and may call on the exact solver and the book."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from osotrio.agents.networks.model import Analysis, Model
+from osotrio.agents.players.agent import ArrayAgent, checked_states
+from osotrio.agents.search.exact.book import book_values
+from osotrio.agents.search.exact.traps import trap_rates
+from osotrio.agents.search.gumbel.search import Search, SearchResult, SearchSettings
+from osotrio.agents.search.gumbel.selection import is_loss
+from osotrio.agents.search.gumbel.tree import node_bytes
+from osotrio.envs import State
+from osotrio.envs.core.game import after
+from osotrio.envs.core.header import MOVER
+from osotrio.envs.util import Array
+from osotrio.envs.util.locks import Lock
+
+_TIMED_TREE_BYTES = 2**30
+_TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
+_SOLVER_VISITS = 350_000
+_SOLVER_VISITS_PER_SECOND = 1_200_000  # Of `seconds`, which gives it about a third of them.
+_SOLVER_HEAD_START = 7  # Before positions are all quick to solve, many are.
+_TRUST_IN_POLICY = 0.02  # The value of a logit.
+_LEAVES = {"mlp": 32, "conv": 8, "pool": 32}  # Enough that calling torch costs less than its work.
+
+
+class GumbelAgent(ArrayAgent):
+    """Plays by Gumbel search, one position at a time.
+
+    In a batch they would share proofs and the network's rounding, so a move could change.
+    """
+
+    def __init__(
+        self, model: Model, name: str, simulations: int | None, seconds: float | None, solver: bool
+    ) -> None:
+        super().__init__(model.game, name)
+        game = model.game
+        self.model = model
+        self._options = (simulations, seconds, solver)
+        self.deterministic = seconds is None
+        self._seconds = seconds or math.inf
+        self._uses_book = solver
+        if simulations is None:
+            most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
+            simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
+        visits = int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS
+        settings = SearchSettings(
+            simulations,
+            leaves_per_tree=max(min(_LEAVES[model.architecture.network], simulations // 16), 1),
+            draw_value=model.architecture.draw_value or 0.0,
+        )
+        if solver and not game.why_unsolvable:
+            solve_from = game.quick_from - _SOLVER_HEAD_START
+            settings = dataclasses.replace(settings, solve_from=solve_from, solver_visits=visits)
+        self._search = Search(game, settings, most_trees=1)
+        self._lock = Lock()
+
+    def warm_up(self) -> None:
+        start, search = self.game.new_state().array, self._search
+        self._from_book(start)
+        with self._lock:
+            search.run(start[None], self.model.evaluate, seconds=0)
+            if search.settings.solver_visits:
+                trap_rates(self.game, start, np.empty(0, np.int64), 0, search.table, 0)
+
+    def choose_rows(self, states: Array, samples: Array) -> Array:
+        actions = np.array([self._from_book(state) for state in states])
+        for row in np.flatnonzero(actions < 0):
+            actions[row] = self._run(states[row]).actions[0]
+        return actions
+
+    def analyze(self, state: State) -> Analysis:
+        checked_states(self, [state])
+        result, booked = self._run(state.array.copy()), self._from_book(state.array)
+        action = int(result.actions[0]) if booked < 0 else booked
+        return Analysis(action, result.policies[0], result.values[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.name, *self._options)  # A copy needs no trees.
+
+    def _run(self, state: Array) -> SearchResult:
+        with self._lock:
+            self._search.clear_solver_table()
+            found = self._search.run(state[None], self.model.evaluate, seconds=self._seconds)
+            value = found.values[0, state[MOVER]]
+            if found.is_proven[0] and value < 1:
+                result = -1 if is_loss(value, self.game.loss_value) else 0
+                found.actions[0] = self._best_trap(state, found.policies[0], result)
+        return found
+
+    def _best_trap(self, array: Array, policy: Array, value: int) -> int:
+        """Of moves proven equal: the best trap, and then the one that looks best to the network."""
+        state, actions = State(self.game, array), np.flatnonzero(policy)
+        children = [after(state, action) for action in actions.tolist()]
+        values = self.model.policy_and_values(np.stack([child.array for child in children]))[1]
+        outlooks = np.where(
+            [child.is_over for child in children], -1, values[:, state.current_player]
+        )
+        actions = actions[np.argsort(-outlooks - _TRUST_IN_POLICY * np.log(policy[actions]))]
+        visits, table = self._search.solver_visits_left(0), self._search.table
+        if visits <= 0:
+            return int(actions[0])
+        return int(actions[trap_rates(self.game, array, actions, value, table, visits).argmax()])
+
+    def _from_book(self, state: Array) -> int:
+        """The network's favourite among the best moves, or -1."""
+        values = book_values(State(self.game, state)) if self._uses_book else None
+        if values is None:
+            return -1
+        policy = self.model.policy_and_values(state[None])[0][0]
+        return max(values, key=lambda action: (values[action], policy[action]))

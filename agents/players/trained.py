@@ -1,0 +1,56 @@
+"""The agents that play by a trained model."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from osotrio.agents.networks.model import Analysis, Model
+from osotrio.agents.networks.model_file import load_model
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.players.agent import Agent, ArrayAgent, checked_states
+from osotrio.agents.players.gumbel import GumbelAgent
+from osotrio.envs import Game, State
+from osotrio.envs.util import Array, Range, Seconds
+from osotrio.envs.util.options import build_options, format_spec
+
+
+class PolicyAgent(ArrayAgent):
+    """Plays its network's most likely move, without search."""
+
+    deterministic = True
+
+    def __init__(self, model: Model, name: str) -> None:
+        super().__init__(model.game, name)
+        self.model = model
+
+    def choose_rows(self, states: Array, samples: Array) -> Array:
+        return np.asarray(self.model.policy_and_values(states)[0].argmax(1))
+
+    def analyze(self, state: State) -> Analysis:
+        checked_states(self, [state])
+        policy, values = (rows[0] for rows in self.model.policy_and_values(state.array[None]))
+        return Analysis(int(policy.argmax()), policy, values)
+
+
+@dataclasses.dataclass(frozen=True)
+class PlayOptions:
+    simulations: Annotated[int, Range(0, 1_000_000)] | None = None
+    seconds: Seconds | None = None
+    solver: bool | None = None
+
+
+def load_agent(path: Path | None, values: Mapping[str, Any], game: Game | None) -> Agent:
+    """The agent for a model file, or for the shipped model, which alone searches by default."""
+    options = build_options(PlayOptions, values, "a trained agent")
+    model = load_model(pretrained_path(game) if path is None else path, game)
+    name = format_spec("pretrained" if path is None else str(path), options)
+    simulations, seconds = options.simulations, options.seconds
+    if simulations is None and seconds is None:
+        simulations = PRETRAINED_SIMULATIONS[model.game.rules_spec] if path is None else 0
+    solver = simulations != 0 if options.solver is None else options.solver
+    if simulations == 0 and not solver:
+        return PolicyAgent(model, name)
+    return GumbelAgent(model, name, simulations, seconds, solver)

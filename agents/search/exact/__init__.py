@@ -1,0 +1,1 @@
+"""Exact solving: values and best moves, the opening book, and solved positions."""

@@ -1,0 +1,69 @@
+"""The opening book: the value of every position that is too early to solve at the board."""
+
+import functools
+import math
+from collections.abc import Iterator
+
+from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys, read_lines
+from osotrio.agents.search.exact.prover import Prover
+from osotrio.agents.search.exact.solver import Solver
+from osotrio.envs import Game, State
+from osotrio.envs.core.game import after
+from osotrio.envs.core.header import PLACED
+
+
+class BookSolver(Solver):
+    """Looks a position up in the book, and searches only if it is not there."""
+
+    def __init__(self, game: Game, by_margin: bool = False, seconds: float = math.inf) -> None:
+        super().__init__(Prover(game, seconds=seconds), by_margin)
+
+    def _mover_reaches(self, state: State, margin: int) -> bool:
+        value = book_value(state)
+        return super()._mover_reaches(state, margin) if value is None else value >= margin
+
+
+def book_value(state: State) -> int | None:
+    """The mover's result, if the book has it."""
+    book = _load(state.game) if state.array[PLACED] <= state.game.quick_from else None
+    return book.get(position_keys([state])[0]) if book else None
+
+
+def book_values(state: State) -> dict[int, int] | None:
+    """The mover's result after each action, if the book has them all."""
+    values = {}
+    for action in state.legal_actions():
+        child = after(state, action)
+        if (value := book_value(child)) is None:
+            return None
+        values[action] = value if child.current_player == state.current_player else -value
+    return values
+
+
+def write_book(solver: Solver) -> None:
+    game = solver.prover.game
+    lines = [format_line(game, moves, [solver.value(state)]) for moves, state in _openings(game)]
+    data_path("book", game).write_text("".join(lines))
+
+
+@functools.cache
+def _load(game: Game) -> dict[bytes, int]:
+    if not data_path("book", game).exists():
+        return {}
+    states, values = zip(*read_lines(data_path("book", game), game), strict=True)
+    return {key: value for key, (value,) in zip(position_keys(states), values, strict=True)}
+
+
+def _openings(game: Game) -> Iterator[tuple[list[int], State]]:
+    """One of each set of mirror images, up to the first that are quick to solve."""
+    level: list[tuple[list[int], State]] = [([], game.new_state())]
+    yield from level
+    for _ in range(game.quick_from):
+        children = [
+            ([*moves, action], after(state, action))
+            for moves, state in level
+            for action in state.legal_actions()
+        ]
+        keys = position_keys([state for _, state in children])
+        level = sorted(dict(zip(keys[::-1], children[::-1], strict=True)).values())
+        yield from level

@@ -1,0 +1,48 @@
+"""The solved positions inside the package. `make solved-data` writes them."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from osotrio.envs import Game, State
+from osotrio.envs.core.observer import encode
+from osotrio.envs.core.symmetry import Symmetry
+from osotrio.envs.util.options import file_stem
+
+SIGNS = "-0+"  # A loss, a draw and a win for the mover.
+
+
+def data_path(kind: str, game: Game) -> Path:
+    return Path(__file__).parent / "data" / f"{kind}-{file_stem(game.rules_spec)}.txt"
+
+
+def read_lines(path: Path, game: Game) -> list[tuple[State, list[int]]]:
+    """Positions with their values. A line is a sign for each value, and then the moves."""
+    entries = []
+    for line in path.read_text().splitlines():
+        signs, *moves = line.split()
+        state = game.new_state()
+        for move in moves:
+            state.apply(move)
+        entries.append((state, [SIGNS.index(sign) - 1 for sign in signs]))
+    return entries
+
+
+def format_line(game: Game, actions: Sequence[int], values: Sequence[int]) -> str:
+    signs = "".join(SIGNS[value + 1] for value in values)
+    return " ".join([signs, *map(game.format_move, actions)]) + "\n"
+
+
+def position_keys(states: Sequence[State]) -> list[bytes]:
+    """Keys that are equal for positions that are the same to their movers, up to symmetry."""
+    game, arrays = states[0].game, np.stack([state.array for state in states])
+    planes = encode(game, arrays)
+    images = np.stack([symmetry.encoding(planes) for symmetry in _symmetries(game)], axis=1)
+    return [min(image.tobytes() for image in position) for position in images]
+
+
+@functools.cache
+def _symmetries(game: Game) -> list[Symmetry]:
+    return game.symmetries()

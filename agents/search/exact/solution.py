@@ -1,0 +1,80 @@
+"""`solve`: what a position is worth under perfect play."""
+
+import functools
+from typing import Annotated
+
+from osotrio.agents.search.exact.prover import OnProgress, Prover
+from osotrio.agents.search.exact.solver import Solver
+from osotrio.envs import InputError, State
+from osotrio.envs.core.game import after
+from osotrio.envs.util import Range, Seconds, checked, quote
+from osotrio.envs.util.machine import GIB, machine_bytes, require_memory
+
+DEFAULT_SECONDS = 900.0
+_DEFAULT_BYTES = 2 * GIB
+
+
+class Solution:
+    """Values are the mover's `returns()` at the end. All but `value` are worked out on demand."""
+
+    def __init__(self, state: State, solver: Solver) -> None:
+        self._state = state.clone()
+        self._solver = solver
+        self._known: dict[int, float] = {}
+        self.value = float(solver.value(state))
+
+    @functools.cached_property
+    def best_action(self) -> int:
+        return self._solver.best_action(self._state, int(self.value))
+
+    @property
+    def action_values(self) -> dict[int, float]:
+        return {action: self.action_value(action) for action in self._state.legal_actions()}
+
+    @functools.cached_property
+    def best_line(self) -> list[int]:
+        """Perfect play by all to the end of the game, from `best_action` on."""
+        line = [self.best_action]
+        state = after(self._state, self.best_action)
+        while not state.is_over:
+            line.append(self._solver.best_action(state, self._solver.value(state)))
+            state.apply(line[-1])
+        return line
+
+    def action_value(self, action: int) -> float:
+        if action not in self._known:
+            self._known[action] = float(self._solver.action_value(self._state, action))
+        return self._known[action]
+
+    @property
+    def positions_visited(self) -> int:
+        return self._solver.prover.visited
+
+    def __repr__(self) -> str:
+        return f"<Solution: {self.value:+g} for player_{self._state.current_player}>"
+
+
+def solve(
+    state: State,
+    *,
+    seconds: float = DEFAULT_SECONDS,
+    memory_gb: float | None = None,
+    on_progress: OnProgress | None = None,
+) -> Solution:
+    """Raises `SolveLimitError`, here or when more is asked for, once `seconds` are spent in all.
+
+    The table of proofs stays within `memory_gb`: by default 2, or half of a smaller machine.
+    During a long search, `on_progress` is told how many positions have been visited.
+    """
+    if not isinstance(state, State):
+        raise InputError(
+            f"solve takes a State, such as env.unwrapped.game_state, not {quote(state)}"
+        )
+    seconds = checked("seconds", seconds, Seconds)
+    memory_gb = checked("memory_gb", memory_gb, Annotated[float, Range(0.001, 128)] | None)
+    table_bytes = min(_DEFAULT_BYTES, machine_bytes() / 2) if memory_gb is None else memory_gb * GIB
+    require_memory("the solver's table", table_bytes)
+    prover = Prover(state.game, table_bytes, seconds, on_progress)
+    if state.is_over:
+        raise InputError("there is nothing to solve: the game is over")
+    return Solution(state, Solver(prover, by_margin=state.game.pays_margin))

@@ -1,0 +1,66 @@
+"""Varied starting positions, without which games repeat and self-play settles into habits."""
+
+import numpy as np
+
+from osotrio.agents.search.greedy import greedy_action, random_move
+from osotrio.envs import Game, InputError, State
+from osotrio.envs.core import kernels
+from osotrio.envs.core.header import OVER, copy_state
+from osotrio.envs.core.kernels import Rules
+from osotrio.envs.util import Array, entry_point
+
+_OPENING_ATTEMPTS = 200
+
+
+def random_opening(game: Game, first_player: int, moves: int, rng: np.random.Generator) -> State:
+    """A game after some random moves, and not yet over."""
+    for _ in range(_OPENING_ATTEMPTS):
+        state = game.new_state(first_player)
+        for _ in range(moves):
+            state.apply(random_move(state, rng))
+            if state.is_over:
+                break
+        else:
+            return state
+    raise InputError(f"{game.spec} is over within {moves} random moves: use fewer opening moves")
+
+
+def play_greedy_openings(
+    game: Game, states: Array, most_moves: int, rng: np.random.Generator, tries: int = 1
+) -> None:
+    """Advance each state by up to `most_moves` greedy moves, but never to the end of its game.
+
+    Greedy moves are random ones, less the blunders that would decide the game. The number of
+    moves is the highest of `tries` samples.
+    """
+    _play_rows(
+        game.rules,
+        states,
+        rng.integers(most_moves + 1, size=(tries, len(states))).max(axis=0),
+        rng.random((len(states), most_moves)),
+        np.empty(game.state_size, np.int32),
+        np.empty(game.num_actions, np.int8),
+        np.empty(game.num_actions, np.int32),
+    )
+
+
+@entry_point
+def _play_rows(
+    rules: Rules,
+    states: Array,
+    lengths: Array,
+    samples: Array,
+    trial: Array,
+    mask: Array,
+    ranks: Array,
+) -> None:
+    for row in range(len(states)):
+        copy_state(states[row], trial)
+        kernels.rank(rules, trial, ranks)
+        for move in range(lengths[row]):
+            action = greedy_action(rules, trial, samples[row, move], mask, ranks)
+            kernels.play(rules, trial, action)
+            if trial[OVER]:
+                break
+            kernels.rerank(rules, trial, action, ranks)
+            copy_state(trial, states[row])

@@ -1,1 +1,0 @@
-"""Where work runs: in this process, in others on this machine, or on a Ray cluster."""

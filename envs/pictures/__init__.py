@@ -1,1 +1,0 @@
-"""Positions as pictures. Each game describes shapes, and these modules draw them."""

@@ -1,0 +1,1 @@
+"""Positions as pictures. Each game describes shapes, and these modules render them."""

@@ -1,0 +1,93 @@
+"""What the folders of runs, sweeps and tournaments share."""
+
+import contextlib
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from osotrio.envs.util.errors import InputError
+from osotrio.envs.util.files import (
+    MAX_JSON_BYTES,
+    read_versioned_json,
+    temporary_path,
+    write_atomically,
+)
+
+DEFAULT_PARENT = Path("runs")
+LOCK_NAME = ".lock"
+
+
+class WorkFolder:
+    """Holds one piece of resumable work: first its settings, and at the end its results."""
+
+    kind: ClassVar[str]
+    settings_name: ClassVar[str]
+    format_version: ClassVar[int]
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser()
+
+    @property
+    def settings(self) -> Path:
+        return self.path / self.settings_name
+
+    @classmethod
+    def chosen(cls, out: Path | None, resume: Path | None) -> Path | None:
+        """The one folder that `out` and `resume` name, if either is given."""
+        if out and resume and out.expanduser().resolve() != resume.expanduser().resolve():
+            raise InputError(
+                f"a resumed {cls.kind} stays in its folder: give resume or out, not both"
+            )
+        return resume or out
+
+    def require_usable(self) -> None:
+        """Refuse a folder that holds anything else. A process that died early leaves two files."""
+        leftovers = {self.path / LOCK_NAME, temporary_path(self.settings)}
+        is_unused = self.path.is_dir() and set(self.path.iterdir()) <= leftovers
+        if self.path.exists() and not is_unused and not self.settings.exists():
+            raise InputError(
+                f"{self.path} is neither empty nor a {self.kind}'s: choose another folder"
+            )
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Create the folder if need be, and keep other processes out. A dead one holds no lock."""
+        import filelock  # Slow to import, and the environments never need it.
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / LOCK_NAME).acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(
+                f"another process is at work on the {self.kind} in {self.path}"
+            ) from None
+        with lock:
+            self.require_usable()
+            yield
+
+    def read_settings(self) -> dict[str, Any]:
+        return read_versioned_json(self.settings, self.kind, self.format_version)
+
+    def write_settings(self, values: Mapping[str, Any]) -> None:
+        content = json.dumps({"format_version": self.format_version, **values}, indent=2).encode()
+        if len(content) > MAX_JSON_BYTES:
+            raise InputError(f"this {self.kind}'s settings are over 1 MiB: give shorter names")
+        write_atomically(self.settings, content)
+
+    def write_results(self, as_json: str, as_csv: str, as_png: bytes) -> None:
+        write_atomically(self.path / "results.json", as_json.encode())
+        write_atomically(self.path / "results.csv", as_csv.encode(errors="replace"))
+        write_atomically(self.path / "results.png", as_png)
+
+
+def create_numbered(stem: str) -> Path:
+    """Create the first free `runs/STEM-N`. That is atomic, so no two processes get the same."""
+    DEFAULT_PARENT.mkdir(exist_ok=True)
+    numbers = itertools.count(1)
+    while True:
+        path = DEFAULT_PARENT / f"{stem}-{next(numbers)}"
+        with contextlib.suppress(FileExistsError):
+            path.mkdir()
+            return path

@@ -1,0 +1,216 @@
+"""`TrainConfig`, and how arguments, a config file and defaults become one complete config."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from osotrio.agents.arena.evaluation import GameCount
+from osotrio.agents.parallel import WorkerCount
+from osotrio.envs import Game, InputError, make_game
+from osotrio.envs.util import Range, Seconds
+from osotrio.envs.util.options import build_options
+from osotrio.train.alphazero import settings as alphazero
+from osotrio.train.alphazero.settings import AlphaZeroSettings, ResolvedAlphaZero
+from osotrio.train.ppo import settings as ppo
+from osotrio.train.ppo.settings import PpoSettings, ResolvedPpo
+from osotrio.train.runs.config_file import read_config
+from osotrio.train.runs.folder import RunFolder
+from osotrio.train.util.defaults import tuned
+
+RunSeed = Annotated[int, Range(0, 2**32 - 1)]
+PLACES = ("out", "resume", "config", "ray", "workers")
+"""Where a run happens. They are no part of the run, and are not stored with it."""
+
+_ALGOS: dict[str, tuple[Any, Any]] = {
+    "ppo": (PpoSettings, ppo.resolve_settings),
+    "alphazero": (AlphaZeroSettings, alphazero.resolve_settings),
+}
+_DEFAULT_MINUTES = 5.0
+_BUDGET = ("minutes", "steps")
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    """Train an agent by self-play, evaluate it, and write a run folder."""
+
+    game: str | None = None
+    """A game spec such as oso or otrio:num_players=3. By default otrio."""
+    algo: Literal["ppo", "alphazero"] | None = None
+    """The learning method. By default ppo."""
+    minutes: Annotated[float, Range(1e-6, 1_000_000)] | None = None
+    """Train for this long. By default 1.5 for otrio, 5 for its variants and 10 for oso."""
+    steps: Annotated[int, Range(1, 10**15)] | None = None
+    """Train for this many of the learner's moves, rounded up to a whole rollout."""
+    seed: RunSeed | None = None
+    """By default 0. The same seed, steps and threads give the same model."""
+    out: Path | None = None
+    """A new or empty folder for the run. By default runs/GAME-N."""
+    resume: Path | None = None
+    """Go on with the run in this folder."""
+    config: Path | None = None
+    """A TOML file of these settings, for those not given here."""
+    device: str | None = None
+    """cpu, cuda, cuda:N, mps, or auto for CUDA if there is one. By default cpu."""
+    threads: Annotated[int, Range(1, 256)] | None = None
+    """CPU threads for the network. By default 1: more help only large networks on idle cores."""
+    eval_games: GameCount | None = None
+    """Games against each baseline at the end. By default as many as fit, up to 800."""
+    curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
+    """The same for each point of the learning curve; 0 for none. By default, up to 100."""
+    checkpoint_seconds: Seconds | None = None
+    """Time between checkpoints. By default 30."""
+    ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)
+    alphazero: AlphaZeroSettings = dataclasses.field(default_factory=AlphaZeroSettings)
+    ray: str | None = None
+    """A Ray cluster for AlphaZero's self-play: local, auto, HOST:PORT or ray://HOST:PORT."""
+    workers: WorkerCount | None = None
+    """Self-play processes there. By default one for each of its CPUs."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """A `TrainConfig` with everything decided."""
+
+    game: Game
+    algo: str
+    minutes: float | None
+    steps: int | None
+    seed: int
+    device: str
+    threads: int
+    eval_games: int | None
+    curve_games: int | None
+    """None, for either, is as many as fit."""
+    checkpoint_seconds: float
+    settings: ResolvedPpo | ResolvedAlphaZero
+    ray: str | None = None
+    workers: int | None = None
+
+    def share_done(self, steps: int, seconds: float) -> float:
+        """The share of whichever budget is further spent."""
+        of_steps = steps / self.steps if self.steps else 0.0
+        of_time = seconds / (60 * self.minutes) if self.minutes else 0.0
+        return min(max(of_steps, of_time), 1.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = _given(dataclasses.replace(self, ray=None, workers=None))
+        values["game"] = self.game.spec
+        values[self.algo] = values.pop("settings")
+        return values
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a resumed run must keep."""
+        tuning = {f"{self.algo}.{name}": value for name, value in vars(self.settings).items()}
+        return {"game": self.game.spec, "algo": self.algo, "seed": self.seed, **tuning}
+
+
+def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
+    """The plan and its folder. Arguments win over the config file, and that over a stored run."""
+    values = given_values(config)
+    if "config" in values:
+        values = merge(_from_file(values["config"]), values)
+    out, resume, _ = (values.pop(name, None) for name in ("out", "resume", "config"))
+    if resume is None:
+        plan = plan_for(values)
+        return plan, RunFolder.new(out, plan.game.name)
+    folder = RunFolder.existing(resume)
+    RunFolder.chosen(out, resume)
+    stored = _from_file(folder.settings)
+    before = plan_for(stored)
+    if values.get("algo", before.algo) != before.algo:
+        raise InputError(f"this run has algo {before.algo}, not {values['algo']}")
+    plan = plan_for(merge(stored, values))
+    check_same_run(before.identity(), plan)
+    return plan, folder
+
+
+def check_same_run(identity: dict[str, Any], plan: Plan) -> None:
+    for name, value in plan.identity().items():
+        if identity.get(name, value) != value:
+            raise InputError(
+                f"this run has {name} {identity[name]}, not {value}: a resumed run can change only "
+                "minutes, steps, device, threads, eval_games, curve_games and checkpoint_seconds"
+            )
+
+
+def given_values(config: TrainConfig) -> dict[str, Any]:
+    if not isinstance(config, TrainConfig):
+        raise InputError(f"training takes a TrainConfig, not a {type(config).__name__}")
+    fields = dataclasses.fields(TrainConfig)
+    return checked_values({field.name: getattr(config, field.name) for field in fields})
+
+
+def checked_values(values: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(values.get("game"), Game):
+        values = values | {"game": values["game"].spec}
+    return _given(build_options(TrainConfig, values, "training"))
+
+
+def _given(settings: Any) -> dict[str, Any]:
+    return {
+        name: _given(value) if dataclasses.is_dataclass(value) else value
+        for name, value in vars(settings).items()
+        if value is not None
+    }
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    values, grid = read_settings(path)
+    if grid is not None:
+        raise InputError(f"{path} has a [sweep] table, so give it to osotrio sweep")
+    return values
+
+
+def read_settings(path: Path) -> tuple[dict[str, Any], Any]:
+    """A config file's settings, and its sweep table if it has one."""
+    values = read_config(path.expanduser())
+    grid = values.pop("sweep", None)
+    try:
+        if "config" in values:
+            raise InputError("one config file cannot name another")
+        if "ray" in values:
+            raise InputError("no file makes osotrio join a cluster, so give --ray yourself")
+        for name in values:
+            headings = [f"[{algo}]" for algo in algos_with(name)]
+            if headings:
+                raise InputError(f"{name} belongs under a {' or '.join(headings)} heading")
+        return checked_values(values), grid
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def algos_with(setting: str) -> list[str]:
+    return [algo for algo, (settings, _) in _ALGOS.items() if setting in vars(settings())]
+
+
+def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """`base` with overrides. A budget replaces a whole one, or steps would still race the clock."""
+    if any(name in overrides for name in _BUDGET):
+        base = {name: value for name, value in base.items() if name not in _BUDGET}
+    return base | overrides | {algo: base[algo] | overrides[algo] for algo in _ALGOS}
+
+
+def plan_for(values: dict[str, Any]) -> Plan:
+    game = make_game(values.get("game", "otrio"))
+    defaults = {
+        "algo": "ppo",
+        "minutes": None if "steps" in values else tuned(game).get("minutes", _DEFAULT_MINUTES),
+        "steps": None,
+        "seed": 0,
+        "device": "cpu",
+        "threads": 1,
+        "eval_games": None,
+        "curve_games": None,
+        "checkpoint_seconds": 30.0,
+    }
+    decided: dict[str, Any] = {**defaults, **values, "game": game}
+    given, algo = {name: decided.pop(name) for name in _ALGOS}, decided["algo"]
+    for other in given.keys() - {algo}:
+        for name in given[other]:
+            raise InputError(f"{other}.{name} is a setting for algo {other}, not for {algo}")
+    if "ray" in values and algo != "alphazero":
+        raise InputError("ray is for algo alphazero; PPO uses a cluster only in osotrio sweep")
+    if "workers" in values and "ray" not in values:
+        raise InputError("workers play on Ray: give ray too, as in --ray local")
+    _, resolve_settings = _ALGOS[algo]
+    return Plan(**decided, settings=resolve_settings(given[algo], game))

@@ -1,0 +1,252 @@
+"""The life of a run: train, checkpoint, stop or resume, and evaluate at the end."""
+
+import contextlib
+import functools
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+import torch
+
+from osotrio.agents import Evaluation
+from osotrio.agents.arena.grading import Grade, grade_beside_baselines
+from osotrio.agents.arena.report import Report
+from osotrio.agents.networks.model import Model, NotFiniteError
+from osotrio.agents.networks.model_file import encode_model
+from osotrio.agents.parallel import Cluster
+from osotrio.agents.players.baselines import BASELINES
+from osotrio.agents.players.trained import PolicyAgent
+from osotrio.agents.search.exact.positions import has_shipped_positions
+from osotrio.envs.util.files import write_atomically
+from osotrio.train.ppo.settings import ResolvedPpo
+from osotrio.train.runs.checkpoint import load_checkpoint, save_checkpoint
+from osotrio.train.runs.config_file import format_config
+from osotrio.train.runs.curve import plot_curve, score_key
+from osotrio.train.runs.folder import RunFolder
+from osotrio.train.runs.metrics import MetricsLog, Row
+from osotrio.train.trainer.config import Plan, check_same_run
+from osotrio.train.trainer.evaluation import RunEvaluator
+from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted
+from osotrio.train.util.progress import COMPILING, Display
+from osotrio.train.util.runtime import generator_states, restore_generators
+from osotrio.train.util.stopping import StopRequest
+
+_TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
+_CURVE_POINTS = 10
+_CLOSING_SECONDS = 35  # From the end of the budget to the end of the evaluation.
+
+
+class Learner(Protocol):
+    trained: Model
+    updates: int
+
+    @property
+    def steps(self) -> int: ...
+
+    def update(self, remaining: float) -> Row:
+        """Train for a moment. The row is empty if that took no moves of self-play."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None: ...
+
+
+class Trainer:
+    """Carries out a plan. Making one writes nothing, so a bad plan fails before `run`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        device: torch.device,
+        display: Display,
+        cluster: Cluster | None = None,
+        on_progress: Callable[[float, Sequence[Row]], None] | None = None,
+    ) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._device = device
+        self._display = display
+        self._on_progress = on_progress
+        self._stop = StopRequest()
+        self._seconds = self._cpu_seconds = 0.0
+        self._saved_steps: int | None = None
+        self.learner = _make_learner(plan, device, cluster, self._stop)
+        self.agent = PolicyAgent(self.learner.trained, name="")
+        self.agent.warm_up()
+        self.grades: list[Grade] = []
+
+    def run(self, until_checkpoint: bool = False) -> list[Evaluation]:
+        """Train and evaluate. `until_checkpoint` pauses at the next one, unless the run ends."""
+        plan, folder = self._plan, self._folder
+        with folder.claimed(), self._stop.listening(), self._reporting_divergence():
+            self.agent.name = str(folder.path)
+            resumed = folder.checkpoint.exists()
+            if resumed:
+                self._restore()
+            has_budget = self.share_done < 1
+            if has_budget:
+                write_atomically(folder.settings, format_config(plan.to_dict()))
+                folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
+            log = MetricsLog(folder, keep_until_steps=self.learner.steps if resumed else -1)
+            self._announce(resumed)
+            self._save()
+            closing = time.monotonic()
+            if has_budget:
+                closing = self._train(log, until_checkpoint)
+                self._save()
+            if until_checkpoint and self.share_done < 1:
+                self._leave_if_asked()
+                return []
+            title = f"{_TITLES[plan.algo]} self-play in {plan.game.spec}"
+            write_atomically(folder.curve, plot_curve(log.rows, title))
+            seconds_left = closing + _CLOSING_SECONDS - time.monotonic()
+            evaluations = self._evaluator.final(seconds_left, self._display)
+            if has_shipped_positions(plan.game):
+                self.grades = grade_beside_baselines(self._evaluator, plan.seed)
+            write_atomically(folder.evaluation, Report(evaluations, self.grades).as_json().encode())
+        return evaluations
+
+    def _train(self, log: MetricsLog, until_checkpoint: bool) -> float:
+        """Train until the budget is spent or something stops it. Returns the time of that."""
+        learner = self.learner
+        if not log.rows and not learner.steps:
+            with self._display.waiting(COMPILING):
+                log.add({"steps": 0} | self._clocks() | self._curve_point())
+        began = time.monotonic() - self._seconds
+        saved_at = self._seconds
+        with self._display.task("training", self.share_done) as show:
+            while (done := self.share_done) < 1 and self._stop.signal is None:
+                cpu_began = time.process_time()
+                row = learner.update(remaining=1 - done)
+                self._cpu_seconds += time.process_time() - cpu_began + row.get("worker_seconds", 0)
+                update_seconds = time.monotonic() - began - self._seconds
+                self._seconds += update_seconds
+                learner.trained.check()
+                if row or self.share_done == 1:
+                    self._report(log, row, done)
+                show(self.share_done, _latest_scores(log.rows))
+                # Before the next update, if that would end after the checkpoint is due.
+                if self._seconds + update_seconds - saved_at >= self._plan.checkpoint_seconds:
+                    if until_checkpoint:
+                        break
+                    self._save()
+                    saved_at = self._seconds
+        return began + min(self._seconds, 60 * (self._plan.minutes or math.inf))
+
+    def _report(self, log: MetricsLog, row: Row, done_before: float) -> None:
+        if int(self.share_done * _CURVE_POINTS) > int(done_before * _CURVE_POINTS):
+            self._keep_model()
+            row = row | self._curve_point()
+        log.add({"steps": self.learner.steps} | self._clocks() | row)
+        if self._on_progress:
+            self._on_progress(self.share_done, log.rows)
+
+    @contextlib.contextmanager
+    def _reporting_divergence(self) -> Iterator[None]:
+        try:
+            yield
+        except NotFiniteError as cause:
+            plan, folder = self._plan, self._folder.path
+            kept = ""
+            if self._saved_steps is not None:
+                kept = f" The last good checkpoint, at {self._saved_steps:,} moves, is in {folder}."
+            error = TrainingDiverged(
+                f"training diverged after {self.learner.steps:,} moves: {cause}.{kept} "
+                f"Start a new run with {plan.algo}.learning_rate below "
+                f"{plan.settings.learning_rate:g}"
+            )
+            error.folder = folder
+            raise error from None
+
+    def _clocks(self) -> Row:
+        return {"seconds": round(self._seconds, 2), "cpu_seconds": round(self._cpu_seconds, 2)}
+
+    @property
+    def share_done(self) -> float:
+        return self._plan.share_done(self.learner.steps, self._seconds)
+
+    def _curve_point(self) -> Row:
+        with contextlib.suppress(TrainingInterrupted):  # The caller saves before it leaves.
+            return self._evaluator.curve_point(self.learner.updates)
+        return {}
+
+    @functools.cached_property
+    def _evaluator(self) -> RunEvaluator:
+        return RunEvaluator(self.learner.trained, self.agent.name, self._plan, self._leave_if_asked)
+
+    def _keep_model(self) -> None:
+        path = self._folder.kept_model(self.learner.steps)
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, encode_model(self.learner.trained))
+
+    def _save(self) -> None:
+        learner = self.learner
+        content = {
+            "identity": self._plan.identity(),
+            "seconds": self._seconds,
+            "cpu_seconds": self._cpu_seconds,
+            "generators": generator_states(self._device),
+            "learner": learner.state_dict(),
+        }
+        save_checkpoint(self._folder.checkpoint, content)
+        write_atomically(self._folder.model, encode_model(learner.trained))
+        self._saved_steps = learner.steps
+
+    def _restore(self) -> None:
+        saved = load_checkpoint(self._folder.checkpoint)
+        check_same_run(saved["identity"], self._plan)
+        self._seconds = saved["seconds"]
+        self._cpu_seconds = saved.get("cpu_seconds", self._seconds)
+        self.learner.load_state_dict(saved["learner"])
+        self.learner.trained.check()
+        restore_generators(saved["generators"], self._device)
+        for steps, path in self._folder.kept_by_steps().items():
+            if steps > self.learner.steps:  # That training will be done again.
+                path.unlink()
+
+    def _announce(self, resumed: bool) -> None:
+        plan = self._plan
+        budgets = [f"{plan.minutes:g} min"] if plan.minutes else []
+        budgets += [f"{plan.steps:,} moves"] if plan.steps else []
+        if self.share_done == 1:
+            self._display.say(
+                f"Evaluating only: {' or '.join(budgets)} counts from the run's beginning, and it "
+                f"has trained for {self._seconds / 60:.2f} min and {self.learner.steps:,} moves"
+            )
+            return
+        start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
+        helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else ""
+        self._display.say(
+            f"Training {plan.game.spec} for {' or '.join(budgets)} on {self._device}{helpers}, "
+            f"in {self._folder.path}{start}"
+        )
+
+    def _leave_if_asked(self) -> None:
+        if self._stop.signal is not None:
+            raise TrainingInterrupted(self._folder.path, self._stop.signal, self._plan.ray)
+
+
+def _make_learner(
+    plan: Plan, device: torch.device, cluster: Cluster | None, stop: StopRequest
+) -> Learner:
+    if isinstance(plan.settings, ResolvedPpo):
+        from osotrio.train.ppo.learner import PpoLearner
+
+        return PpoLearner(plan.game, plan.settings, plan.seed, device)
+    from osotrio.train.alphazero.learner import AlphaZeroLearner
+    from osotrio.train.alphazero.rollouts import ClusterGames
+
+    if cluster is None:
+        return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device)
+    source = functools.partial(ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal))
+    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device, source)
+
+
+def _latest_scores(rows: list[Row]) -> str:
+    for row in reversed(rows):
+        if score_key(BASELINES[0]) in row:
+            played = [name for name in BASELINES if score_key(name) in row]
+            return "vs " + "  ".join(f"{name} {row[score_key(name)]:.2f}" for name in played)
+    return f"{rows[-1]['steps']:,} moves"

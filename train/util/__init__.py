@@ -1,0 +1,1 @@
+"""What every command needs: progress, signals, devices and tuned defaults."""

@@ -1,0 +1,96 @@
+"""Progress on standard error: a live bar in a terminal, and plain lines anywhere else."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.status import Status
+
+from osotrio.envs.util import printable
+
+Show = Callable[[float, str], None]
+"""Takes the share of the work that is done, and a few words on how it is going."""
+
+COMPILING = "getting ready; a game's first run compiles it"
+
+_SECONDS_BETWEEN_LINES = 10.0
+
+
+class Display:
+    def __init__(self, quiet: bool) -> None:
+        self._console = Console(stderr=True, quiet=quiet, force_jupyter=False)
+
+    def say(self, message: str) -> None:
+        self._console.out(printable(message), highlight=False)
+
+    def waiting(self, message: str) -> contextlib.AbstractContextManager[object]:
+        """A spinner, in a terminal only."""
+        live = self._console.is_interactive
+        return self._console.status(message) if live else contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def task(self, title: str, already_done: float = 0.0) -> Iterator[Show]:
+        began = last_line = time.monotonic()
+        live = self._console.is_interactive
+        bar = Progress(
+            TextColumn(title),
+            BarColumn(bar_width=12),
+            TaskProgressColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+        )
+        task = bar.add_task("", total=1.0)
+
+        def show(done: float, detail: str) -> None:
+            nonlocal last_line
+            now = time.monotonic()
+            left = round((now - began) * (1 - done) / max(done - already_done, 1e-9))
+            status = f"{left // 60}:{left % 60:02d} left  {detail}"
+            if live:
+                bar.update(task, completed=done, description=status)
+            elif now - last_line >= _SECONDS_BETWEEN_LINES:
+                last_line = now
+                self.say(f"{title} {done:4.0%}  {status}")
+
+        with bar if live else contextlib.nullcontext():
+            yield show
+
+    @contextlib.contextmanager
+    def counting(self, title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+        """A task that begins when it is first told how many things are done, and of how many."""
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self.waiting(COMPILING))
+            shows: list[Show] = []
+
+            def count(done: int, total: int) -> None:
+                if shows:
+                    shows[0](done / total, f"{done:,} of {total:,} {unit}")
+                else:
+                    stack.close()
+                    if done:
+                        self.say(f"{done:,} of {total:,} {unit} were already there")
+                    shows.append(stack.enter_context(self.task(title, done / total)))
+
+            yield count
+
+    @contextlib.contextmanager
+    def searching(self) -> Iterator[Callable[[int], None]]:
+        """For a search, which cannot tell how much is left."""
+        began = last_line = time.monotonic()
+        with self.waiting(COMPILING) as spinner:
+
+            def show(visited: int) -> None:
+                nonlocal last_line
+                now = time.monotonic()
+                status = f"solving: {visited:,} positions in {now - began:.0f} s"
+                if isinstance(spinner, Status):
+                    spinner.update(status)
+                elif now - last_line >= _SECONDS_BETWEEN_LINES:
+                    last_line = now
+                    self.say(status)
+
+            yield show
