@@ -10,11 +10,10 @@ import torch
 from timing import print_table
 
 from osotrio.agents.networks.model import Model
-from osotrio.agents.parallel import Cluster
-from osotrio.agents.parallel.cluster import open_cluster
+from osotrio.agents.parallel.cluster import RayCluster, open_cluster
 from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, Rollout
-from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.trainer.config import Plan, TrainConfig, resolve
 
 GAMES = ("otrio:colors_per_player=2", "oso")
@@ -33,7 +32,7 @@ class MeteredGames(LocalGames):
         return self.rollouts[-1]
 
 
-def costs(plan: Plan, settings: AlphaZeroSettings) -> tuple[Model, list[str]]:
+def costs(plan: Plan, settings: ResolvedAlphaZero) -> tuple[Model, list[str]]:
     """In one process, so that self-play and learning share a clock."""
     games = MeteredGames(plan.game, settings, np.random.default_rng(0))
     learner = AlphaZeroLearner(plan.game, settings, 0, torch.device("cpu"), lambda *_: games)
@@ -61,14 +60,14 @@ def python_share(learner: AlphaZeroLearner) -> float:
         for _ in range(3):
             learner.update(remaining=1.0)
     functions = pstats.Stats(profile).get_stats_profile().func_profiles.values()
-    compiled = ("~", "growth.py", "selection.py", "observer.py")
+    compiled = ("~", "expansion.py", "selection.py", "observer.py")
     interpreted = sum(f.tottime for f in functions if not f.file_name.endswith(compiled))
     return interpreted / sum(each.tottime for each in functions)
 
 
-def games_a_second(model: Model, settings: AlphaZeroSettings, workers: int) -> float:
+def games_a_second(model: Model, settings: ResolvedAlphaZero, workers: int) -> float:
     """By the wall clock. The driver only hands out weights, since it has no core of its own."""
-    cluster = Cluster(workers, cpus_each=1)
+    cluster = RayCluster(workers, cpus_each=1)
     games = ClusterGames(model.game, settings, np.random.default_rng(0), cluster)
     for _ in range(workers * WARM_UP_ROLLOUTS):
         games.play(model)
@@ -81,7 +80,7 @@ def games_a_second(model: Model, settings: AlphaZeroSettings, workers: int) -> f
 
 def column(game: str) -> list[str]:
     plan, _ = resolve(TrainConfig(game=game, algo="alphazero"))
-    assert isinstance(plan.settings, AlphaZeroSettings)
+    assert isinstance(plan.settings, ResolvedAlphaZero)
     model, cells = costs(plan, plan.settings)
     with open_cluster("local", workers=2, cpus_each=1):
         one, two = (games_a_second(model, plan.settings, workers) for workers in (1, 2))

@@ -83,3 +83,9 @@ def test_a_file_that_windows_holds_open_is_waited_for(tmp_path, monkeypatch, ref
         with pytest.raises(PermissionError, match="open elsewhere"):
             files.write_atomically(path, b"new")
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [content]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "a", "é", "Zoë – “x” €\n# <?xml encoding='koi8-r'?>\n"])
+def test_text_is_read_in_every_usual_encoding(text, encoding):
+    assert files.decode(text.replace("\n", "\r\n").encode(encoding)) == text

@@ -43,7 +43,7 @@ def test_the_book_has_every_early_move_whoever_starts(spec):
             assert list(values) == state.legal_actions()
             action = int(rng.choice(state.legal_actions()))
             state.apply(action)
-    assert values[action] == -solve(state).value
+        assert values[action] == -solve(state).value
 
 
 def test_expert_is_greedy_until_the_end_and_then_perfect():

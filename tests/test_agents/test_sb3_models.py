@@ -199,3 +199,9 @@ def test_an_agent_that_cannot_be_sent_is_named():
     agents = {"stuck": lambda observation, mask: lock and mask.argmax(), "random": "random"}
     with pytest.raises(InputError, match=r"stuck cannot be sent to a worker.*workers=1"):
         tournament(agents, "otrio", games=40, workers=2)
+
+
+def test_sb3_still_has_the_private_attributes_that_show_wrappers():
+    model = trained(normalized())
+    for name in ("_last_obs", "_last_original_obs", "_vec_normalize_env"):
+        assert getattr(model, name) is not None

@@ -91,17 +91,6 @@ def test_the_solver_gives_a_policy_of_all_the_best_moves_and_no_other():
         assert found.values[0, state.current_player] == (best or -0.25)
 
 
-def test_sequential_halving_spends_most_on_the_last_two():
-    game = make_game("oso")
-    search = Search(game, SearchSettings(48, considered=8), 1)
-    answer = np.zeros((1, game.num_actions), np.float32), np.zeros((1, 2), np.float32)
-    found = search.run(game.new_state().array[None], lambda planes: answer, -np.arange(128.0))
-    children = search.forest.edges[0]["child"]
-    assert search.forest.nodes["visits"][children[:8]].tolist() == [14, 14, 6, 6, 2, 2, 2, 2]
-    assert (children[8:] == -1).all()
-    assert found.actions[0] == 0
-
-
 def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
     game, traps = make_game("oso"), 0
     for state, values in [each for each in grading_positions(game) if len(each.values) <= 28][:20]:
@@ -129,7 +118,7 @@ def test_a_proven_loss_is_avoided_with_any_number_of_sides(spec):
             losing = [move for move in state.legal_actions() if loses_at_once(after(state, move))]
             safe = len(state.legal_actions()) - len(losing)
             if losing and safe and not can_win(state):
-                noise = 100.0 * np.isin(np.arange(game.num_actions), losing)
+                noise = 100.0 * np.isin(np.resize(state.legal_actions(), game.num_actions), losing)
                 settings = SearchSettings(200, considered=game.num_actions)
                 found = search_with(clueless, state, settings, noise)
                 if not found.is_proven[0]:

@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import threading
 
@@ -11,16 +10,12 @@ from osotrio.envs.core.game import after
 from support import DATA, position
 from support.endings import best_returns, late_position
 
-# `make test` takes a sample. The manual gives the command for all of them.
-STRIDE = 1 if os.environ.get("OSOTRIO_ALL_VECTORS") else 5
 HARD = "oso:rows=6,cols=6"
 
 
 def vectors(name):
     lines = (DATA / f"{name}-solved.jsonl").read_text().splitlines()
-    return [pytest.param(json.loads(line), id=str(number)) for number, line in enumerate(lines)][
-        ::STRIDE
-    ]
+    return [pytest.param(json.loads(line), id=str(number)) for number, line in enumerate(lines)]
 
 
 def solved(vector, **options):

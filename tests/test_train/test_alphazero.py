@@ -97,7 +97,7 @@ def test_every_variant_trains_and_plays_with_and_without_search(spec, tmp_path):
     state = run.agent.game.new_state(first_player=1)
     for options in ("simulations=0", "simulations=40,solver=false", "seconds=0.01", "solver=true"):
         agent = make_agent(f"{tmp_path}:{options}")
-        assert evaluate(agent, "random", games=1).total.forfeits == 0
+        assert evaluate(agent, "random", games=1, illegal="forfeit").total.forfeits == 0
         action, policy, values = agent.analyze(state)
         assert action in state.legal_actions()
         assert policy[state.legal_actions()].sum() == pytest.approx(1, abs=1e-4)

@@ -22,7 +22,9 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
     monkeypatch.setenv("COLUMNS", "80")
     flags = ["--game", "otrio", "--opponent", "random", "--opponent", "minimax", "greedy"]
     assert main(["eval", "greedy", "--first-player", "1", *flags]) == 0
-    rows = [line.split() for line in capsys.readouterr().out.splitlines() if "[" in line]
+    lines = capsys.readouterr().out.splitlines()
+    assert 70 < max(map(len, lines)) <= 80
+    rows = [line.split() for line in lines if "[" in line]
     assert [row[0] for row in rows] == ["0", "1", "all"] * 3
     assert not any("…" in cell for row in rows for cell in row)
 
@@ -36,7 +38,10 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("train --minuts 2", "did you mean --minutes?"),
         ("train --minutes -1", "minutes must be a number"),
         ("train --minutes soon", "minutes must be a number"),
-        ("train --steps", "--steps"),
+        ("train --steps", "--steps needs a value"),
+        ("train --ppo.width --quiet", "--ppo.width needs a value"),
+        ("train --quiet=yes", "--quiet takes no value"),
+        ("replay --json", "give one FILE"),
         ("train --algo dqn", "algo must be ppo"),
         ("train --device tpu", "choose from auto, cpu"),
         ("train --ppo.width 2048 --ppo.layers 32 --game oso", "the limit is 50,000,000"),

@@ -1,9 +1,13 @@
 """Run folders as each release wrote them. Never regenerate one: add a folder for a new format."""
 
+import importlib
 import json
 import shutil
 
+import gymnasium
 import pytest
+from gymnasium.envs.registration import EnvSpec
+from sb3_contrib import MaskablePPO
 
 from osotrio.agents import make_agent, read_records
 from osotrio.train.api import TrainConfig, fit, sweep
@@ -12,6 +16,7 @@ from support import DATA, random_game
 from support.runs import ROLLOUT
 
 SAMPLES = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
+RELEASE = DATA / "release-b840bfc"
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 
 
@@ -57,3 +62,55 @@ def test_a_sweep_opens_and_gains_a_seed(tmp_path):
     assert (row.setting, row.seeds) == (stored["setting"], (0, 1))
     first_seed = {name: [spread.values[0]] for name, spread in row.measures.items()}
     assert first_seed == {name: spread["values"] for name, spread in stored["measures"].items()}
+
+
+def self_play(agent):
+    state = agent.game.new_state()
+    while not state.is_over:
+        state.apply(agent.act(state))
+    return state.moves
+
+
+def test_the_releases_model_and_its_sb3_file_play_as_they_did():
+    moves, agent = json.loads((RELEASE / "moves.json").read_text()), make_agent(RELEASE / "run")
+    assert self_play(agent) == moves
+    assert self_play(make_agent(MaskablePPO.load(RELEASE / "sb3-model.zip"), agent.game)) == moves
+
+
+def test_the_releases_run_resumes_with_its_settings(tmp_path):
+    folder = shutil.copytree(RELEASE / "run", tmp_path / "run")
+    run = fit(TrainConfig(resume=folder, steps=3 * ROLLOUT), quiet=True)
+    assert run.model.num_timesteps == 3 * ROLLOUT
+    stored = (RELEASE / "run" / "config.toml").read_text().replace("= 128", "= 192")
+    assert (folder / "config.toml").read_text() == stored
+
+
+def test_the_releases_sweep_gives_its_results_again(tmp_path):
+    folder = shutil.copytree(RELEASE / "sweep", tmp_path / "sweep")
+    (row,) = sweep(TrainConfig(resume=folder, workers=1), quiet=True).rows
+    (stored,) = json.loads((RELEASE / "sweep" / "results.json").read_text())["rows"]
+    means = {name: spread["mean"] for name, spread in stored["measures"].items()}
+    assert {name: spread.mean for name, spread in row.measures.items()} == means
+
+
+def test_the_releases_tournament_plays_its_missing_games_as_it_did(tmp_path):
+    sample = RELEASE / "tournament"
+    folder = shutil.copytree(sample, tmp_path / "tournament")
+    lines = (sample / "games.jsonl").read_text().splitlines(keepends=True)
+    (folder / "games.jsonl").write_text("".join(lines[:3]))
+    assert main(["tournament", "--resume", str(folder), "--workers", "1", "--quiet"]) == 0
+    for name in ("games.jsonl", "results.csv"):
+        assert (folder / name).read_text() == (sample / name).read_text()
+
+
+def test_the_releases_env_spec_makes_its_environments():
+    spec = EnvSpec.from_json((RELEASE / "env-spec.json").read_text())
+    env = gymnasium.make(spec).unwrapped
+    assert type(env) is type(gymnasium.make(spec.id).unwrapped)
+    assert env.reset(seed=0)[0]["observation"].shape[:2] == (3, 4)
+    assert gymnasium.make_vec(spec, 2).reset(seed=0)[0]["action_mask"].shape == (2, 24)
+
+
+def test_the_released_rllib_examples_import_resolves():
+    old = importlib.import_module("osotrio.agents.workers.connection")
+    assert old.connected is importlib.import_module("osotrio.agents.parallel.connection").connected
