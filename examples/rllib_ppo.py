@@ -27,7 +27,7 @@ NEVER = -1e8
 
 
 class MaskedPolicy(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
-    """RLlib masks nothing itself, so the module gives illegal actions no chance."""
+    """RLlib masks nothing itself, so the module gives illegal actions probability 0."""
 
     def setup(self) -> None:
         planes = self.observation_space["observation"]
