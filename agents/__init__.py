@@ -11,7 +11,7 @@ from osotrio.agents.arena.tournaments.round_robin import tournament
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import make_agent
 from osotrio.agents.search.exact.solution import Solution, solve
-from osotrio.envs.util.errors import SolveLimitError
+from osotrio.envs.util import SolveLimitError
 
 if TYPE_CHECKING:
     from osotrio.agents.gym.sb3 import Sb3VecEnv

@@ -24,7 +24,7 @@ class _NoSuchAgentError(InputError, KeyError):
 
 
 class AecEnv(AECEnv[str, Observation, Any]):
-    """The rules decide who moves, so an agent may be selected twice running."""
+    """A PettingZoo environment, in which an agent may be selected twice running."""
 
     def __init__(
         self,

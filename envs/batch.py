@@ -6,10 +6,9 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core import header, kernels, observer
+from osotrio.envs.core import Rules, header, kernels, observer
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.header import MOVER, OVER, POINTS
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.core.referee import FirstPlayer, FirstPlayers, Illegal
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.util import (
@@ -47,7 +46,7 @@ class BatchStep(NamedTuple):
 
 
 class BatchEnv:
-    """With `copy=False`, each call overwrites the arrays that the last one returned."""
+    """Many games at once. With `copy=False`, each call overwrites the last one's arrays."""
 
     def __init__(
         self,
@@ -98,15 +97,7 @@ class BatchEnv:
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
         step, starters = self._step, self._first_players.upcoming
         memory = (self.states, self.final_states, starters, self._paid)
-        arguments = (
-            game.rules,
-            game.rivals,
-            self._forfeits_illegal,
-            actions,
-            active,
-            *memory,
-            *step,
-        )
+        arguments = game.rules, game.rivals, self._forfeits_illegal, actions, active, *memory, step
         if type(game.rules) not in _STEPPERS:
             _STEPPERS[type(game.rules)] = specialize(_step_rows, *arguments)
         if not _STEPPERS[type(game.rules)](*arguments):
@@ -140,7 +131,7 @@ class BatchEnv:
 
 
 def checked_size(name: str, count: Any, game: Game, derived_planes: bool) -> int:
-    """Each game takes two states, two copies of what a step returns, and a few numbers."""
+    """A number of games that fits in memory, at two states and two steps' arrays each."""
     derived = 2 * math.prod(game.encoding_shape) if derived_planes else 0
     returned = math.prod(game.observation_shape) + derived + game.num_actions
     per_game = 2 * 4 * game.state_size + 2 * returned + 112
@@ -208,13 +199,10 @@ def _step_rows(
     finals: Array,
     starters: Array,
     paid: Array,
-    observations: Array,
-    masks: Array,
-    movers: Array,
-    rewards: Array,
-    done: Array,
+    step: BatchStep,
 ) -> bool:
-    """False, with nothing changed, if an action is refused. The rest is one pass over memory."""
+    """Step every row in one pass, or return False, with nothing changed, if one is refused."""
+    observations, masks, movers, rewards, done = step
     for row in range(len(states)):
         if active[row] and _is_refused(rules, states[row], actions[row], masks.shape[1], forfeits):
             return False

@@ -1,14 +1,47 @@
-"""Write the opening books and the grading positions that ship in agents/exact/data."""
+"""Write the opening books and the grading positions that ship in agents/search/exact/data."""
 
-from osotrio.agents.search.exact.book import write_book
-from osotrio.agents.search.exact.positions import write_positions
+from collections.abc import Iterable, Iterator
+
+from osotrio.agents.search.exact.data_files import SIGNS, data_path, position_keys
+from osotrio.agents.search.exact.positions import GRADING_SEED, make_positions
 from osotrio.agents.search.exact.prover import Prover
 from osotrio.agents.search.exact.solver import Solver
-from osotrio.envs import make_game
+from osotrio.envs import Game, State, make_game
+from osotrio.envs.core.game import after
 
 TWO_COLORS = "otrio:colors_per_player=2"
 BOOKS = (TWO_COLORS, f"{TWO_COLORS},ban_center=true")
 POSITIONS = ("otrio", TWO_COLORS, "oso", "oso:diagonals=true")
+POSITIONS_EACH = 600
+
+
+def format_line(state: State, values: Iterable[int]) -> str:
+    signs = "".join(SIGNS[value + 1] for value in values)
+    return " ".join([signs, *map(state.game.format_move, state.moves or [])]) + "\n"
+
+
+def write_positions(game: Game) -> None:
+    positions = make_positions(game, POSITIONS_EACH, GRADING_SEED)
+    lines = [format_line(state, values.values()) for state, values in positions]
+    data_path("positions", game).write_text("".join(lines))
+
+
+def write_book(game: Game) -> None:
+    solver = Solver(Prover(game, table_bytes=2**31), by_margin=False)
+    lines = [format_line(state, [solver.value(state)]) for state in openings(game)]
+    data_path("book", game).write_text("".join(lines))
+
+
+def openings(game: Game) -> Iterator[State]:
+    """One of each set of mirror images, up to the first that are quick to solve."""
+    level = [game.new_state()]
+    yield from level
+    for _ in range(game.quick_from):
+        children = [after(state, action) for state in level for action in state.legal_actions()]
+        firsts = dict(zip(position_keys(children)[::-1], children[::-1], strict=True))
+        level = sorted(firsts.values(), key=lambda state: state.moves or [])
+        yield from level
+
 
 if __name__ == "__main__":
     for spec in POSITIONS:
@@ -16,4 +49,4 @@ if __name__ == "__main__":
         write_positions(make_game(spec))
     for spec in BOOKS:
         print(f"book for {spec}", flush=True)
-        write_book(Solver(Prover(make_game(spec), table_bytes=2**31), by_margin=False))
+        write_book(make_game(spec))

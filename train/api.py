@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group
 
@@ -54,7 +54,14 @@ class Run(Tabular):
     """The agent's, then random's and greedy's, for a game with shipped positions."""
 
     def as_table(self) -> Group:
-        return Report(list(self.evaluation.values()), self.grades).as_table()
+        return self._report.as_table()
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._report.to_dict()
+
+    @property
+    def _report(self) -> Report:
+        return Report(list(self.evaluation.values()), self.grades)
 
 
 def fit(

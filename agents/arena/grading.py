@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from osotrio.agents.arena.loop import Arena
-from osotrio.agents.arena.statistics import Estimate, as_plain_dict, proportion
+from osotrio.agents.arena.statistics import Estimate, proportion
 from osotrio.agents.arena.tables import Tabular, percent, plain_table
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
@@ -47,10 +47,6 @@ class Grade(Tabular):
     phases: tuple[Phase, ...]
     """Early, middle and late, with about a third of the positions each."""
     total: Phase
-
-    def to_dict(self) -> dict[str, Any]:
-        phases = [as_plain_dict(phase) for phase in self.phases]
-        return {**vars(self), "phases": phases, "total": as_plain_dict(self.total)}
 
     def as_table(self) -> Group:
         return Group(*grade_section([self]), LEGEND)

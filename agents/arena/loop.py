@@ -15,8 +15,7 @@ from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.players.agent import Agent, ArrayAgent
 from osotrio.envs import IllegalMoveError, InputError, State
 from osotrio.envs.core.referee import Referee
-from osotrio.envs.util import Array, printable
-from osotrio.envs.util.errors import describe
+from osotrio.envs.util import Array, describe, printable
 
 _LONGEST_REASON = 300
 _GRACE_SECONDS = 1
@@ -30,7 +29,7 @@ class Foul(NamedTuple):
 
 
 class _BrokenOff(BaseException):
-    """Not an `Exception`, which an agent might catch."""
+    """Ends an agent that hangs. It is no `Exception`, which the agent might catch."""
 
 
 @dataclasses.dataclass(frozen=True)

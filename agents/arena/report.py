@@ -1,8 +1,8 @@
 """One agent's evaluations and grades together, as a table and as `evaluation.json`."""
 
 import dataclasses
-import json
 from collections.abc import Sequence
+from typing import Any
 
 from rich.console import Group
 
@@ -17,13 +17,10 @@ class Report(Tabular):
     evaluations: Sequence[results.Evaluation]
     grades: Sequence[grading.Grade] = ()
 
-    def as_json(self) -> str:
-        content = {
-            "format_version": FORMAT_VERSION,
-            "results": [each.to_dict() for each in self.evaluations],
-        }
-        graded = {"grades": [grade.to_dict() for grade in self.grades]} if self.grades else {}
-        return json.dumps(content | graded, indent=2)
+    def to_dict(self) -> dict[str, Any]:
+        played = [each.to_dict() for each in self.evaluations]
+        graded = {"grades": [each.to_dict() for each in self.grades]} if self.grades else {}
+        return {"format_version": FORMAT_VERSION, "results": played, **graded}
 
     def as_table(self) -> Group:
         parts = [part for evaluation in self.evaluations for part in evaluation.section()]

@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from osotrio.agents.arena.scoring import Played
-from osotrio.agents.arena.statistics import Estimate, as_plain_dict, mean, proportion
-from osotrio.agents.arena.tables import Tabular, percent, plain_table
+from osotrio.agents.arena.statistics import Estimate, mean, proportion
+from osotrio.agents.arena.tables import Tabular, as_plain, percent, plain_table
 from osotrio.envs.util import printable
 
 _COLUMNS = {"seat": 4, "games": 9, "win %": 14, "draw %": 14, "loss %": 14, "return": 19}
@@ -56,7 +56,7 @@ class Tally:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return as_plain_dict(self)
+        return dict(as_plain(self))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Evaluation(Tabular):
     total: Tally
 
     def to_dict(self) -> dict[str, Any]:
-        seats = [{"seat": seat, **tally.to_dict()} for seat, tally in enumerate(self.seats)]
-        return {**vars(self), "seats": seats, "total": self.total.to_dict()}
+        seats = [{"seat": seat, **as_plain(tally)} for seat, tally in enumerate(self.seats)]
+        return super().to_dict() | {"seats": seats}
 
     def as_table(self) -> Group:
         return Group(*self.section(), LEGEND)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,6 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-
-
-def as_plain_dict(record: Any) -> dict[str, Any]:
-    """A dataclass's fields for JSON, with each estimate as a table."""
-    return {
-        name: value._asdict() if isinstance(value, Estimate) else value
-        for name, value in vars(record).items()
-    }
 
 
 def proportion(successes: int, trials: int) -> Estimate:

@@ -1,9 +1,12 @@
-"""Results as lines and tables, shown as text or as HTML."""
+"""Results as tables in text or HTML, and as JSON and CSV."""
 
+import dataclasses
 import html
 import io
+import json
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from rich.console import Console, Group
 from rich.table import Table
@@ -32,6 +35,12 @@ class Tabular:
     def as_table(self) -> Group:
         raise NotImplementedError
 
+    def to_dict(self) -> dict[str, Any]:
+        return dict(as_plain(self))
+
+    def as_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
     def __str__(self) -> str:
         page = io.StringIO()
         Console(file=page, width=WIDTH, color_system=None, force_jupyter=False).print(
@@ -44,6 +53,15 @@ class Tabular:
     def _repr_html_(self) -> str:
         parts = "".join(map(_html_part, self.as_table().renderables))
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'  # A $ is no formula.
+
+
+def as_plain(value: Any) -> Any:
+    """Results as the dicts and lists of JSON."""
+    if isinstance(value, Estimate):
+        return value._asdict()
+    if dataclasses.is_dataclass(value):
+        return {name: as_plain(each) for name, each in vars(value).items()}
+    return list(map(as_plain, value)) if isinstance(value, tuple | list) else value
 
 
 def _html_part(part: object) -> str:

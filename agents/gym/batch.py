@@ -12,9 +12,8 @@ from osotrio.agents.gym.opponents import Opponents, SampledOpponents
 from osotrio.agents.players.factory import Player
 from osotrio.envs import Game, State
 from osotrio.envs.batch import check_actions, checked_size, play_or_forfeit
-from osotrio.envs.core import kernels, observer
+from osotrio.envs.core import Rules, kernels, observer
 from osotrio.envs.core.header import FORFEITED, MOVER, OVER, PLACED, POINTS, WINNERS, forfeit
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, checked_seat_rule
 from osotrio.envs.core.registry import game_for_env
 from osotrio.envs.util import Array, Range, Seed, checked, entry_point, streams

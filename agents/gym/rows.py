@@ -1,18 +1,21 @@
-"""The rows of a vector environment as single environments, for `get_attr` and its like."""
+"""What the vector environments share, and their rows as single environments for `get_attr`."""
 
 import functools
 import inspect
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.utils import seeding
 
-from osotrio.agents.gym.batch import SingleAgentBatch
+from osotrio.agents.gym.batch import Observation, SingleAgentBatch
 from osotrio.agents.gym.single import SingleAgentEnv
-from osotrio.envs import InputError
-from osotrio.envs.util import quote
+from osotrio.agents.players.factory import Player
+from osotrio.envs.core.observer import observation_space
+from osotrio.envs.render.modes import checked_mode
+from osotrio.envs.util import Array, InputError, quote
 
 _FIXED = {"game_state", *inspect.signature(SingleAgentBatch).parameters} - {"count", "options"}
 
@@ -20,10 +23,9 @@ _FIXED = {"game_state", *inspect.signature(SingleAgentBatch).parameters} - {"cou
 class Rows:
     """Single environments, made on demand. What one lacks, the vector environment answers."""
 
-    def __init__(self, owner: Any, batch: SingleAgentBatch, **attributes: Any) -> None:
-        self._owner = owner
-        self._batch = batch
-        self._attributes = attributes
+    def __init__(self, owner: Any, **attributes: Any) -> None:
+        self._owner, self._attributes = owner, attributes
+        self._batch: SingleAgentBatch = owner.batch
         self._envs: dict[int, SingleAgentEnv] = {}
         self._seeds: dict[int, int] = {}
         self._names_set: set[str] = set()
@@ -86,3 +88,41 @@ class Rows:
         env = self[row]
         is_own = hasattr(SingleAgentEnv, name) or name in vars(env)
         return env if is_own or not hasattr(self._owner, name) else self._owner
+
+
+class VectorView:
+    metadata: dict[str, Any]
+    render: Callable[..., Any]
+
+    def _set_up(self, batch: SingleAgentBatch, render_mode: Any) -> dict[str, Any]:
+        """Take on the games. Returns one row's spaces."""
+        self.batch, self.game = batch, batch.game
+        self.render_mode: Any = checked_mode(render_mode)
+        each = {
+            "observation_space": self._observation_space(),
+            "action_space": spaces.Discrete(batch.game.num_actions),
+        }
+        self._rows = Rows(self, render_mode=self.render_mode, metadata=self.metadata, **each)
+        return each
+
+    def set_opponent(self, opponent: Player) -> None:
+        """Replace the opponents, from each row's next episode on."""
+        self.batch.opponents.replace(opponent)
+
+    def action_masks(self) -> Array:
+        return self.batch.masks()
+
+    def _observation_space(self) -> spaces.Space[Any]:
+        return observation_space(self.game, self.batch.derived_planes)
+
+    def _observe(self) -> Any:
+        observation = self.batch.observe()
+        if self.render_mode == "human":
+            self.render()
+        self.batch.referee.start_clock()
+        return observation
+
+    def _last_observations(self, ended: Array) -> Iterator[tuple[int, Observation]]:
+        last = self.batch.observe(ended)
+        for index, row in enumerate(np.flatnonzero(ended).tolist()):
+            yield row, {key: rows[index] for key, rows in last.items()}

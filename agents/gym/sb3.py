@@ -4,25 +4,18 @@ import time
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import (
-    VecEnvIndices,
-    VecEnvStepReturn,
-    tile_images,
-)
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, tile_images
 
 from osotrio.agents.gym.batch import INFO_KEYS, SingleAgentBatch
-from osotrio.agents.gym.rows import Rows
-from osotrio.agents.players.factory import Player
+from osotrio.agents.gym.rows import VectorView
 from osotrio.envs import Game
 from osotrio.envs.batch import as_column
-from osotrio.envs.core.observer import observation_space
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.util import Array
 
 
-class Sb3VecEnv(VecEnv):
+class Sb3VecEnv(VectorView, VecEnv):
     """A `VecEnv` with the arguments and spaces of the Gymnasium ids.
 
     One step is the learner's move and everything up to its next one. Every reward paid in between
@@ -39,29 +32,11 @@ class Sb3VecEnv(VecEnv):
         render_mode: RenderMode | None = None,
         **settings: Any,
     ) -> None:
-        self.render_mode = checked_mode(render_mode)
-        self.batch = batch = SingleAgentBatch(game, num_envs, **settings)
-        self.game = batch.game
-        actions = spaces.Discrete(self.game.num_actions)
-        observations, metadata = self._observation_space(), dict(self.metadata)
-        self._rows = Rows(
-            self,
-            batch,
-            render_mode=self.render_mode,
-            metadata=metadata,
-            observation_space=observations,
-            action_space=actions,
-        )
-        super().__init__(len(batch.rows), observations, actions)
+        self.metadata = metadata = dict(self.metadata)
+        row_spaces = self._set_up(SingleAgentBatch(game, num_envs, **settings), render_mode)
+        super().__init__(len(self.batch.rows), **row_spaces)
         self.metadata = metadata
         self._began = time.monotonic()
-
-    def set_opponent(self, opponent: Player) -> None:
-        """Replace the opponents, from each row's next episode on."""
-        self.batch.opponents.replace(opponent)
-
-    def action_masks(self) -> Array:
-        return self.batch.masks()
 
     def against_random(self, derived_planes: bool) -> "Sb3VecEnv":
         """New games of the same kind, on which a model's wrappers can be tried out."""
@@ -79,7 +54,7 @@ class Sb3VecEnv(VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = as_column("actions", actions, self.num_envs, np.int64)
 
-    def step_wait(self) -> VecEnvStepReturn:
+    def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
         rewards = self._play(self._actions).astype(np.float32)
         done = self.batch.over | self.batch.truncated
         infos, ended = self._infos(done), np.flatnonzero(done)
@@ -104,16 +79,6 @@ class Sb3VecEnv(VecEnv):
 
     # What self-play training changes.
 
-    def _observation_space(self) -> spaces.Space[Any]:
-        return observation_space(self.game, self.batch.derived_planes)
-
-    def _observe(self) -> Any:
-        observation = self.batch.observe()
-        if self.render_mode == "human":
-            self.render()
-        self.batch.referee.start_clock()
-        return observation
-
     def _reset_rows(self, rows: Array) -> None:
         self.batch.reset_rows(rows)
 
@@ -126,9 +91,9 @@ class Sb3VecEnv(VecEnv):
         infos = self._plain_infos(batch.rows)
         for info, is_cut in zip(infos, (done & ~batch.over).tolist(), strict=True):
             info["TimeLimit.truncated"] = is_cut
-        last, seconds = batch.observe(done), round(time.monotonic() - self._began, 6)
-        for index, row in enumerate(np.flatnonzero(done).tolist()):
-            infos[row]["terminal_observation"] = {key: rows[index] for key, rows in last.items()}
+        seconds = round(time.monotonic() - self._began, 6)
+        for row, observation in self._last_observations(done):
+            infos[row]["terminal_observation"] = observation
             payoff = round(batch.returns.item(row), 6)
             infos[row]["episode"] = {"r": payoff, "l": batch.lengths.item(row), "t": seconds}
         return infos

@@ -5,23 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from osotrio.agents.gym.batch import INFO_KEYS, Observation, SingleAgentBatch
-from osotrio.agents.gym.rows import Rows
-from osotrio.agents.players.factory import Player
-from osotrio.envs import InputError
+from osotrio.agents.gym.rows import VectorView
 from osotrio.envs.batch import as_column
-from osotrio.envs.core.observer import observation_space
-from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
-from osotrio.envs.util import Array, Seed, checked, quote
+from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, render
+from osotrio.envs.util import Array, InputError, Seed, checked, quote
 
 Infos = dict[str, Any]
 
 
-class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
+class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
     """A vector environment whose row `i` plays the games of a single one seeded `seed + i`."""
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -42,28 +38,11 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
             )
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.render_mode = checked_mode(render_mode)
-        self._batch = batch = SingleAgentBatch(game, num_envs, **settings)
-        self.num_envs = len(batch.rows)
-        self.single_observation_space = observation_space(batch.game, batch.derived_planes)
-        self.single_action_space = spaces.Discrete(batch.game.num_actions)
+        row_spaces = self._set_up(SingleAgentBatch(game, num_envs, **settings), render_mode)
+        self.num_envs = len(self.batch.rows)
+        self.single_observation_space, self.single_action_space = row_spaces.values()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._rows = Rows(
-            self,
-            batch,
-            render_mode=self.render_mode,
-            metadata=self.metadata,
-            observation_space=self.single_observation_space,
-            action_space=self.single_action_space,
-        )
-
-    def set_opponent(self, opponent: Player) -> None:
-        """Replace the opponents, from each row's next episode on."""
-        self._batch.opponents.replace(opponent)
-
-    def action_masks(self) -> Array:
-        return self._batch.masks()
 
     def call(self, name: str, *arguments: Any, **settings: Any) -> tuple[Any, ...]:
         """One result a row, so that code written for `SyncVectorEnv` works here too."""
@@ -87,17 +66,17 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
     ) -> tuple[Observation, Infos]:
         seeds, chosen = self._seeds(seed), np.ones(self.num_envs, np.bool_)
         if options and "reset_mask" in options:
-            self._batch.require_begun()
+            self.batch.require_begun()
             chosen = as_column("reset_mask", options["reset_mask"], self.num_envs, np.bool_)
         rows = np.flatnonzero(chosen)
         for row in rows.tolist() if seed is not None else ():
             self._rows.seed(row, seeds[row])
         super().reset(seed=seeds[0])
-        self._batch.reset_rows(rows)
+        self.batch.reset_rows(rows)
         return self._observe(), self._infos(chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
-        batch, everyone = self._batch, np.ones(self.num_envs, np.bool_)
+        batch, everyone = self.batch, np.ones(self.num_envs, np.bool_)
         actions = as_column("actions", actions, self.num_envs, np.int64)
         playing, waiting = np.flatnonzero(~batch.has_ended), np.flatnonzero(batch.has_ended)
         if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -115,7 +94,7 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
         return self._observe(), rewards, over, truncated, finals | self._infos(everyone)
 
     def render(self) -> tuple[Any, ...]:
-        states = map(self._batch.state, range(self.num_envs))
+        states = map(self.batch.state, range(self.num_envs))
         return tuple(render(state, self.render_mode) for state in states)
 
     def _seeds(self, seed: Any) -> list[int | None]:
@@ -127,25 +106,18 @@ class NativeVectorEnv(VectorEnv[Observation, Any, Array]):
             raise InputError(f"give one seed, or a list of {self.num_envs}, not {quote(seed)}")
         return [checked("seed", each, Seed | None) for each in seed]
 
-    def _observe(self) -> Observation:
-        observation = self._batch.observe()
-        if self.render_mode == "human":
-            self.render()
-        self._batch.referee.start_clock()
-        return observation
-
     def _infos(self, present: Array) -> Infos:
         infos: Infos = {}
-        for key, values in zip(INFO_KEYS, self._batch.infos().T, strict=True):
+        for key, values in zip(INFO_KEYS, self.batch.infos().T, strict=True):
             infos[key], infos[f"_{key}"] = values * present, present.copy()
         return infos
 
     def _finals(self, ended: Array) -> Infos:
         if not ended.any():
             return {}
-        last, observations = self._batch.observe(ended), np.full(self.num_envs, None)
-        for index, row in enumerate(np.flatnonzero(ended)):
-            observations[row] = {key: rows[index] for key, rows in last.items()}
+        observations = np.full(self.num_envs, None)
+        for row, observation in self._last_observations(ended):
+            observations[row] = observation
         return {
             "final_obs": observations,
             "_final_obs": ended.copy(),

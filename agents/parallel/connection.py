@@ -14,8 +14,7 @@ from unittest import mock
 
 import ray
 
-from osotrio.envs import InputError
-from osotrio.envs.util import quote
+from osotrio.envs.util import InputError, quote
 
 LOCAL = "local"
 
@@ -36,7 +35,7 @@ except Exception as error:
 
 @contextlib.contextmanager
 def connected(address: str, cpus: int) -> Iterator[None]:
-    """`cpus` are for a local Ray. A connection that the caller made is used, and left open."""
+    """Start a Ray with `cpus`, or join one. The caller's own connection is used, and left open."""
     address = address.strip()
     address = address.lower() if address.lower() in (LOCAL, _AUTO) else address
     if ray.is_initialized():
@@ -76,7 +75,7 @@ def on_loopback() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _own_signals() -> Iterator[None]:
-    """Ray takes SIGTERM for itself, and would exit without our checkpoint."""
+    """Take SIGTERM back from Ray, which would exit without our checkpoint."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
@@ -105,7 +104,7 @@ def _knock(address: str) -> str:
 
 
 def _try_joining(address: str) -> None:
-    """In a process of its own, since `ray.init` can wait for minutes and cannot be broken off."""
+    """Join in a trial process, since `ray.init` can wait for minutes and cannot be broken off."""
     try:
         command = [sys.executable, "-P", "-c", _TRIAL, address]
         trial = subprocess.run(command, capture_output=True, text=True, timeout=_JOIN_SECONDS)

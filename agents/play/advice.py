@@ -14,7 +14,7 @@ from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.agents.search.greedy import ranked_moves
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.render.shapes import INK, Geometry, Label, Shape
-from osotrio.envs.util.errors import SolveLimitError
+from osotrio.envs.util import SolveLimitError
 
 _SOLVER_SECONDS = 3.0
 _LEAST_PROBABILITY = 0.02
@@ -56,7 +56,7 @@ class Advice(NamedTuple):
 
 class Adviser:
     def __init__(self, game: Game, analyst: Player = None, seated: Sequence[Any] = ()) -> None:
-        """The analyst is by default a trained agent at the table, or else the pretrained one."""
+        """The analyst is by default a seated trained agent, or else the pretrained one."""
         self._game = game
         self._chosen = next((agent for agent in seated if hasattr(agent, "analyze")), None)
         if analyst is not None:
@@ -100,11 +100,8 @@ class Adviser:
         if state.is_over:
             return Advice()
         try:
-            solver, moves = (
-                BookSolver(self._game, seconds=_SOLVER_SECONDS),
-                ranked_moves(state, None),
-            )
-            verdicts = {move: solver.action_value(state, move) for move in moves}
+            solver = BookSolver(self._game, seconds=_SOLVER_SECONDS)
+            verdicts = {move: solver.action_value(state, move) for move in ranked_moves(state)}
         except SolveLimitError:
             return Advice(["It is too early in the game for the solver."])
         lines = [f"Perfect play gives the mover a {RESULTS[max(verdicts.values())]}."]

@@ -12,8 +12,7 @@ from osotrio.agents.search.exact.book import BookSolver
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import InputError, State
 from osotrio.envs.core.game import after
-from osotrio.envs.util import Range, Seconds, checked, printable, quote
-from osotrio.envs.util.errors import SolveLimitError
+from osotrio.envs.util import Range, Seconds, SolveLimitError, checked, printable, quote
 
 BLUNDER, SLIP = "??", "?"
 DEFAULT_SECONDS = 5.0

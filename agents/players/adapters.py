@@ -9,8 +9,7 @@ from typing import Any
 
 from osotrio.agents.players.agent import Agent, BuiltInAgent, check_game, checked_states
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.util import Array, quote
-from osotrio.envs.util.errors import describe
+from osotrio.envs.util import Array, describe, quote
 
 Policy = Callable[[Array, Array], Any]
 

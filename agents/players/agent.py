@@ -40,7 +40,7 @@ class BuiltInAgent(Agent):
     """One of ours. Compiled code trusts its input, so `choose` checks it, and the game is fixed."""
 
     def warm_up(self) -> None:
-        """Compile or load what a move needs, so that no clock pays for it."""
+        """Compile or load what a move needs, so that no clock pays for it: at least the rules."""
         self.game.new_state()
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -12,8 +12,7 @@ from osotrio.agents.search.greedy import Greedy, Random, greedy_moves, move_rank
 from osotrio.agents.search.minimax import Minimax
 from osotrio.agents.search.uct import Uct
 from osotrio.envs import Game, State
-from osotrio.envs.util import Array
-from osotrio.envs.util.locks import Lock
+from osotrio.envs.util import Array, Lock
 from osotrio.envs.util.options import build_options, format_spec
 
 ALGORITHMS: dict[str, type[Algorithm]] = {

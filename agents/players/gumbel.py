@@ -16,8 +16,7 @@ from osotrio.agents.search.gumbel.tree import node_bytes
 from osotrio.envs import State
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import MOVER
-from osotrio.envs.util import Array
-from osotrio.envs.util.locks import Lock
+from osotrio.envs.util import Array, Lock
 
 _TIMED_TREE_BYTES = 2**30
 _TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
@@ -101,7 +100,7 @@ class GumbelAgent(ArrayAgent):
             [child.is_over for child in children], -1, values[:, state.current_player]
         )
         actions = actions[np.argsort(-outlooks - _TRUST_IN_POLICY * np.log(policy[actions]))]
-        visits, table = self._search.solver_visits_left(0), self._search.table
+        visits, table = int(self._search.forest.trees["solver_visits"][0]), self._search.table
         if visits <= 0:
             return int(actions[0])
         return int(actions[trap_rates(self.game, array, actions, value, table, visits).argmax()])

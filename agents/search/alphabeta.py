@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from osotrio.envs import Game, State
-from osotrio.envs.core import header, kernels
+from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, PLACED, WINNERS
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.util import Array, entry_point, kernel
 
 # A finished game outweighs any estimate. Then a quicker win counts, and last the margin.

@@ -4,8 +4,7 @@ import numpy as np
 
 from osotrio.agents.search.algorithm import Algorithm
 from osotrio.envs import Game, State
-from osotrio.envs.core import kernels
-from osotrio.envs.core.kernels import Rules
+from osotrio.envs.core import Rules, kernels
 from osotrio.envs.util import Array, entry_point, kernel
 
 _LOWEST_RANK = np.int32(-(2**31))
@@ -51,7 +50,7 @@ def _choose_rows(game: Game, states: Array, samples: Array, greedily: bool) -> A
     return actions
 
 
-def ranked_moves(state: State, rng: np.random.Generator | None) -> list[int]:
+def ranked_moves(state: State, rng: np.random.Generator | None = None) -> list[int]:
     """The legal actions, greedy's favourites first. `rng` shuffles those of one rank."""
     ranks = move_ranks(state.game, state.array[None])[0]
     actions = state.action_mask().nonzero()[0]

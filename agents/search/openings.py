@@ -4,9 +4,8 @@ import numpy as np
 
 from osotrio.agents.search.greedy import greedy_action, random_move
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.core import kernels
+from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import OVER, copy_state
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.util import Array, entry_point
 
 _OPENING_ATTEMPTS = 200

@@ -10,9 +10,8 @@ import numpy as np
 from osotrio.agents.search.algorithm import Algorithm
 from osotrio.agents.search.greedy import greedy_action, random_action
 from osotrio.envs import Game, State
-from osotrio.envs.core import header, kernels
+from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MAX_SEATS, MOVER, OVER
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.util import Array, Range, Seconds, entry_point, kernel
 from osotrio.envs.util.streams import sample
 
@@ -62,7 +61,7 @@ class Uct(Algorithm):
     def __init__(self, game: Game, options: UctOptions) -> None:
         super().__init__(game, options)
         # Between two sides, narrow trees win at equal time. Playouts need greedy's help to take
-        # up chains, and to block for one another at a table of three or four.
+        # up chains, and to block for one another among three or four.
         has_two_sides = len(set(game.sides)) == 2
         playouts = options.playouts or (
             "random" if has_two_sides and not game.has_chains else "greedy"
@@ -173,9 +172,8 @@ def _expand(rules: Rules, tree: _Tree, index: int) -> bool:
             child.action, child.parent = action, index
             child.children = child.visits = child.is_proven = 0
             # Until its first visit, a child's value only says how soon to try it.
-            child.value[tree.state[MOVER]] = tree.ranks[action] + 0.5 * sample(
-                tree.counters, _STREAM
-            )
+            tie_break = 0.5 * sample(tree.counters, _STREAM)
+            child.value[tree.state[MOVER]] = tree.ranks[action] + tie_break
             count += 1
     node = nodes[index]
     node.first_child, node.children, node.mover = first, count, tree.state[MOVER]

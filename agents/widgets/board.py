@@ -16,8 +16,7 @@ from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.controls import Controls
 from osotrio.envs.core.coordinates import format_cell
 from osotrio.envs.render.svg import elements
-from osotrio.envs.util import checked, printable
-from osotrio.envs.util.errors import describe
+from osotrio.envs.util import checked, describe, printable
 
 _MOVES_LISTED = 6
 

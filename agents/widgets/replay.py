@@ -12,7 +12,7 @@ from osotrio.envs import State
 
 
 class Replay(PositionWidget):
-    """`source` is a state, one or more records, their file or a tournament's folder."""
+    """A slider over a game from a state, records, their file or a tournament's folder."""
 
     _esm = script("replay.js")
     move = traitlets.Int(0).tag(sync=True)

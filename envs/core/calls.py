@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.envs.core import kernels
+from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER, POINTS
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.util import Array, entry_point
 from osotrio.envs.util.compiled import specialize
 
@@ -17,7 +16,7 @@ SCORED_OR_ENDED = -2
 
 
 class Calls(NamedTuple):
-    """For one game's rules. They check no types, which would cost more than the work."""
+    """One game's entry points. They check no types, which would cost more than the work."""
 
     start: Callable[[Rules, Array, int], None]
     fill_mask: Callable[[Rules, Array, Array], None]

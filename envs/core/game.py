@@ -24,7 +24,11 @@ class Game(Variant):
     """A variant that makes and renders positions. Each game subclasses it."""
 
     def new_state(self, first_player: int = 0) -> State:
-        return State.start(self, self.check_seat("first_player", first_player))
+        state = object.__new__(State)  # Quicker, and this array needs no check.
+        state.game, state.array, state.moves = self, np.empty(self.state_size, _INT32), []
+        state.first_player = self.check_seat("first_player", first_player)
+        self.calls.start(self.rules, state.array, state.first_player)
+        return state
 
     def parse_position(
         self, moves: str = "", board: str | None = None, first_player: int = 0
@@ -63,14 +67,6 @@ class State:
         self.first_player = first_player
         self.moves = moves
         """The actions since the start, or None for a position that came from elsewhere."""
-
-    @classmethod
-    def start(cls, game: Game, first_player: int) -> State:
-        state = object.__new__(cls)
-        state.game, state.first_player, state.moves = game, first_player, []
-        state.array = np.empty(game.state_size, _INT32)
-        game.calls.start(game.rules, state.array, first_player)
-        return state
 
     @property
     def current_player(self) -> int:

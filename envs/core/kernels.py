@@ -33,7 +33,7 @@ def _no_proof(rules: Rules, state: Array, margin: int, table: TranspositionTable
 
 
 class Kernels(NamedTuple):
-    """Each takes `(rules, state, ...)`. Output arrays are flat, and are written in full."""
+    """A game's kernels. Each takes `(rules, state, ...)`, and writes its flat outputs in full."""
 
     start: Callable[[Rules, Array, int], None]
     """Set up a new game in which this seat moves first."""

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from osotrio.envs.core import kernels
+from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.core.variant import Variant
 from osotrio.envs.util import Array, entry_point
 

@@ -17,7 +17,7 @@ def register_game(game_class: type[Game]) -> None:
 
 
 def make_game(spec: str, /, **options: Any) -> Game:
-    """`make_game("oso", rows=4)`, or the same as one spec: `make_game("oso:rows=4")`."""
+    """A game from a spec and options: `make_game("oso", rows=4)`, or `make_game("oso:rows=4")`."""
     name, written = parse_spec(spec, "game")
     if name not in _GAMES:
         raise InputError(f"there is no game {quote(name)}; the games are {', '.join(_GAMES)}")
@@ -29,7 +29,7 @@ def make_game(spec: str, /, **options: Any) -> Game:
 
 
 def game_for_env(game: Game | str, options: dict[str, Any], env_class: type) -> Game:
-    """An environment passes on the arguments that it does not know, so errors list both kinds."""
+    """The game for an environment's leftover arguments. Errors list the arguments of both."""
     try:
         return make_game(game.spec if isinstance(game, Game) else game, **options)
     except UnknownOptionError as error:

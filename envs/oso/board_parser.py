@@ -15,7 +15,7 @@ _POINTS_LINE = re.compile(
 
 
 def fill_from_board(rules: OsoRules, state: Array, text: str) -> None:
-    """`state` is a new game's. Without words on the board, the letters tell who is to move."""
+    """Fill in a new game's array. Without words on the board, the letters tell who is to move."""
     typed = read_board(text, rules.cols, note="player|score|circle")
     _suggest_size(rules, typed)
     check_rows(typed, rules.rows, rules.cols, "".join(_SYMBOLS), "O, S, or . for an empty square")

@@ -30,9 +30,7 @@ _DANGERS = 5  # Words that need this letter and at most one more.
 _CHAIN = 7  # Points in the chain that the letter opens, for whoever moves next.
 _SAFE = 9
 _SAFE_PARITY_AFTER = 11  # For a safe letter: +1 if it leaves an even number of safe squares, or -1.
-_SAFE_SPOILED = (
-    13  # For a safe letter: other safe squares that it spoils, less those that it frees.
-)
+_SAFE_SPOILED = 13  # For a safe letter: other safe squares that it spoils, less those it frees.
 _DEAD = 15  # An empty square that can be part of no word.
 # The rest are the same on every square.
 _SAFE_PARITY = 16
@@ -52,7 +50,7 @@ def bounds(rules: OsoRules) -> list[tuple[int, int]]:
 
 @kernel
 def encode(rules: OsoRules, state: Array, seat: int, planes: Array, trail: Array) -> None:
-    """Tries letters out on `state`, and takes each one back."""
+    """Write the derived planes. It tries letters out on `state`, and takes each one back."""
     planes[:] = 0
     cells, depth = num_cells(rules), _BASIC_PLANES + num_claim_planes(rules)
     safe_squares = points_at_hand = 0

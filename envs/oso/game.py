@@ -8,16 +8,7 @@ from osotrio.envs.core.controls import Controls, controls_for
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
-from osotrio.envs.oso import (
-    board,
-    encoding,
-    notation,
-    observation,
-    picture,
-    rules,
-    solver,
-    tactics,
-)
+from osotrio.envs.oso import board, encoding, notation, observation, picture, rules, solver, tactics
 from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
 from osotrio.envs.oso.board_parser import fill_from_board
 from osotrio.envs.oso.controls import ManualClaims
@@ -114,7 +105,7 @@ class Oso(Game):
         straight = [1, 0] if motion.transpose else [0, 1]
         diagonal = [3, 2] if motion.flip_rows != motion.flip_cols else [2, 3]
         directions = (straight + diagonal)[: self.rules.directions]
-        circles = [LETTERS + direction for direction in directions] * self.rules.manual
+        circles = [LETTERS + direction for direction in directions if self.rules.manual]
         plain, derived = (
             observation.planes_with_directions_moved(self.rules, shape[-1], directions)
             for shape in (self.observation_shape, self.encoding_shape)

@@ -1,8 +1,8 @@
 """Exact search for OSO with automatic claims.
 
-The search forgets the letters. It keeps the words that can still be completed, by how many
-letters they lack, and the empty squares in them. Three facts shrink a position, and in each the
-player who is content answers a move in the removed squares with another there:
+The search forgets the letters. Its bitboards hold the words that can still be completed, by how
+many letters they lack, and the empty squares in them. Three facts shrink a position, and in each
+the player who is content answers a move in the removed squares with another there:
 
 - An empty square in no word is a pass, and two passes cancel. Only their parity is kept.
 - A word with two empty squares that are in no other word is as good as gone, with both squares:
@@ -55,16 +55,16 @@ _FIRST_FRAME = _SQUARE_KEYS + _MOST * _MOST_LANES
 _LACK_ONE, _LACK_TWO, _LACK_THREE, _EMPTY, _PASSES, _MOVES = range(6)
 _FRAME = _MOVES + LETTERS * _MOST + 1
 
-# After the frames come each cell's codes, then each word's three cells and its codes.
+# After the frames come each cell's keys, then each word's three cells and its keys.
 _GRID = _FIRST_FRAME + 2 * (_MOST + 1) * _FRAME
 _LISTED_WORD = board.WORD_LENGTH + _MOST_LANES
 
-_MOVE_BITS = 7  # A listed move is its promise, then `square * 2 + letter`.
+_MOVE_BITS = 7  # A listed move is its priority, then `square * 2 + letter`.
 _PASS = LETTERS * _MOST
 
 
 def new_solver_stack(rules: OsoRules) -> Array:
-    """The stack, followed by the grid's random codes under each symmetry."""
+    """The stack, followed by the grid's Zobrist keys under each symmetry."""
     cells, words = board.num_cells(rules), [word.cells for word in board.list_words(rules)]
     numbers = {frozenset(word): number for number, word in enumerate(words)}
     motions = [motion.cells() for motion in grid_motions(rules.rows, rules.cols)]
@@ -86,9 +86,7 @@ def prove(rules: OsoRules, state: Array, margin: int, table: TranspositionTable)
     if not _fill_root(rules, state, stack):
         return TOO_LARGE
     gain = margin - lead(state, state[MOVER])
-    at: Any = np.int64(
-        _FIRST_FRAME
-    )  # As a constant, it would get a compiled copy of the search to itself.
+    at: Any = np.int64(_FIRST_FRAME)  # A constant would get its own compiled copy of the search.
     return _null_window_search(entries, counters, stack, at, gain)
 
 
@@ -198,7 +196,7 @@ def _simplify(stack: Array, frame: Array) -> int:
 
 @inlined
 def _list_moves(stack: Array, frame: Array) -> int:
-    """Points first, then letters that give nothing away; of equals, those that settle most."""
+    """List the moves by priority: points, then safe letters, then those that settle most."""
     count, squares = 0, frame[_EMPTY]
     one, two, three = frame[_LACK_ONE], frame[_LACK_TWO], frame[_LACK_THREE]
     while squares:
@@ -235,7 +233,7 @@ def _play(stack: Array, frame: Array, move: int) -> int:
 
 @inlined
 def _hashes(stack: Array, frame: Array) -> tuple[int, int]:
-    """The pair that is least over the symmetries."""
+    """Two Zobrist hashes of the position: the pair that is least over the symmetries."""
     hashes = stack[_HASHES : _HASHES + stack[_LANES]]
     hashes[:] = 0
     _add_keys(stack, _WORD_KEYS, frame[_LACK_ONE] | frame[_LACK_TWO] | frame[_LACK_THREE])

@@ -51,7 +51,7 @@ def _rank_square(rules: OsoRules, state: Array, cell: int, ranks: Array) -> None
 
 @kernel
 def group_moves(rules: OsoRules, state: Array, groups: Array) -> None:
-    """Any letter on any square that can be part of no word is just a pass."""
+    """Group all letters on squares that can be part of no word, since each is just a pass."""
     for action in range(len(groups)):
         groups[action] = action if is_legal(rules, state, action) else -1
     first_dead = -1

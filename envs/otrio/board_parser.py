@@ -30,7 +30,7 @@ _SUPPLY_LINE = re.compile(r"colou?r \d \(.*")
 
 
 def fill_from_board(rules: OtrioRules, state: Array, text: str) -> None:
-    """`state` is a new game's. Unless a colour was skipped, the rings tell who is to move."""
+    """Fill in a new game's array. Unless a colour was skipped, the rings tell who is to move."""
     typed = read_board(text, SIDE * SIZES, "player|colou?r", heading=SIZE_LETTERS.lower() * SIDE)
     typed = typed._replace(rows=[(number, row.replace("o", "0")) for number, row in typed.rows])
     colors = "".join(map(str, range(rules.num_colors)))
@@ -83,17 +83,13 @@ def _turn(rules: OtrioRules, state: Array, typed: TypedBoard) -> int:
     if not possible:
         raise InputError("this game has no such player with such a colour to move")
     colors = state[RINGS:][: rules.num_colors]
-    starter, was_skipped = (
-        int(state[TURN]),
-        not all(playable(rings, state[FREE]) for rings in colors),
-    )
-    for first in (starter, *range(rules.cycle)):
+    for first in (int(state[TURN]), *range(rules.cycle)):
         turns = [(first + move) % rules.cycle for move in range(state[PLACED] + 1)]
         placed = collections.Counter(turn % rules.num_colors for turn in turns[:-1])
         fits = all(placed[color] == count_bits(rings) for color, rings in enumerate(colors))
         if fits and turns[-1] in possible:
             return turns[-1]
-    if not was_skipped:
+    if all(playable(rings, state[FREE]) for rings in colors):  # No colour was skipped.
         counts = ", ".join(str(count_bits(rings)) for rings in colors)
         raise InputError(
             f"taking turns cannot give the colours {counts} rings with that one to move"

@@ -6,15 +6,7 @@ from typing import Annotated
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.symmetry import Symmetry, grid_motions
-from osotrio.envs.otrio import (
-    encoding,
-    notation,
-    observation,
-    picture,
-    rules,
-    solver,
-    tactics,
-)
+from osotrio.envs.otrio import encoding, notation, observation, picture, rules, solver, tactics
 from osotrio.envs.otrio.board_parser import fill_from_board
 from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
 from osotrio.envs.otrio.text import render_text

@@ -1,4 +1,4 @@
-"""The rules of Otrio. A set of slots is 27 bits, numbered as the actions are:
+"""The rules of Otrio. A set of slots is a bitboard of 27 bits, numbered as the actions are:
 
 small        medium        large
 0 1 2       9 10 11      18 19 20

@@ -1,7 +1,7 @@
 """Exact search for Otrio with two sides.
 
-The search sees a colour as sets of the 49 winning lines: those that it can still complete, and
-those in which it has one or two rings. Positions that differ only in rings that can no longer
+The search sees a colour as bitboards of the 49 winning lines: those that it can still complete,
+and those in which it has one or two rings. Positions that differ only in rings that can no longer
 count are then the same. Colours are listed from the mover's on, so even ones are its side's.
 """
 
@@ -49,7 +49,7 @@ _MOVES = _FREE + 1
 _FRAME = _MOVES + SLOTS
 _MOST_FRAMES = MAX_COLORS * (SLOTS + 2)  # A skipped colour takes a frame too.
 
-_SLOT_BITS = 5  # A listed move is its promise, then its slot.
+_SLOT_BITS = 5  # A listed move is its priority, then its slot.
 _SKIP = SLOTS
 _SYMMETRIC_ABOVE = 19  # Free slots. Later on, mirror images are rarer than forgotten rings.
 _TABLED_ABOVE = 5
@@ -74,7 +74,7 @@ _IMAGES = np.array(
     ]
 )
 
-# What makes a slot promising, by goal and colour: each open line through it, each of those that
+# Move ordering, by goal and colour: each open line through it, each of those that
 # is begun, and a threat there. Fitted by random search, to visit few positions after openings.
 _PRIORITY_WEIGHTS = np.array(
     [

@@ -8,10 +8,7 @@ from osotrio.envs.render.shapes import Renderable
 from osotrio.envs.util import checked
 
 RenderMode = Literal["ansi", "human", "rgb_array", "svg"]
-RENDER_METADATA: dict[str, Any] = {
-    "render_modes": list(get_args(RenderMode)),
-    "render_fps": 2,
-}
+RENDER_METADATA: dict[str, Any] = {"render_modes": list(get_args(RenderMode)), "render_fps": 2}
 
 
 def checked_mode(mode: Any) -> RenderMode | None:
@@ -20,7 +17,7 @@ def checked_mode(mode: Any) -> RenderMode | None:
 
 
 def render(state: Renderable, mode: str | None, screen: Screen | None = None) -> Any:
-    """Environments of many games have no screen, so their `human` mode prints each."""
+    """Render a position. Without a screen, as among many games, `human` mode prints it."""
     if mode == "ansi":
         return str(state)
     if mode == "rgb_array":
@@ -28,7 +25,7 @@ def render(state: Renderable, mode: str | None, screen: Screen | None = None) ->
     if mode == "svg":
         return state.to_svg()
     if mode != "human":
-        warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
+        warnings.warn("render() shows nothing without a render_mode", stacklevel=3)
     elif screen is None:
         print(state, end="\n\n")
     else:

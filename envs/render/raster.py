@@ -30,7 +30,7 @@ def to_png(picture: Picture) -> bytes:
 
 
 def shortened(label: Label, width: float) -> Label:
-    """With its end cut off, if it would be wider."""
+    """The label, with its end cut off if it would be wider."""
     text, font = label.text[: int(width)], _font(label.size, label.text.isascii())
     while font.getlength(text) > width * _OVERSAMPLING:
         text = f"{text[:-4]}..."

@@ -63,7 +63,7 @@ class Screen:
         return Screen, (self._env,)
 
     def _show_in_window(self, state: Renderable) -> bool:
-        """False where there is no Tk or no display, and once the user has closed the window."""
+        """Show it, or return False if there is no Tk or display, or the window was closed."""
         try:
             import tkinter
         except ImportError:

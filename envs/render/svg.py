@@ -9,7 +9,7 @@ from osotrio.envs.util import printable
 
 
 def to_svg(picture: Picture, title: str) -> str:
-    """`title` is what a screen reader says."""
+    """An SVG document. `title` is what a screen reader says."""
     width, height, shapes = picture
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '

@@ -48,9 +48,9 @@ def read_versioned_json(path: Path, kind: str, version: int) -> dict[str, Any]:
 
 def decode(content: bytes) -> str:
     """Text with plain line ends, from UTF-8, marked UTF-16 or else Windows-1252."""
-    from bs4.dammit import EncodingDetector, UnicodeDammit  # Slow to import.
+    from bs4.dammit import UnicodeDammit  # Slow to import.
 
-    if not EncodingDetector.strip_byte_order_mark(content)[0]:
+    if content in (b"", codecs.BOM_UTF8, *_UTF_16):  # It fails on empty text.
         return ""
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")

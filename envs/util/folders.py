@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from osotrio.envs.util.errors import InputError
+from osotrio.envs.util.errors import InputError, quote
 from osotrio.envs.util.files import (
     MAX_JSON_BYTES,
     read_versioned_json,
@@ -19,19 +19,25 @@ DEFAULT_PARENT = Path("runs")
 LOCK_NAME = ".lock"
 
 
+class Entry:
+    """A folder's attribute that is the path of this name in it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, folder: "WorkFolder", owner: type) -> Path:
+        return folder.path / self._name
+
+
 class WorkFolder:
     """Holds one piece of resumable work: first its settings, and at the end its results."""
 
     kind: ClassVar[str]
-    settings_name: ClassVar[str]
+    settings: Entry
     format_version: ClassVar[int]
 
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser()
-
-    @property
-    def settings(self) -> Path:
-        return self.path / self.settings_name
 
     @classmethod
     def chosen(cls, out: Path | None, resume: Path | None) -> Path | None:
@@ -50,6 +56,12 @@ class WorkFolder:
             raise InputError(
                 f"{self.path} is neither empty nor a {self.kind}'s: choose another folder"
             )
+
+    def holds_other(self, name: str, stored: object, wanted: object) -> InputError:
+        return InputError(
+            f"{self.path} holds a {self.kind} with {name} {quote(stored)}, not {quote(wanted)}: "
+            "choose another folder"
+        )
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:

@@ -25,7 +25,7 @@ def sample(streams: Array, index: int) -> float:
 
 
 def new_stream(*seed: int) -> int:
-    """Without a seed, a different stream each time. Any start leaves room to count up."""
+    """A stream's start, random without a seed. Any start leaves room to count up."""
     return int(np.random.SeedSequence(seed or None).generate_state(1, np.uint64)[0]) >> 2
 
 

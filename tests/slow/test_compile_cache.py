@@ -55,14 +55,14 @@ def test_an_edit_to_a_kernel_in_another_package_is_noticed(run, tmp_path):
     program = """
 import numpy as np
 from osotrio.envs import State, make_game
-from osotrio.agents.search.openings import play_openings
+from osotrio.agents.search.openings import play_greedy_openings
 state = make_game("otrio").new_state()
-play_openings(state.game, state.array[None], 1, np.random.default_rng(0))
+play_greedy_openings(state.game, state.array[None], 1, np.random.default_rng(0))
 print(state.action_mask().argmin())
 """
     assert run(program) != ["0"]
     (source,) = (path for path in tmp_path.rglob("*.py") if "def greedy_action" in path.read_text())
-    source.write_text(source.read_text().replace("int(draw * ties)", "0"))
+    source.write_text(source.read_text().replace("int(sample * ties)", "0"))
     assert run(program) == ["0"]
 
 

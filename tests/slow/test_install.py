@@ -71,7 +71,7 @@ def test_the_wheel_holds_every_file_and_claims_no_common_name(source, wheel):
     expected = {f"osotrio/{path.relative_to(source).as_posix()}" for path in files}
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
-    assert packed == expected | {"osotrio/__init__.py", "train/__main__.py"}
+    assert packed == expected | {"osotrio/__init__.py", "osotrio/moved.py", "train/__main__.py"}
 
 
 def test_trains_beside_a_users_own_modules(scripts, tmp_path):

@@ -28,7 +28,7 @@ def test_with_the_solver_it_throws_nothing_away_and_without_it_leaves_it_alone()
     helped, alone = (
         make_agent("pretrained", game, simulations=16, solver=on) for on in (True, False)
     )
-    positions = [position for _, position in make_positions(game, 40, seed=1)]
+    positions = list(make_positions(game, 40, seed=1))
     assert all(values[helped.act(state)] == max(values.values()) for state, values in positions)
     assert any(values[alone.act(state)] < max(values.values()) for state, values in positions)
 

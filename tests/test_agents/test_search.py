@@ -6,7 +6,6 @@ from osotrio.agents.search.exact.positions import grading_positions, make_positi
 from osotrio.agents.search.exact.traps import trap_rates
 from osotrio.agents.search.greedy import move_ranks
 from osotrio.agents.search.gumbel.search import Search, SearchSettings
-from osotrio.agents.search.gumbel.tree import solver_table
 from osotrio.envs import State, make_game
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import PLACED
@@ -66,7 +65,7 @@ def test_an_exact_evaluator_gives_the_best_move(spec, places_left, wanted):
 
 def test_proofs_need_no_evaluator():
     game = make_game("oso:rows=4,cols=4")
-    late = [each for _, each in make_positions(game, 60, seed=1) if each.state.array[PLACED] >= 12]
+    late = [each for each in make_positions(game, 60, seed=1) if each.state.array[PLACED] >= 12]
     assert len(late) > 3
     for state, values in late:
         found = search_with(clueless, state, SearchSettings(2000, draw_value=0.0))
@@ -82,7 +81,7 @@ def test_the_solver_gives_a_policy_of_all_the_best_moves_and_no_other():
     settings = SearchSettings(
         2, solve_from=0, solver_visits=10**7, solves_every_move=True, draw_value=-0.25
     )
-    for _, (state, values) in make_positions(make_game("oso:rows=3,cols=4"), 20, seed=1):
+    for state, values in make_positions(make_game("oso:rows=3,cols=4"), 20, seed=1):
         found, best = search_with(clueless, state, settings), max(values.values())
         assert set(np.flatnonzero(found.policies[0])) == {
             move for move in values if values[move] == best
@@ -96,7 +95,12 @@ def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
     for state, values in [each for each in grading_positions(game) if len(each.values) <= 28][:20]:
         drawn = [move for move in values if values[move] == max(values.values()) == 0]
         rates = trap_rates(
-            game, state.array, np.array(drawn, np.int64), 0, solver_table(game), 10**7
+            game,
+            state.array,
+            np.array(drawn, np.int64),
+            0,
+            Search(game, SearchSettings(2), 1).table,
+            10**7,
         )
         for move, rate in zip(drawn, rates, strict=True):
             child = after(state, move)

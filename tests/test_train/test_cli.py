@@ -40,7 +40,7 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("train --minutes soon", "minutes must be a number"),
         ("train --steps", "--steps needs a value"),
         ("train --ppo.width --quiet", "--ppo.width needs a value"),
-        ("train --quiet=yes", "--quiet takes no value"),
+        ("train --quiet=yes", "does not take 'yes'"),
         ("replay --json", "give one FILE"),
         ("train --algo dqn", "algo must be ppo"),
         ("train --device tpu", "choose from auto, cpu"),

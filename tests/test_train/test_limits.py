@@ -11,11 +11,11 @@ from osotrio.agents import evaluate, make_agent
 from osotrio.agents.networks.model_file import encode_model
 from osotrio.agents.search.minimax import Minimax
 from osotrio.envs import InputError
-from osotrio.train import trainer
 from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, TrainingDiverged, fit
 from osotrio.train.ppo.learner import PpoLearner
 from osotrio.train.runs.metrics import read_rows
+from osotrio.train.trainer import loop
 from support.runs import ROLLOUT, TINY_PPO, tiny, tiny_alphazero
 
 GRID = "oso:rows=3,cols=4"
@@ -67,7 +67,7 @@ def test_a_number_of_games_that_is_asked_for_is_played(tmp_path, monkeypatch):
 def test_imitation_counts_and_is_saved_along_the_way(tmp_path, monkeypatch):
     clock, saves = Clock(monkeypatch), []
     clock.charge(AlphaZeroLearner, "_learn", 1)
-    monkeypatch.setattr(trainer, "save_checkpoint", lambda *_: saves.append(clock.now))
+    monkeypatch.setattr(loop, "save_checkpoint", lambda *_: saves.append(clock.now))
     config = tiny_alphazero(tmp_path, game=GRID, steps=None, minutes=1, checkpoint_seconds=10)
     settings = dataclasses.replace(config.alphazero, imitation_steps=1000)
     fit(dataclasses.replace(config, alphazero=settings), quiet=True)

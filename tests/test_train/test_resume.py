@@ -168,7 +168,7 @@ def test_nothing_is_overwritten(finished, monkeypatch):
     before = contents(finished)
     with pytest.raises(InputError, match="already holds a run"):
         fit(tiny(finished), quiet=True)
-    with pytest.raises(InputError, match="not an empty folder"):
+    with pytest.raises(InputError, match="neither empty nor a run's"):
         fit(tiny(finished.parent), quiet=True)
     assert contents(finished) == before
     monkeypatch.chdir(finished.parent)

@@ -13,7 +13,7 @@ from osotrio.envs.util import Array
 
 
 class Examples(NamedTuple):
-    """One row a position. A state is far smaller than its planes, so those are made when needed."""
+    """Positions with their targets. Planes are far larger than states, so they are made later."""
 
     states: Array
     policies: Array

@@ -1,7 +1,6 @@
 """Where the learner's games come from: this process, or workers that run the same self-play."""
 
 import dataclasses
-import functools
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -42,31 +41,22 @@ def new_model(game: Game, settings: ResolvedAlphaZero) -> Model:
 class LocalGames:
     def __init__(self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator) -> None:
         self._settings = settings
+        empties = settings.solver_empties
         search = SearchSettings(
             settings.simulations,
             settings.considered,
             value_scale=settings.value_scale,
             draw_value=settings.draw_value,
-            solve_from=game.max_moves - settings.solver_empties
-            if settings.solver_empties
-            else None,
+            solve_from=game.max_moves - empties if empties else None,
             solver_visits=settings.solver_visits,
             solves_every_move=True,
         )
-        opening = functools.partial(
-            play_greedy_openings,
-            game,
-            most_moves=settings.opening_moves,
-            rng=rng,
-            tries=settings.opening_draws,
-        )
-        self._games = SelfPlay(
-            Search(game, search, settings.num_games),
-            opening,
-            settings.td_lambda,
-            rng,
-            settings.greedy_share,
-        )
+
+        def opening(states: Array) -> None:
+            play_greedy_openings(game, states, settings.opening_moves, rng, settings.opening_draws)
+
+        searcher = Search(game, search, settings.num_games)
+        self._games = SelfPlay(searcher, opening, settings.td_lambda, rng, settings.greedy_share)
 
     def play(self, model: Model) -> Rollout:
         steps, before = self._settings.rollout_steps, self._games.finished

@@ -105,7 +105,6 @@ def value_targets(searched: Array, weights: Array, results: Array) -> Array:
     """
     targets = np.empty_like(searched)
     for move in reversed(range(searched.shape[1])):
-        results = targets[:, move] = results + weights[:, move, None] * (
-            searched[:, move] - results
-        )
+        results = results + weights[:, move, None] * (searched[:, move] - results)
+        targets[:, move] = results
     return targets

@@ -4,31 +4,23 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from osotrio.agents.networks.architecture import DrawValue, Layers, NetworkKind, Width
+from osotrio.agents.networks.architecture import DrawValue, NetworkKind
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import Range
 from osotrio.envs.util.machine import GIB
-from osotrio.train.util.defaults import tuned
-
-Share = Annotated[float, Range(0, 1)]
+from osotrio.train.util.settings import Count, LearningRate, NetworkSettings, Share, tuned
 
 _MAX_BYTES = 4 * GIB
 _USUAL_BYTES = GIB // 8  # On large grids the defaults shrink, so that a checkpoint stays quick.
 
 
 @dataclasses.dataclass(frozen=True)
-class AlphaZeroSettings:
+class AlphaZeroSettings(NetworkSettings):
     """Settings of AlphaZero. Each one left out takes the value tuned for the game."""
 
-    network: NetworkKind | None = None
-    """mlp suits small boards. conv and the cheaper pool share their weights between squares."""
-    width: Width | None = None
-    """Units in the first layer of an mlp, or channels a square."""
-    layers: Layers | None = None
-    """Hidden layers of an mlp, or residual blocks."""
-    num_games: Annotated[int, Range(1, 65_536)] | None = None
+    num_games: Count | None = None
     """Games played side by side, and so leaves in a batch."""
-    rollout_steps: Annotated[int, Range(1, 65_536)] | None = None
+    rollout_steps: Count | None = None
     """Moves in each of them between two updates."""
     simulations: Annotated[int, Range(2, 4096)] | None = None
     """For each move of self-play."""
@@ -56,9 +48,9 @@ class AlphaZeroSettings:
     """The latest positions, which training samples from."""
     reuse: Annotated[float, Range(0.01, 1000)] | None = None
     """How often each is sampled, on average."""
-    batch_size: Annotated[int, Range(1, 65_536)] | None = None
+    batch_size: Count | None = None
     """Positions in a gradient step."""
-    learning_rate: Annotated[float, Range(1e-9, 1)] | None = None
+    learning_rate: LearningRate | None = None
     """AdamW's, at the start. It falls linearly to zero over the run."""
     weight_decay: Share | None = None
     """AdamW's."""
@@ -94,10 +86,8 @@ class ResolvedAlphaZero:
 def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedAlphaZero:
     """Fill in whatever was left out."""
     position_bytes = 4 * game.state_size + 2 * game.num_actions + 4 * game.num_players
-    usual, affordable = (
-        ResolvedAlphaZero(**tuned(game, "alphazero")),
-        _USUAL_BYTES // position_bytes,
-    )
+    usual = ResolvedAlphaZero(**tuned(game, "alphazero"))
+    affordable = _USUAL_BYTES // position_bytes
     sizes = {
         "buffer_size": min(usual.buffer_size, affordable),
         "num_games": min(usual.num_games, max(affordable // game.max_moves, 1)),

@@ -12,11 +12,10 @@ from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.report import Report
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import shared_game
-from osotrio.envs import InputError
 from osotrio.envs.core.referee import Illegal
-from osotrio.envs.util import checked
+from osotrio.envs.util import InputError, checked
 from osotrio.train.cli.output import show
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
 from osotrio.train.util.evaluating import evaluate_against
 from osotrio.train.util.progress import COMPILING, Display
 
@@ -27,10 +26,7 @@ class EvalArguments:
 
     agent: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="AGENT")]
     """A spec such as minimax:depth=2, a run folder, a model file, or python:module.attribute."""
-    opponent: Annotated[
-        tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]],
-        tyro.conf.arg(metavar="AGENT [AGENT ...]", help_behavior_hint=""),
-    ] = ()
+    opponent: Annotated[RepeatableWords, shown_as("AGENT [AGENT ...]")] = ()
     """One or more, in the same forms. By default random, greedy and minimax."""
     game: str | None = None
     """A game spec. By default a trained agent's own."""
@@ -48,10 +44,8 @@ class EvalArguments:
     """Whether an illegal move stops the evaluation or forfeits its game."""
     grade: bool = False
     """Count its blunders in solved positions, and play only the opponents that are named."""
-    json: bool = False
-    """Print the results as JSON."""
-    quiet: bool = False
-    """Show no progress."""
+    json: Json = False
+    quiet: Quiet = False
 
 
 def run(arguments: Sequence[str]) -> None:

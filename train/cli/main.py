@@ -45,9 +45,7 @@ def _run(arguments: list[str]) -> int:
         return 0
 
     # Imported here, so that Ctrl-C during the slow imports is caught too.
-    from osotrio.envs import InputError
-    from osotrio.envs.util import printable, quote
-    from osotrio.envs.util.errors import SolveLimitError
+    from osotrio.envs.util import InputError, SolveLimitError, printable, quote
 
     try:
         if name not in _COMMANDS:

@@ -2,13 +2,10 @@
 
 from rich.console import Console
 
-from osotrio.agents.arena.report import Report
-from osotrio.agents.arena.tables import WIDTH
-from osotrio.agents.arena.tournaments.results import Tournament
-from osotrio.train.sweeps.results import Sweep
+from osotrio.agents.arena.tables import WIDTH, Tabular
 
 
-def show(results: Report | Sweep | Tournament, as_json: bool) -> None:
+def show(results: Tabular, as_json: bool) -> None:
     if as_json:
         print(results.as_json())
     else:

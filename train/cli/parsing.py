@@ -11,10 +11,14 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
-from osotrio.envs import InputError
-from osotrio.envs.util import quote
+from osotrio.envs.util import InputError, quote
 
 Arguments = TypeVar("Arguments")
+
+Json = Annotated[bool, tyro.conf.arg(help="Print the results as JSON.")]
+Quiet = Annotated[bool, tyro.conf.arg(help="Show no progress.")]
+Words = tyro.conf.Positional[tuple[str, ...]]
+RepeatableWords = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
 _NO_HINT = tyro.conf.arg(help_behavior_hint="")
@@ -39,6 +43,11 @@ def _leave_as_text(
         is_instance=lambda value: value is not None,
         str_from_instance=lambda value: [str(value)],
     )
+
+
+def shown_as(metavar: str) -> Any:
+    """An annotation that names a flag's values in the help."""
+    return tyro.conf.arg(metavar=metavar, help_behavior_hint="")
 
 
 def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Arguments:
@@ -83,12 +92,8 @@ def _without_none_in_help(cls: type[Arguments]) -> type[Arguments]:
 def _what_is_missing(cls: Any, takes_value: dict[str, bool], arguments: Sequence[str]) -> str:
     """Why tyro refused. It checks no values, so a flag or a positional has too few or too many."""
     for word, following in itertools.pairwise([*arguments, "--"]):
-        flag, equals, _ = word.partition("=")
-        wants = takes_value.get(flag.replace("_", "-"))
-        if wants is False and equals:
-            return f"{flag} takes no value"
-        if wants and not equals and following.startswith("--"):
-            return f"{flag} needs a value"
+        if takes_value.get(word.replace("_", "-")) and following.startswith("--"):
+            return f"{word} needs a value"
     first = dataclasses.fields(cls)[0]
     if first.default is dataclasses.MISSING:
         return f"give one {first.name.upper()}, before the flags"
@@ -102,4 +107,4 @@ def _flags(cls: Any, prefix: str = "--") -> Iterator[tuple[str, bool]]:
         if dataclasses.is_dataclass(field.type):
             yield from _flags(field.type, f"{flag}.")
         elif field.default is not dataclasses.MISSING:
-            yield flag, field.type is not bool
+            yield flag, not isinstance(field.default, bool)

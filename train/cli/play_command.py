@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import tyro
-
 from osotrio.agents.arena.records import check_appendable
 from osotrio.agents.play.interactive import InteractiveGame, against, game_for
 from osotrio.envs import Game, InputError
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import Words, parse, shown_as
 from osotrio.train.cli.terminal import Terminal
 from osotrio.train.util.progress import COMPILING, Display
 
@@ -21,10 +19,7 @@ from osotrio.train.util.progress import COMPILING, Display
 class PlayArguments:
     """Play against an agent, with hints and undo."""
 
-    players: Annotated[
-        tyro.conf.Positional[tuple[str, ...]],
-        tyro.conf.arg(metavar="PLAYER ...", help_behavior_hint=""),
-    ] = ()
+    players: Annotated[Words, shown_as("PLAYER ...")] = ()
     """Your opponent, or person or an agent for each seat. By default the strongest that we have."""
     game: str | None = None
     """A game spec. By default a trained agent's own, or otrio."""

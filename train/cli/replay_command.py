@@ -12,10 +12,9 @@ from rich.text import Text
 
 from osotrio.agents.play.animation import to_gif
 from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
-from osotrio.envs import InputError
-from osotrio.envs.util import printable
+from osotrio.envs.util import InputError, printable
 from osotrio.envs.util.files import save_file
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import Quiet, parse
 from osotrio.train.cli.terminal import ask, changes_marked
 from osotrio.train.util.progress import COMPILING, Display
 
@@ -38,8 +37,7 @@ class ReplayArguments:
     """For the solver, which works back from the end."""
     json: bool = False
     """Print the moves and their marks as JSON."""
-    quiet: bool = False
-    """Show no progress."""
+    quiet: Quiet = False
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -56,7 +54,7 @@ def run(arguments: Sequence[str]) -> None:
         _show(review, given.step)
     if gif:
         gif.parent.mkdir(parents=True, exist_ok=True)
-        with display.counting("drawing", "frames") as count:
+        with display.counting("rendering", "frames") as count:
             save_file(gif, to_gif(review, count))
         display.say(f"The animation is in {gif}")
 

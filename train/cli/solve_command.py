@@ -9,15 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import tyro
-
 from osotrio.agents import Solution, SolveLimitError, solve
 from osotrio.agents.search.exact.solution import DEFAULT_SECONDS
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import InputError, State, make_game
 from osotrio.envs.core.parsing import MAX_BYTES
 from osotrio.envs.util.files import decode, read_text
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
 from osotrio.train.util.progress import Display
 
 _FORMAT_VERSION = 1
@@ -29,10 +27,7 @@ class SolveArguments:
 
     game: str | None = None
     """A game spec such as otrio:colors_per_player=2 or oso:rows=4,cols=4. By default otrio."""
-    moves: Annotated[
-        tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]],
-        tyro.conf.arg(metavar="MOVE [MOVE ...]", help_behavior_hint=""),
-    ] = ()
+    moves: Annotated[RepeatableWords, shown_as("MOVE [MOVE ...]")] = ()
     """The moves so far, a file of them, or - for standard input."""
     board: str | None = None
     """A quoted board with slashes between its rows, a file with one, or -. Moves follow it."""
@@ -43,11 +38,9 @@ class SolveArguments:
     seconds: float = DEFAULT_SECONDS
     """Give up after this long."""
     memory_gb: float | None = None
-    """The most for the table of proofs. By default 2, or half of a smaller machine."""
-    json: bool = False
-    """Print the results as JSON."""
-    quiet: bool = False
-    """Show no progress."""
+    """The most for the transposition table. By default 2, or half of a smaller machine."""
+    json: Json = False
+    quiet: Quiet = False
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import tyro
-
 from osotrio.agents.parallel import WorkerCount
 from osotrio.train.api import sweep
 from osotrio.train.cli.output import show
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import parse, shown_as
 from osotrio.train.cli.train_command import TrainArguments
 from osotrio.train.util.progress import Display
 from osotrio.train.util.stopping import stopping_on_signals
@@ -20,9 +18,7 @@ from osotrio.train.util.stopping import stopping_on_signals
 class SweepArguments(TrainArguments):
     """Train several seeds, or the grid under [sweep] in a config file, and compare the results."""
 
-    seeds: Annotated[
-        tuple[int, ...], tyro.conf.arg(metavar="N [N ...]", help_behavior_hint="")
-    ] = ()
+    seeds: Annotated[tuple[int, ...], shown_as("N [N ...]")] = ()
     """How many seeds, counted from --seed, or two or more seeds themselves. By default 3 seeds."""
     out: Path | None = None
     """A folder for the sweep, or one that holds it already. By default runs/sweep-N."""

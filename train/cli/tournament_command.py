@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import dataclasses
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,9 +16,9 @@ from osotrio.agents.players.factory import PYTHON_PREFIX
 from osotrio.envs import InputError
 from osotrio.envs.util.folders import DEFAULT_PARENT, create_numbered
 from osotrio.train.cli.output import show
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import Json, Quiet, Words, parse, shown_as
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.util.errors import StoppedError, resume_hint
+from osotrio.train.util.errors import resumable, resume_hint
 from osotrio.train.util.progress import Display
 from osotrio.train.util.stopping import stopping_on_signals
 
@@ -30,15 +29,9 @@ _STORED = ("game", "games", "seed", "opening_moves", "first_player", "move_secon
 class TournamentArguments:
     """Play each agent against each other, from every seat over the same openings, and rate them."""
 
-    agents: Annotated[
-        tyro.conf.Positional[tuple[str, ...]],
-        tyro.conf.arg(metavar="AGENT ...", help_behavior_hint=""),
-    ] = ()
+    agents: Annotated[Words, shown_as("AGENT ...")] = ()
     """Specs such as minimax:depth=2, run folders, model files, or python:module.attribute."""
-    checkpoints: Annotated[
-        tyro.conf.UseAppendAction[tuple[str, ...]],
-        tyro.conf.arg(metavar="RUN", help_behavior_hint=""),
-    ] = ()
+    checkpoints: Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], shown_as("RUN")] = ()
     """Enter each model that this run kept along the way. It can be repeated."""
     game: str | None = None
     """A game spec. By default a trained agent's own."""
@@ -62,10 +55,8 @@ class TournamentArguments:
     """The folder for games and results. By default runs/tournament-N."""
     resume: Path | None = None
     """Go on with the tournament in this folder."""
-    json: bool = False
-    """Print the results as JSON."""
-    quiet: bool = False
-    """Show no progress."""
+    json: Json = False
+    quiet: Quiet = False
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -82,25 +73,14 @@ def run(arguments: Sequence[str]) -> None:
     folder = chosen or create_numbered("tournament")
     again = [spec for spec in agents.values() if _imports(spec)]
     hint = resume_hint(folder, given.ray, "tournament", again)
+    settings |= {"out": folder, "workers": given.workers, "ray": given.ray}
     try:
-        with stopping_on_signals(), display.counting("playing", "games") as count:
-            results = tournament(
-                agents,
-                out=folder,
-                workers=given.workers,
-                ray=given.ray,
-                on_progress=count,
-                **settings,
-            )
-    except KeyboardInterrupt as stop:
-        has_begun = folder.is_dir() and any(folder.glob("*.json"))
-        message = (
-            f"stopped, and any finished games are saved; {hint}" if has_begun else "interrupted"
-        )
-        raise StoppedError(message, getattr(stop, "signal", signal.SIGINT)) from None
-    except OSError as error:
-        error.add_note(f"once that is mended, {hint}")
-        raise
+        with (
+            resumable(TournamentFolder(folder), hint, "any finished games are saved"),
+            stopping_on_signals(),
+            display.counting("playing", "games") as count,
+        ):
+            results = tournament(agents, on_progress=count, **settings)
     finally:
         if not chosen:
             with contextlib.suppress(OSError):  # It is empty only after a mistake in the arguments.

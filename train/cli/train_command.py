@@ -3,10 +3,9 @@
 import dataclasses
 from collections.abc import Sequence
 
-from osotrio.agents.arena.report import Report
 from osotrio.train.api import TrainConfig, fit
 from osotrio.train.cli.output import show
-from osotrio.train.cli.parsing import parse
+from osotrio.train.cli.parsing import Json, Quiet, parse
 from osotrio.train.util.progress import Display
 
 
@@ -14,14 +13,12 @@ from osotrio.train.util.progress import Display
 class TrainArguments(TrainConfig):
     """Train an agent by self-play, evaluate it against the baselines, and write a run folder."""
 
-    json: bool = False
-    """Print the results as JSON."""
-    quiet: bool = False
-    """Show no progress."""
+    json: Json = False
+    quiet: Quiet = False
 
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(TrainArguments, "train", arguments)
     finished = fit(given, quiet=given.quiet)
-    show(Report(list(finished.evaluation.values()), finished.grades), given.json)
+    show(finished, given.json)
     Display(given.quiet).say(f"The model, results and learning_curve.png are in {finished.folder}")

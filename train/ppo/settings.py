@@ -5,35 +5,27 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from osotrio.agents.networks.architecture import Layers, NetworkKind, Width
+from osotrio.agents.networks.architecture import NetworkKind
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import Range
-from osotrio.train.util.defaults import tuned
-
-Share = Annotated[float, Range(0, 1)]
+from osotrio.train.util.settings import Count, LearningRate, NetworkSettings, Share, tuned
 
 _MAX_ROLLOUT_BYTES = 2 * 2**30
 
 
 @dataclasses.dataclass(frozen=True)
-class PpoSettings:
+class PpoSettings(NetworkSettings):
     """Settings of PPO. Each one left out takes the value tuned for the game."""
 
-    network: NetworkKind | None = None
-    """mlp suits small boards. conv and the cheaper pool share their weights between squares."""
-    width: Width | None = None
-    """Units in the first layer of an mlp, or channels a square."""
-    layers: Layers | None = None
-    """Hidden layers of an mlp, or residual blocks."""
-    num_games: Annotated[int, Range(1, 65_536)] | None = None
+    num_games: Count | None = None
     """Games played side by side."""
     rollout_steps: Annotated[int, Range(2, 65_536)] | None = None
     """The learner's moves in each of them between two updates."""
-    minibatches: Annotated[int, Range(1, 65_536)] | None = None
+    minibatches: Count | None = None
     """Gradient steps in one pass over a rollout."""
     epochs: Annotated[int, Range(1, 100)] | None = None
     """Passes over each rollout."""
-    learning_rate: Annotated[float, Range(1e-9, 1)] | None = None
+    learning_rate: LearningRate | None = None
     """Adam's, at the start. It falls linearly to zero over the run."""
     entropy: Share | None = None
     """Weight of the entropy bonus, at the start. It falls with the learning rate."""

@@ -7,8 +7,7 @@ from typing import Any
 
 import tomli_w
 
-from osotrio.envs import InputError
-from osotrio.envs.util import quote
+from osotrio.envs.util import InputError, quote
 from osotrio.envs.util.files import read_text
 from osotrio.envs.util.options import check_version, parse_decimal
 

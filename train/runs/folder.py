@@ -5,13 +5,20 @@ from pathlib import Path
 
 from osotrio.agents.networks.architecture import MODEL_NAME
 from osotrio.envs import InputError
-from osotrio.envs.util.folders import DEFAULT_PARENT, WorkFolder, create_numbered
+from osotrio.envs.util.folders import DEFAULT_PARENT, Entry, WorkFolder, create_numbered
 
 _EVENT_FILES = "events.out.tfevents.*.osotrio"
 
 
 class RunFolder(WorkFolder):
-    kind, settings_name = "run", "config.toml"
+    kind = "run"
+    settings = Entry("config.toml")
+    checkpoint = Entry("checkpoint.safetensors")
+    model = Entry(MODEL_NAME)
+    metrics = Entry("metrics.jsonl")
+    events = Entry("tensorboard")
+    evaluation = Entry("evaluation.json")
+    curve = Entry("learning_curve.png")
     _is_new = _is_numbered = False
 
     @classmethod
@@ -33,30 +40,6 @@ class RunFolder(WorkFolder):
         if folder.model.exists() and not folder.checkpoint.exists():
             raise InputError(f"{path} has a model but no checkpoint, so it cannot be resumed")
         return folder
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.path / "checkpoint.safetensors"
-
-    @property
-    def model(self) -> Path:
-        return self.path / MODEL_NAME
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def events(self) -> Path:
-        return self.path / "tensorboard"
-
-    @property
-    def evaluation(self) -> Path:
-        return self.path / "evaluation.json"
-
-    @property
-    def curve(self) -> Path:
-        return self.path / "learning_curve.png"
 
     def kept_model(self, steps: int) -> Path:
         return self.path / "checkpoints" / f"{steps}.safetensors"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from osotrio.envs.render.screen import NotebookOutput, in_notebook
 
-_SECONDS_BETWEEN_DRAWINGS = 4.0  # Drawing takes its time from the run's budget.
+_SECONDS_BETWEEN_PLOTS = 4.0  # Plotting takes its time from the run's budget.
 
 
 class LiveCurve:
@@ -14,10 +14,10 @@ class LiveCurve:
 
     def __init__(self) -> None:
         self._output = NotebookOutput()
-        self._drawn_at = -math.inf
+        self._plotted_at = -math.inf
 
     def __call__(self, done: float, rows: Sequence[dict[str, float]]) -> None:
-        is_due = done == 1 or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAWINGS
+        is_due = done == 1 or time.monotonic() - self._plotted_at > _SECONDS_BETWEEN_PLOTS
         if is_due and in_notebook():
             from IPython.display import Image
 
@@ -25,4 +25,4 @@ class LiveCurve:
 
             picture = plot_curve(rows, f"{done:.0%} of the run", dpi=80)
             self._output.show(Image(picture, alt="The learning curve"))
-            self._drawn_at = time.monotonic()
+            self._plotted_at = time.monotonic()

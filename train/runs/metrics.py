@@ -32,9 +32,8 @@ class MetricsLog:
         if earlier:
             # A start makes TensorBoard drop the points from that step on. It ignores the first.
             start = SessionLog(status=SessionLog.START)
-            events += [
-                Event(wall_time=time.time(), step=keep_until_steps + 1, session_log=start)
-            ] * 2
+            restart = Event(wall_time=time.time(), step=keep_until_steps + 1, session_log=start)
+            events += [restart, restart]
         elif self.rows:
             began = time.time() - self.rows[-1].get("seconds", 0)
             events += [_as_event(row, began + row.get("seconds", 0)) for row in self.rows]

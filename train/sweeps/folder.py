@@ -3,8 +3,7 @@
 from typing import Any, NamedTuple
 
 from osotrio.envs import InputError
-from osotrio.envs.util import quote
-from osotrio.envs.util.folders import WorkFolder
+from osotrio.envs.util.folders import Entry, WorkFolder
 from osotrio.train.sweeps.grid import Grid, checked_grid, checked_seeds, flattened
 from osotrio.train.sweeps.results import FORMAT_VERSION, Sweep
 from osotrio.train.sweeps.slices import MOVABLE
@@ -21,7 +20,8 @@ class Design(NamedTuple):
 
 
 class SweepFolder(WorkFolder):
-    kind, settings_name, format_version = "sweep", "sweep.json", FORMAT_VERSION
+    kind, format_version = "sweep", FORMAT_VERSION
+    settings = Entry("sweep.json")
 
     def read_design(self) -> Design:
         stored = self.read_settings()
@@ -43,10 +43,8 @@ class SweepFolder(WorkFolder):
         )
         for name in sorted((before.keys() | now.keys()) - set(_MAY_CHANGE)):
             if before.get(name) != now.get(name):
-                old, new = (quote(each.get(name, "the default")) for each in (before, now))
-                raise InputError(
-                    f"{self.path} holds a sweep with {name} {old}, not {new}: choose another folder"
-                )
+                old, new = (each.get(name, "the default") for each in (before, now))
+                raise self.holds_other(name, old, new)
         grid = {name: _union(values, design.grid[name]) for name, values in stored.grid.items()}
         return Design(design.settings, grid, _union(stored.seeds, design.seeds))
 

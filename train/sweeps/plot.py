@@ -1,4 +1,4 @@
-"""A sweep as a picture: learning curves above, and each run's final score below."""
+"""A sweep as a PNG: learning curves above, and each run's final score below."""
 
 import itertools
 from typing import Any
@@ -25,12 +25,11 @@ _Curve = tuple[np.ndarray, np.ndarray]
 
 
 def plot_sweep(results: Sweep) -> bytes:
-    """A PNG."""
     rows = results.rows
     labels = [row.label + (f" ({len(row.failed)} failed)" if row.failed else "") for row in rows]
     curves = [_curves(row) for row in rows]
     has_curves = any(curve is not None for each in curves for curve in each)
-    heights = [*[3.0] * has_curves, min(0.9 + 0.3 * len(rows), _MOST_INCHES)]
+    heights = [*([3.0] if has_curves else []), min(0.9 + 0.3 * len(rows), _MOST_INCHES)]
     width = 10 + 0.07 * max(map(len, labels))
     figure = Figure(figsize=(width, sum(heights) + 0.4), dpi=110, layout="constrained")
     panels = figure.subplots(len(heights), 3, squeeze=False, sharey="row", height_ratios=heights)

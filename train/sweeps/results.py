@@ -3,7 +3,6 @@
 import csv
 import dataclasses
 import io
-import json
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,8 +14,7 @@ from rich.text import Text
 from osotrio.agents.arena.report import FORMAT_VERSION as EVALUATION_VERSION
 from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
 from osotrio.agents.players.baselines import BASELINES
-from osotrio.envs import InputError
-from osotrio.envs.util import printable
+from osotrio.envs.util import InputError, printable
 from osotrio.envs.util.files import read_versioned_json
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps.grid import Trial
@@ -68,9 +66,6 @@ class Sweep(Tabular):
             for row in self.rows
         ]
         return {"format_version": FORMAT_VERSION, "rows": rows}
-
-    def as_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2)
 
     def as_csv(self) -> str:
         page = io.StringIO()

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from osotrio.train.sweeps.grid import (
 )
 from osotrio.train.sweeps.results import Sweep, summarize
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
-from osotrio.train.util.errors import StoppedError, resume_hint
+from osotrio.train.util.errors import resumable, resume_hint
 from osotrio.train.util.progress import Display
 
 _Layer = tuple[dict[str, Any], Any, Any]
@@ -53,21 +52,14 @@ def sweep(
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path or create_numbered("sweep"))
         hint = resume_hint(folder.path, ray, "sweep")
-        try:
-            with folder.claimed():
-                folder.write_settings(design._asdict())
-                size = workers or max(cores() // threads, 1)
-                failures = _train(trials, folder.path, size, cluster, display)
-                if len(failures) == len(trials):
-                    raise InputError(f"every run failed, the first because: {failures[0]}")
-                results = summarize(trials, failures, folder.path)
-                folder.finish(results)
-        except KeyboardInterrupt as stop:
-            number = getattr(stop, "signal", signal.SIGINT)
-            raise StoppedError(f"stopped, and the checkpoints are kept; {hint}", number) from None
-        except OSError as error:
-            error.add_note(f"once that is mended, {hint}")
-            raise
+        with resumable(folder, hint, "the checkpoints are kept"), folder.claimed():
+            folder.write_settings(design._asdict())
+            size = workers or max(cores() // threads, 1)
+            failures = _train(trials, folder.path, size, cluster, display)
+            if len(failures) == len(trials):
+                raise InputError(f"every run failed, the first because: {failures[0]}")
+            results = summarize(trials, failures, folder.path)
+            folder.finish(results)
     return results
 
 

@@ -5,8 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from osotrio.envs import InputError
-from osotrio.envs.util.errors import describe
+from osotrio.envs.util import InputError, describe
 from osotrio.envs.util.files import write_atomically
 from osotrio.envs.util.folders import LOCK_NAME
 from osotrio.train.runs.folder import RunFolder

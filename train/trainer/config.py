@@ -15,7 +15,7 @@ from osotrio.train.ppo import settings as ppo
 from osotrio.train.ppo.settings import PpoSettings, ResolvedPpo
 from osotrio.train.runs.config_file import read_config
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.util.defaults import tuned
+from osotrio.train.util.settings import tuned
 
 RunSeed = Annotated[int, Range(0, 2**32 - 1)]
 PLACES = ("out", "resume", "config", "ray", "workers")
@@ -72,17 +72,17 @@ class Plan:
     """A `TrainConfig` with everything decided."""
 
     game: Game
-    algo: str
-    minutes: float | None
-    steps: int | None
-    seed: int
-    device: str
-    threads: int
-    eval_games: int | None
-    curve_games: int | None
-    """None, for either, is as many as fit."""
-    checkpoint_seconds: float
     settings: ResolvedPpo | ResolvedAlphaZero
+    algo: str
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    device: str = "cpu"
+    threads: int = 1
+    eval_games: int | None = None
+    curve_games: int | None = None
+    """None, for either, is as many as fit."""
+    checkpoint_seconds: float = 30.0
     ray: str | None = None
     workers: int | None = None
 
@@ -192,18 +192,8 @@ def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
 
 def plan_for(values: dict[str, Any]) -> Plan:
     game = make_game(values.get("game", "otrio"))
-    defaults = {
-        "algo": "ppo",
-        "minutes": None if "steps" in values else tuned(game).get("minutes", _DEFAULT_MINUTES),
-        "steps": None,
-        "seed": 0,
-        "device": "cpu",
-        "threads": 1,
-        "eval_games": None,
-        "curve_games": None,
-        "checkpoint_seconds": 30.0,
-    }
-    decided: dict[str, Any] = {**defaults, **values, "game": game}
+    minutes = None if "steps" in values else tuned(game).get("minutes", _DEFAULT_MINUTES)
+    decided: dict[str, Any] = {"algo": "ppo", "minutes": minutes, **values, "game": game}
     given, algo = {name: decided.pop(name) for name in _ALGOS}, decided["algo"]
     for other in given.keys() - {algo}:
         for name in given[other]:

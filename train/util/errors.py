@@ -1,12 +1,15 @@
 """How a run ends early, and how to go on."""
 
+import contextlib
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from signal import SIGINT
 
 from osotrio.envs import InputError
+from osotrio.envs.util.folders import WorkFolder
 
 
 def resume_hint(
@@ -38,3 +41,16 @@ class TrainingDiverged(InputError):  # noqa: N818
     """The network's numbers overflowed. `folder` holds the last checkpoint from before that."""
 
     folder: Path
+
+
+@contextlib.contextmanager
+def resumable(folder: WorkFolder, hint: str, kept: str) -> Iterator[None]:
+    """Say how to go on, if a signal or a failure of the system ends work that has begun."""
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        message = f"stopped, and {kept}; {hint}" if folder.settings.exists() else "interrupted"
+        raise StoppedError(message, getattr(stop, "signal", SIGINT)) from None
+    except OSError as error:
+        error.add_note(f"once that is mended, {hint}")
+        raise

@@ -8,12 +8,7 @@ from osotrio.train.util.progress import Display
 
 
 def evaluate_against(
-    agent: Agent | str,
-    opponents: Sequence[str],
-    display: Display,
-    *,
-    games: int,
-    **settings: Any,
+    agent: Agent | str, opponents: Sequence[str], display: Display, *, games: int, **settings: Any
 ) -> list[Evaluation]:
     """An evaluation for each opponent. `settings` are those of `evaluate`."""
     played = 0

@@ -79,7 +79,7 @@ class Display:
 
     @contextlib.contextmanager
     def searching(self) -> Iterator[Callable[[int], None]]:
-        """For a search, which cannot tell how much is left."""
+        """Count the positions of a search, which cannot tell how much is left."""
         began = last_line = time.monotonic()
         with self.waiting(COMPILING) as spinner:
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from osotrio.envs import InputError
-from osotrio.envs.util import quote
+from osotrio.envs.util import InputError, quote
 
 # ruff: noqa: NPY002  (stable-baselines3 shuffles with NumPy's global generator)
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from osotrio.agents.arena.records import MAX_BYTES, GameRecord, read_records
@@ -10,19 +9,16 @@ from osotrio.agents.arena.tournaments.entrants import Field
 from osotrio.agents.arena.tournaments.results import FORMAT_VERSION, Tournament
 from osotrio.agents.arena.tournaments.schedule import Settings
 from osotrio.envs import Game, InputError
-from osotrio.envs.util import quote
 from osotrio.envs.util.files import read_text, write_atomically
-from osotrio.envs.util.folders import WorkFolder
+from osotrio.envs.util.folders import Entry, WorkFolder
 
 _OTHER_BYTES = 4096  # Of a record, beside its moves and names.
 
 
 class TournamentFolder(WorkFolder):
-    kind, settings_name, format_version = "tournament", "tournament.json", FORMAT_VERSION
-
-    @property
-    def games(self) -> Path:
-        return self.path / "games.jsonl"
+    kind, format_version = "tournament", FORMAT_VERSION
+    settings = Entry("tournament.json")
+    games = Entry("games.jsonl")
 
     def require_room(self, games: int, game: Game, names: Sequence[str]) -> None:
         """Refuse a tournament whose games might not fit into a file that can be read again."""
@@ -71,10 +67,7 @@ class TournamentFolder(WorkFolder):
             if isinstance(before, list) and isinstance(value, list) and len(before) == len(value):
                 name, pairs = "the agent", zip(before, value, strict=True)
                 before, value = next((old, new) for old, new in pairs if old != new)
-            raise InputError(
-                f"{self.path} holds a tournament with {name} {quote(before)}, not {quote(value)}: "
-                "choose another folder"
-            )
+            raise self.holds_other(name, before, value)
 
     def _drop_unfinished_writes(self) -> None:
         """Remove half a line, and lines with zero bytes, as a crash leaves them."""

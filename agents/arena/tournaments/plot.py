@@ -1,4 +1,4 @@
-"""A tournament as a picture: the ratings beside the cross-table."""
+"""A tournament as a PNG: the ratings beside the cross-table."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,6 @@ _LONGEST_NAME = 44
 
 
 def plot_tournament(results: Tournament) -> bytes:
-    """A PNG."""
     count = len(results.standings)
     figure = Figure(figsize=(7.5 + 0.5 * count, 1.8 + 0.42 * count), dpi=120, layout="constrained")
     figure.suptitle(f"{len(results.records):,} games of {results.settings.game}", fontweight="bold")

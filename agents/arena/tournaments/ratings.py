@@ -33,21 +33,23 @@ class Outcome(NamedTuple):
 def rate(outcomes: Sequence[Outcome], num_agents: int, anchor: int) -> list[Estimate]:
     """The anchor is 0. Every agent must be linked to it through games."""
     first, second, shares, odds, openings = np.array(outcomes).T
-    tables, table_of = np.unique(np.c_[first, second, odds], axis=0, return_inverse=True)
+    seatings, seating_of = np.unique(np.c_[first, second, odds], axis=0, return_inverse=True)
     identity = np.delete(np.eye(num_agents), anchor, axis=1)
-    design = identity[tables[:, 0].astype(int)] - identity[tables[:, 1].astype(int)]
-    games, wins = np.bincount(table_of), np.bincount(table_of, shares)
-    strengths, probabilities, inverse = _fit(design, np.log(tables[:, 2]), games, wins)
+    design = identity[seatings[:, 0].astype(int)] - identity[seatings[:, 1].astype(int)]
+    games, wins = np.bincount(seating_of), np.bincount(seating_of, shares)
+    strengths, probabilities, inverse = _fit(design, np.log(seatings[:, 2]), games, wins)
 
     # The spread comes from the results themselves, since draws narrow it, and from whole openings,
     # since the games that share one are not independent.
-    _, one_table, pair_of = np.unique(tables[:, :2], axis=0, return_index=True, return_inverse=True)
-    groups, group_of = np.unique(np.c_[pair_of[table_of], openings], axis=0, return_inverse=True)
-    surprises = np.bincount(group_of, shares - probabilities[table_of])
+    _, one_seating, pair_of = np.unique(
+        seatings[:, :2], axis=0, return_index=True, return_inverse=True
+    )
+    groups, group_of = np.unique(np.c_[pair_of[seating_of], openings], axis=0, return_inverse=True)
+    surprises = np.bincount(group_of, shares - probabilities[seating_of])
     expected = np.bincount(pair_of, games * probabilities * (1 - probabilities))
     variances = np.bincount(groups[:, 0].astype(int), surprises**2)
     variances += np.minimum(expected, _UNSEEN_VARIANCE)
-    influence = design[one_table] @ inverse
+    influence = design[one_seating] @ inverse
     errors = np.sqrt(variances @ influence**2)
 
     elos, reach = (ELO_PER_LOGIT * identity @ logits for logits in (strengths, _Z_95 * errors))
@@ -64,12 +66,8 @@ def _fit(design: Array, offsets: Array, games: Array, wins: Array) -> tuple[Arra
         weights = games * probabilities * (1 - probabilities)
         inverse = np.linalg.inv(design.T @ (weights[:, None] * design))
         leverages = weights * (design @ inverse * design).sum(axis=1)
-        step = (
-            inverse
-            @ design.T
-            @ (wins - games * probabilities + leverages * (0.5 - probabilities))
-            / 2
-        )
+        residuals = wins - games * probabilities + leverages * (0.5 - probabilities)
+        step = inverse @ design.T @ residuals / 2
         strengths += step / max(np.abs(step).max(), 1)
         if np.abs(step).max() < 1e-9:
             break

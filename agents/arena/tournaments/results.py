@@ -3,7 +3,6 @@
 import csv
 import dataclasses
 import io
-import json
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ from rich.console import Group
 from rich.text import Text
 
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.arena.statistics import Estimate, as_plain_dict
-from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
+from osotrio.agents.arena.statistics import Estimate
+from osotrio.agents.arena.tables import Tabular, as_plain, csv_text, plain_table
 from osotrio.agents.arena.tournaments.schedule import Settings
 from osotrio.envs.util import printable
 
@@ -50,11 +49,8 @@ class Tournament(Tabular):
             **vars(self.settings),
             "anchor": self.anchor,
             "repeats_dropped": self.repeats_dropped,
-            "standings": [as_plain_dict(standing) for standing in self.standings],
+            "standings": as_plain(self.standings),
         }
-
-    def as_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2)
 
     def as_csv(self) -> str:
         names = [standing.agent for standing in self.standings]

@@ -16,8 +16,7 @@ from osotrio.agents.players.sb3.inputs import Inputs
 from osotrio.agents.players.sb3.wrappers import checked_normalizer
 from osotrio.envs import Game, InputError
 from osotrio.envs.core import observer
-from osotrio.envs.util import Array
-from osotrio.envs.util.locks import Lock
+from osotrio.envs.util import Array, Lock
 
 _LOCK = Lock()  # A policy keeps its last distribution, and several agents may share one.
 

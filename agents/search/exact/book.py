@@ -2,9 +2,8 @@
 
 import functools
 import math
-from collections.abc import Iterator
 
-from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys, read_lines
+from osotrio.agents.search.exact.data_files import data_path, position_keys, read_lines
 from osotrio.agents.search.exact.prover import Prover
 from osotrio.agents.search.exact.solver import Solver
 from osotrio.envs import Game, State
@@ -40,30 +39,9 @@ def book_values(state: State) -> dict[int, int] | None:
     return values
 
 
-def write_book(solver: Solver) -> None:
-    game = solver.prover.game
-    lines = [format_line(game, moves, [solver.value(state)]) for moves, state in _openings(game)]
-    data_path("book", game).write_text("".join(lines))
-
-
 @functools.cache
 def _load(game: Game) -> dict[bytes, int]:
     if not data_path("book", game).exists():
         return {}
     states, values = zip(*read_lines(data_path("book", game), game), strict=True)
     return {key: value for key, (value,) in zip(position_keys(states), values, strict=True)}
-
-
-def _openings(game: Game) -> Iterator[tuple[list[int], State]]:
-    """One of each set of mirror images, up to the first that are quick to solve."""
-    level: list[tuple[list[int], State]] = [([], game.new_state())]
-    yield from level
-    for _ in range(game.quick_from):
-        children = [
-            ([*moves, action], after(state, action))
-            for moves, state in level
-            for action in state.legal_actions()
-        ]
-        keys = position_keys([state for _, state in children])
-        level = sorted(dict(zip(keys[::-1], children[::-1], strict=True)).values())
-        yield from level

@@ -30,11 +30,6 @@ def read_lines(path: Path, game: Game) -> list[tuple[State, list[int]]]:
     return entries
 
 
-def format_line(game: Game, actions: Sequence[int], values: Sequence[int]) -> str:
-    signs = "".join(SIGNS[value + 1] for value in values)
-    return " ".join([signs, *map(game.format_move, actions)]) + "\n"
-
-
 def position_keys(states: Sequence[State]) -> list[bytes]:
     """Keys that are equal for positions that are the same to their movers, up to symmetry."""
     game, arrays = states[0].game, np.stack([state.array for state in states])

@@ -11,8 +11,7 @@ from osotrio.agents.search.exact.book import BookSolver, book_value
 from osotrio.agents.search.greedy import greedy_move
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.header import PLACED
-from osotrio.envs.util import Range
-from osotrio.envs.util.errors import SolveLimitError
+from osotrio.envs.util import Range, SolveLimitError
 
 
 class _BySolver(Algorithm):

@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys, read_lines
+from osotrio.agents.search.exact.data_files import data_path, position_keys, read_lines
 from osotrio.agents.search.exact.prover import Prover
 from osotrio.agents.search.exact.solver import Solver
 from osotrio.agents.search.greedy import greedy_move
 from osotrio.envs import Game, State
 from osotrio.envs.core.header import PLACED
-from osotrio.envs.util.errors import SolveLimitError
+from osotrio.envs.util import SolveLimitError
 
-_SHIPPED_POSITIONS = 600
 _MADE_POSITIONS = 200
 _GAMES_PER_POSITION = 5  # A tiny game has few positions that matter.
 _PERFECT_SHARE = 0.5  # Of moves. Greedy ones alone would seldom reach a close ending.
-_GRADING_SEED = 0
+GRADING_SEED = 0
 
 
 class SolvedPosition(NamedTuple):
@@ -33,23 +32,15 @@ def has_shipped_positions(game: Game) -> bool:
 def grading_positions(game: Game) -> list[SolvedPosition]:
     """The shipped set, or for another variant a smaller one, made the same way each time."""
     if not has_shipped_positions(game):
-        return [position for _, position in make_positions(game, _MADE_POSITIONS, _GRADING_SEED)]
+        return list(make_positions(game, _MADE_POSITIONS, GRADING_SEED))
     return [
         SolvedPosition(state, dict(zip(state.legal_actions(), values, strict=True)))
         for state, values in read_lines(data_path("positions", game), game)
     ]
 
 
-def write_positions(game: Game) -> None:
-    lines = [
-        format_line(game, moves, list(position.values.values()))
-        for moves, position in make_positions(game, _SHIPPED_POSITIONS, _GRADING_SEED)
-    ]
-    data_path("positions", game).write_text("".join(lines))
-
-
-def make_positions(game: Game, count: int, seed: int) -> Iterator[tuple[list[int], SolvedPosition]]:
-    """Solved positions with the moves that lead to them: one a game, so they are independent."""
+def make_positions(game: Game, count: int, seed: int) -> Iterator[SolvedPosition]:
+    """Solved positions, one a game so that they are independent."""
     solver, rng = Solver(Prover(game), by_margin=False), np.random.default_rng(seed)
     seen: set[bytes] = set()
     for _ in range(count * _GAMES_PER_POSITION):
@@ -65,24 +56,22 @@ def make_positions(game: Game, count: int, seed: int) -> Iterator[tuple[list[int
 
 def _from_one_game(
     solver: Solver, rng: np.random.Generator, seen: set[bytes]
-) -> tuple[list[int], SolvedPosition] | None:
+) -> SolvedPosition | None:
     game = solver.prover.game
     state, solvable = game.new_state(), []
-    moves: list[int] = []
     while not state.is_over:
         is_quick = state.array[PLACED] >= game.quick_from
         if is_quick:
-            solvable.append((len(moves), state.clone()))
+            solvable.append(state.clone())
         if is_quick and rng.random() < _PERFECT_SHARE:
-            moves.append(solver.best_action(state, solver.value(state), rng))
+            state.apply(solver.best_action(state, solver.value(state), rng))
         else:
-            moves.append(greedy_move(state, rng))
-        state.apply(moves[-1])
+            state.apply(greedy_move(state, rng))
     for index in rng.permutation(len(solvable)):
-        length, state = solvable[index]
+        state = solvable[index]
         values = {action: solver.action_value(state, action) for action in state.legal_actions()}
         (key,) = position_keys([state])
         if len(set(values.values())) > 1 and key not in seen:
             seen.add(key)
-            return moves[:length], SolvedPosition(state, values)
+            return SolvedPosition(state, values)
     return None

@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.core import kernels
-from osotrio.envs.core.kernels import Rules
+from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.transposition import (
     BUCKET_BYTES,
     NODE_LIMIT,
@@ -17,9 +16,7 @@ from osotrio.envs.core.transposition import (
     YES,
     TranspositionTable,
 )
-from osotrio.envs.util import Array, long_entry_point
-from osotrio.envs.util.errors import SolveLimitError
-from osotrio.envs.util.locks import Lock
+from osotrio.envs.util import Array, Lock, SolveLimitError, long_entry_point
 from osotrio.envs.util.machine import GIB
 
 OnProgress = Callable[[int], None]

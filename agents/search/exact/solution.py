@@ -15,7 +15,7 @@ _DEFAULT_BYTES = 2 * GIB
 
 
 class Solution:
-    """Values are the mover's `returns()` at the end. All but `value` are worked out on demand."""
+    """A solved position. Values are the mover's final `returns()`; most are found on demand."""
 
     def __init__(self, state: State, solver: Solver) -> None:
         self._state = state.clone()
@@ -61,9 +61,9 @@ def solve(
     memory_gb: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> Solution:
-    """Raises `SolveLimitError`, here or when more is asked for, once `seconds` are spent in all.
+    """Solve a position. Past `seconds` in all, it or its `Solution` raises `SolveLimitError`.
 
-    The table of proofs stays within `memory_gb`: by default 2, or half of a smaller machine.
+    The transposition table stays within `memory_gb`: by default 2, or half of a smaller machine.
     During a long search, `on_progress` is told how many positions have been visited.
     """
     if not isinstance(state, State):

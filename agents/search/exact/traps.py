@@ -3,9 +3,8 @@
 import numpy as np
 
 from osotrio.envs import Game
-from osotrio.envs.core import header, kernels
+from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, WINNERS
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.core.transposition import NO, NODE_LIMIT, NODES, YES, TranspositionTable
 from osotrio.envs.util import Array, kernel, long_entry_point
 

@@ -3,17 +3,9 @@
 import math
 
 from osotrio.agents.search.gumbel.selection import inner_edge, root_edge
-from osotrio.agents.search.gumbel.tree import (
-    EXPANDED,
-    NO_NODE,
-    PENDING,
-    PROVEN,
-    Forest,
-    is_proven,
-)
-from osotrio.envs.core import header, kernels
+from osotrio.agents.search.gumbel.tree import EXPANDED, NO_NODE, PENDING, PROVEN, Forest, is_proven
+from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, PLACED, WINNERS
-from osotrio.envs.core.kernels import Rules
 from osotrio.envs.core.transposition import NO, NODE_LIMIT, NODES, YES, TranspositionTable
 from osotrio.envs.util import Array, kernel, long_entry_point
 
@@ -40,12 +32,7 @@ def make_roots(rules: Rules, forest: Forest, states: Array) -> int:
 
 @long_entry_point
 def expand_and_back_up(
-    rules: Rules,
-    forest: Forest,
-    rivals: Array,
-    table: TranspositionTable,
-    logits: Array,
-    values: Array,
+    rules: Rules, forest: Forest, table: TranspositionTable, logits: Array, values: Array
 ) -> int:
     """Take the network's answers for the last leaves, and find the next. 0 means done."""
     settings, nodes = forest.settings[0], forest.nodes
@@ -55,7 +42,7 @@ def expand_and_back_up(
         _expand(forest, node, forest.groups[leaf], logits[leaf], values[leaf])
         _back_up(forest, node)
         if nodes[node].parent == NO_NODE:
-            _prepare_root(rules, forest, rivals, table, node // capacity, node)
+            _prepare_root(rules, forest, table, node // capacity, node)
     settings.num_leaves = 0
     for tree in range(settings.num_trees):
         root, last_leaf = nodes[tree * capacity], settings.num_leaves + settings.leaves_per_tree
@@ -65,7 +52,7 @@ def expand_and_back_up(
             and root.started <= settings.simulations
             and forest.trees[tree].num_nodes < capacity
             and settings.num_leaves < last_leaf
-            and _simulate(rules, forest, rivals, table, tree, tree * capacity)
+            and _simulate(rules, forest, table, tree, tree * capacity)
         ):
             pass
     return int(settings.num_leaves)
@@ -73,7 +60,7 @@ def expand_and_back_up(
 
 @kernel
 def _prepare_root(
-    rules: Rules, forest: Forest, rivals: Array, table: TranspositionTable, tree: int, root: int
+    rules: Rules, forest: Forest, table: TranspositionTable, tree: int, root: int
 ) -> None:
     settings, progress, edges = forest.settings[0], forest.trees[tree], forest.edges[root]
     count = forest.nodes[root].num_edges
@@ -91,7 +78,7 @@ def _prepare_root(
                 best = index
         tried[best] = True
         child = _make_child(rules, forest, tree, root, best)
-        if _try_to_prove(rules, forest, rivals, table, tree, child, progress.solver_visits // 2):
+        if _try_to_prove(rules, forest, table, tree, child, progress.solver_visits // 2):
             edges[best].child = child
             progress.num_nodes += 1
             _check_proof(forest, root)
@@ -102,7 +89,7 @@ def _prepare_root(
 
 @kernel
 def _simulate(
-    rules: Rules, forest: Forest, rivals: Array, table: TranspositionTable, tree: int, root: int
+    rules: Rules, forest: Forest, table: TranspositionTable, tree: int, root: int
 ) -> bool:
     """Descend to a leaf, and queue or back it up. False if that leaf is already pending."""
     settings, nodes = forest.settings[0], forest.nodes
@@ -121,7 +108,7 @@ def _simulate(
         node = forest.edges[parent, index].child = _make_child(rules, forest, tree, parent, index)
         forest.trees[tree].num_nodes += 1
         visits = min(settings.solver_visits // _SOLVER_TRIES, forest.trees[tree].solver_visits)
-        is_known = _try_to_prove(rules, forest, rivals, table, tree, node, visits)
+        is_known = _try_to_prove(rules, forest, table, tree, node, visits)
     while parent != NO_NODE:
         nodes[parent].started += 1
         parent = nodes[parent].parent
@@ -168,13 +155,7 @@ def _clear(nodes: Array, index: int, parent: int) -> None:
 
 @kernel
 def _try_to_prove(
-    rules: Rules,
-    forest: Forest,
-    rivals: Array,
-    table: TranspositionTable,
-    tree: int,
-    node: int,
-    visits: int,
+    rules: Rules, forest: Forest, table: TranspositionTable, tree: int, node: int, visits: int
 ) -> bool:
     """Mark a node proven if its game is over, or if the solver settles it within `visits`."""
     settings, state, counters = forest.settings[0], forest.states[node], table.counters
@@ -189,10 +170,10 @@ def _try_to_prove(
         forest.trees[tree].solver_visits -= counters[NODES]
         if answer not in (YES, NO):
             return False
-        others, everyone = rivals[state[MOVER]], (1 << len(rivals)) - 1
+        others, everyone = forest.rivals[state[MOVER]], (1 << settings.num_players) - 1
         state[WINNERS] = others if answer == NO else (everyone ^ others) * margin
-    for seat in range(len(rivals)):
-        result = header.outcome(state, seat, len(rivals))
+    for seat in range(settings.num_players):
+        result = header.outcome(state, seat, settings.num_players)
         forest.nodes[node].value[seat] = result if state[WINNERS] else settings.draw_value
     forest.nodes[node].status = PROVEN
     return True

@@ -10,8 +10,9 @@ import numpy as np
 
 from osotrio.agents.search.gumbel.expansion import expand_and_back_up, make_roots
 from osotrio.agents.search.gumbel.selection import read_results
-from osotrio.agents.search.gumbel.tree import PROVEN, Forest, node_bytes, solver_table
+from osotrio.agents.search.gumbel.tree import PROVEN, Forest, node_bytes
 from osotrio.envs import Game
+from osotrio.envs.core.transposition import TranspositionTable
 from osotrio.envs.util import Array
 from osotrio.envs.util.machine import require_memory
 
@@ -19,6 +20,7 @@ Evaluator = Callable[[Array], tuple[Array, Array]]
 """From derived planes to float32 logits, and values for each seat from the mover on."""
 
 _NEVER = 2**31
+_SOLVER_BUCKETS = 2**16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,7 +42,7 @@ class SearchSettings:
 
 
 class SearchResult(NamedTuple):
-    """One row a position."""
+    """The search's move, improved policy and values, one row a position."""
 
     actions: Array
     policies: Array
@@ -56,10 +58,11 @@ class Search:
         self.game = game
         self.settings = settings
         self.most_trees = most_trees
-        self._capacity = capacity = _tree_nodes(game, settings)
+        solved_moves = 0 if settings.solve_from is None else game.num_actions
+        self._capacity = capacity = 2 + settings.simulations + solved_moves
         require_memory("the search", most_trees * capacity * node_bytes(game))
         self.forest = Forest.allocate(game, most_trees, capacity, settings.leaves_per_tree)
-        self.table = solver_table(game)
+        self.table = TranspositionTable.allocate(_SOLVER_BUCKETS, game.new_solver_stack())
         solves = settings.solve_from is not None and not game.why_unsolvable
         chosen = vars(settings) | {"solve_from": settings.solve_from if solves else _NEVER}
         facts = {"num_players": game.num_players, "loss_value": game.loss_value}
@@ -70,9 +73,6 @@ class Search:
         """Empty the solver's table, since what it can settle depends on what it has seen."""
         if self.settings.solve_from is not None:
             self.table.entries.view(np.int64)[:] = 0
-
-    def solver_visits_left(self, tree: int) -> int:
-        return int(self.forest.trees["solver_visits"][tree])
 
     def run(
         self,
@@ -95,7 +95,7 @@ class Search:
             calls += 1
             if seconds < math.inf:
                 self._fit_to_time(calls, monotonic() - began, seconds)
-            leaves = expand_and_back_up(game.rules, forest, game.rivals, self.table, logits, values)
+            leaves = expand_and_back_up(game.rules, forest, self.table, logits, values)
         actions = np.empty(count, np.int64)
         policies = np.empty((count, game.num_actions), np.float32)
         read_results(game.rules, forest, actions, policies)
@@ -112,8 +112,3 @@ class Search:
         )
         forecast = int(started * seconds / spent) if spent * (1 + 1 / calls) < seconds else 0
         self.forest.settings["simulations"] = min(forecast, self.settings.simulations)
-
-
-def _tree_nodes(game: Game, settings: SearchSettings) -> int:
-    solved_moves = 0 if settings.solve_from is None else game.num_actions
-    return 2 + settings.simulations + solved_moves

@@ -10,8 +10,7 @@ from osotrio.agents.search.gumbel.tree import (
     is_proven,
     started_visits,
 )
-from osotrio.envs.core import kernels
-from osotrio.envs.core.kernels import Rules
+from osotrio.envs.core import Rules, kernels
 from osotrio.envs.util import Array, entry_point, inlined, kernel
 
 _NO_EDGE = -1
@@ -51,12 +50,8 @@ def inner_edge(nodes: Array, edges: Array, node: int, scale: float, policy: Arra
 @kernel
 def root_edge(forest: Forest, tree: int, root: int) -> int:
     """The next edge by sequential halving. A proven move is no longer a candidate."""
-    settings, progress, is_candidate = (
-        forest.settings[0],
-        forest.trees[tree],
-        forest.is_candidate[tree],
-    )
-    nodes, edges = forest.nodes, forest.edges[root]
+    settings, progress = forest.settings[0], forest.trees[tree]
+    nodes, edges, is_candidate = forest.nodes, forest.edges[root], forest.is_candidate[tree]
     while True:
         count, least = 0, _NO_EDGE
         for index in range(nodes[root].num_edges):
@@ -81,12 +76,8 @@ def root_edge(forest: Forest, tree: int, root: int) -> int:
 @kernel
 def _select_candidates(forest: Forest, tree: int, root: int, count: int) -> None:
     """Drop the worst candidates, or add the best of the rest, until the number is right."""
-    progress, is_candidate, edges = (
-        forest.trees[tree],
-        forest.is_candidate[tree],
-        forest.edges[root],
-    )
-    by_edge = forest.by_edge
+    progress, is_candidate = forest.trees[tree], forest.is_candidate[tree]
+    edges, by_edge = forest.edges[root], forest.by_edge
     _root_logits(forest, tree, root)
     sign = 1 if count < progress.candidates else -1
     while count != progress.candidates:
@@ -118,9 +109,8 @@ def read_results(rules: Rules, forest: Forest, actions: Array, policies: Array) 
     capacity, groups = len(forest.nodes) // len(forest.trees), forest.groups[0]
     for tree in range(len(actions)):
         root = tree * capacity
-        edges, policy = forest.edges[root], policies[tree]
+        edges, policy, by_edge = forest.edges[root], policies[tree], forest.by_edge
         actions[tree] = edges[_best_edge(forest, tree, root)].action
-        by_edge = forest.by_edge
         _final_policy(forest.nodes, edges, root, forest.settings[0].value_scale, by_edge)
         kernels.group_moves(rules, forest.states[root], groups)
         policy[:] = 0
@@ -141,8 +131,7 @@ def is_loss(proven_value: float, loss_value: float) -> bool:
 
 @kernel
 def _best_edge(forest: Forest, tree: int, root: int) -> int:
-    nodes, edges = forest.nodes, forest.edges[root]
-    by_edge = forest.by_edge
+    nodes, edges, by_edge = forest.nodes, forest.edges[root], forest.by_edge
     _root_logits(forest, tree, root)
     best, best_rank = 0, (-math.inf, -math.inf)
     for index in range(nodes[root].num_edges):

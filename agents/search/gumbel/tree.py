@@ -10,13 +10,11 @@ import numpy as np
 
 from osotrio.envs import Game
 from osotrio.envs.core.header import MAX_SEATS
-from osotrio.envs.core.transposition import TranspositionTable
 from osotrio.envs.util import Array, inlined
 
 NO_NODE = -1
 PENDING, EXPANDED, PROVEN = range(3)  # A pending node waits for the network.
 
-_SOLVER_BUCKETS = 2**16
 _VISIT_BASE = 50  # The paper's c_visit.
 
 _NODE = np.dtype(
@@ -69,6 +67,7 @@ class Forest(NamedTuple):
     by_edge: Array
     """Spare, one an action."""
     spare_state: Array
+    rivals: Array
 
     @classmethod
     def allocate(cls, game: Game, trees: int, capacity: int, leaves_per_tree: int) -> "Forest":
@@ -86,15 +85,12 @@ class Forest(NamedTuple):
             planes=np.zeros((leaves, np.prod(game.encoding_shape)), np.int8),
             by_edge=np.zeros(actions),
             spare_state=np.zeros(game.state_size, np.int32),
+            rivals=game.rivals,
         )
 
 
 def node_bytes(game: Game) -> int:
     return int(_NODE.itemsize + _EDGE.itemsize * game.num_actions + 4 * game.state_size)
-
-
-def solver_table(game: Game) -> TranspositionTable:
-    return TranspositionTable.allocate(_SOLVER_BUCKETS, game.new_solver_stack())
 
 
 @inlined
@@ -127,11 +123,7 @@ def completed_q_logits(nodes: Array, edges: Array, node: Any, scale: float, logi
             visits, most = visits + child.visits, max(most, child.visits)
             mass += edge.prior
             weighted += edge.prior * child.value[node.mover]
-    mixed = (
-        (node.network_value + visits * weighted / mass) / (1 + visits)
-        if mass
-        else node.network_value
-    )
+    mixed = (node.network_value + (visits * weighted / mass if mass else 0)) / (1 + visits)
     for index in range(node.num_edges):
         child = edges[index].child
         value = nodes[child].value[node.mover] if has_value(nodes, child) else mixed

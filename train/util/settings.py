@@ -1,14 +1,31 @@
-"""Each game's tuned defaults, from `defaults.toml`."""
+"""What the settings of both methods share, and each game's tuned defaults."""
 
+import dataclasses
 import math
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from osotrio.agents.networks.architecture import Layers, NetworkKind, Width
 from osotrio.envs import Game
+from osotrio.envs.util import Range
 from osotrio.envs.util.options import parse_spec
 
-_TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+Share = Annotated[float, Range(0, 1)]
+Count = Annotated[int, Range(1, 65_536)]
+LearningRate = Annotated[float, Range(1e-9, 1)]
+
+_TABLES = tomllib.loads(Path(__file__).with_name("defaults.toml").read_text())
+
+
+@dataclasses.dataclass(frozen=True)
+class NetworkSettings:
+    network: NetworkKind | None = None
+    """mlp suits small boards. conv and the cheaper pool share their weights between squares."""
+    width: Width | None = None
+    """Units in the first layer of an mlp, or channels a square."""
+    layers: Layers | None = None
+    """Hidden layers of an mlp, or residual blocks."""
 
 
 def tuned(game: Game, algo: str | None = None) -> dict[str, Any]:
