@@ -5,20 +5,26 @@ import dataclasses
 import signal
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.players.agent import Agent, ArrayAgent
-from osotrio.envs import IllegalMoveError, InputError, State
+from osotrio.agents.players.agent import Adapter, Agent, ArrayAgent
+from osotrio.envs import IllegalMoveError, State
 from osotrio.envs.core.referee import Referee
-from osotrio.envs.util import Array, describe, printable
+from osotrio.envs.util import Array, describe, printable, quote
 
 _LONGEST_REASON = 300
 _GRACE_SECONDS = 1
+_MOVE_METHODS = (
+    (ArrayAgent, "choose_rows"),
+    (Adapter, "answer"),
+    (Agent, "act_many"),
+    (Agent, "act"),
+)
 
 
 class Foul(NamedTuple):
@@ -65,13 +71,11 @@ class Arena:
     def ask(self, agent: Agent, states: Sequence[State], samples: Array | None = None) -> list[Any]:
         """A legal action or a `Foul` for each state. `samples` are as in `choose_rows`.
 
-        An agent that can take many states gets them at once, unless each has a clock.
+        The agent gets all the states at once, unless each has a clock or may be lost by an error.
         """
-        is_batch = len(states) > 1 and self.referee.move_seconds is None
-        if is_batch and move_method(agent) != "act":
-            with contextlib.suppress(IllegalMoveError):  # Then one by one, to find where.
-                answers = _answers(agent, states, samples)
-                return [self._judge(agent, *each) for each in zip(states, answers, strict=True)]
+        if self.referee.move_seconds is None and not self.forfeits_errors:
+            answers = _answers(agent, states, samples)
+            return [self._judge(agent, *each) for each in zip(states, answers, strict=True)]
         return [
             self._ask_one(agent, state, None if samples is None else samples[row : row + 1])
             for row, state in enumerate(states)
@@ -83,8 +87,8 @@ class Arena:
         try:
             with _alarm(limit) if limit and self.forfeits_errors else contextlib.nullcontext():
                 (answer,) = _answers(agent, [state], samples)
-        except (IllegalMoveError, _BrokenOff) as error:
-            answer = error
+        except _BrokenOff:
+            answer = None
         except (Exception, SystemExit) as error:
             if not self.forfeits_errors:
                 raise
@@ -111,7 +115,7 @@ class Arena:
 
 def move_method(agent: Agent) -> str:
     """The name of the method to ask: the one defined last, so that no override is skipped."""
-    names = ("choose_rows", "act_many", "act")[0 if isinstance(agent, ArrayAgent) else 1 :]
+    names = [name for kind, name in _MOVE_METHODS if isinstance(agent, kind)]
     owners = (agent, *type(agent).__mro__)
     return next(name for owner in owners for name in names if name in vars(owner))
 
@@ -122,10 +126,12 @@ def _answers(agent: Any, states: Sequence[State], samples: Array | None) -> list
     if method == "choose_rows" and samples is not None:
         return list(agent.choose_rows(np.stack([state.array for state in states]), samples))
     copies = [state.clone() for state in states]
-    answers = list(map(agent.act, copies) if method == "act" else agent.act_many(copies))
-    if len(answers) != len(states):
-        raise InputError(f"{agent.name} gave {len(answers)} actions for {len(states)} positions")
-    return answers
+    if method in ("act", "answer"):
+        return [getattr(agent, method)(state) for state in copies]
+    given = agent.act_many(copies)
+    if isinstance(given, Iterable) and len(answers := list(given)) == len(states):
+        return answers
+    return [IllegalMoveError(f"{quote(given)} is not {len(states)} actions")] * len(states)
 
 
 @contextlib.contextmanager

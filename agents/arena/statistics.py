@@ -1,4 +1,4 @@
-"""Estimates with 95% intervals."""
+"""Estimates with 95% confidence intervals."""
 
 import math
 from collections.abc import Sequence

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from osotrio.agents.players.agent import Agent, BuiltInAgent, check_game, checked_states
+from osotrio.agents.players.agent import Adapter, Agent, check_game
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.util import Array, describe, quote
 
 Policy = Callable[[Array, Array], Any]
 
 
-class FunctionAgent(BuiltInAgent):
+class FunctionAgent(Adapter):
     """Calls `(observation, mask) -> action` with the mover's planes."""
 
     def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
@@ -32,13 +32,12 @@ class FunctionAgent(BuiltInAgent):
     def warm_up(self) -> None:
         self.game.new_state().observation(0, self._derived_planes)
 
-    def choose(self, state: State) -> int:
-        checked_states(self, [state])
+    def answer(self, state: State) -> Any:
         planes = state.observation(state.current_player, self._derived_planes)
-        return self.game.to_action(self._function(planes, state.action_mask()))
+        return self._function(planes, state.action_mask())
 
 
-class ActingAgent(BuiltInAgent):
+class ActingAgent(Adapter):
     """An object that has `act(state)`, without being an `Agent`."""
 
     def __init__(self, game: Game, name: str, player: Any) -> None:
@@ -46,9 +45,8 @@ class ActingAgent(BuiltInAgent):
         self.deterministic = bool(getattr(player, "deterministic", False))
         self._player = player
 
-    def choose(self, state: State) -> int:
-        checked_states(self, [state])
-        return self.game.to_action(self._player.act(state.clone()))
+    def answer(self, state: State) -> Any:
+        return self._player.act(state.clone())
 
 
 def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name: str = "") -> Agent:

@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,16 @@ class BuiltInAgent(Agent):
         if name == "game" and name in vars(self):
             raise AttributeError(f"{self.name} is for {self.game.spec}: make another agent")
         super().__setattr__(name, value)
+
+
+class Adapter(BuiltInAgent):
+    """Stands for someone else's player. The arena takes its answers unchecked, and judges them."""
+
+    @abc.abstractmethod
+    def answer(self, state: State) -> Any: ...
+
+    def choose(self, state: State) -> int:
+        return self.game.to_action(self.answer(*checked_states(self, [state])))
 
 
 class ArrayAgent(BuiltInAgent):

@@ -153,6 +153,24 @@ def test_nonsense_forfeits_where_illegal_moves_do(play, answer, is_function):
     assert play(function if is_function else Awkward(lambda state: answer), illegal="forfeit")
 
 
+@pytest.mark.parametrize("play", WITH_RULES)
+@pytest.mark.parametrize("answers", [None, 3, []])
+@pytest.mark.filterwarnings("ignore:the opponent .* forfeited")
+def test_a_batch_that_is_no_list_of_answers_is_nonsense(play, answers):
+    agent = Awkward()
+    agent.act_many = lambda states: answers
+    assert play(agent, illegal="forfeit")
+
+
+def test_no_answer_gets_a_second_try():
+    answers = iter([None])
+
+    def once_wrong(observation, mask):
+        return next(answers, mask.argmax())
+
+    assert evaluate(once_wrong, "random", GAME, games=8, illegal="forfeit").total.forfeits == 1
+
+
 def test_nonsense_in_one_game_of_a_batch_costs_that_game_alone():
     def mostly_sensible(observation, mask):
         return "what?" if mask.sum() == 26 and not mask[:9].all() else mask.argmax()
@@ -170,12 +188,18 @@ def test_a_slow_one_forfeits_without_a_warning(play):
 
 
 @pytest.mark.parametrize("play", EVERYWHERE)
-def test_an_error_reaches_the_caller_except_that_a_tournament_goes_on(play):
-    broken = Awkward(lambda state: 1 / 0)
+@pytest.mark.parametrize("kind", [ZeroDivisionError, StopIteration, IllegalMoveError])
+@pytest.mark.parametrize("method", ["choose", "act"])
+def test_an_error_reaches_the_caller_except_that_a_tournament_goes_on(play, kind, method):
+    def fail(state):
+        raise kind("its own")
+
+    broken = Awkward()
+    setattr(broken, method, fail)
     if play is in_tournament:
         assert play(broken)
     else:
-        with pytest.raises(ZeroDivisionError):
+        with pytest.raises(kind, match=r"^its own$"):
             play(broken)
 
 

@@ -1,4 +1,4 @@
-"""Positions with their targets, and the buffer that training samples them from."""
+"""Positions with their targets, and the replay buffer that training samples them from."""
 
 from typing import NamedTuple
 

@@ -35,7 +35,7 @@ class EvalArguments:
     seed: int = 0
     """Fixes the openings and the baselines' choices."""
     opening_moves: int | None = None
-    """Random moves at the start of each game. By default 0, or 2 between two trained agents."""
+    """Random moves at the start of each game. By default 0, or 2 between deterministic agents."""
     first_player: str = "0"
     """Who starts: a seat, random or alternate."""
     move_seconds: float | None = None

@@ -52,6 +52,9 @@ def shown_as(metavar: str) -> Any:
 
 def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Arguments:
     flags = dict(_flags(cls))
+    for flag, equals, _ in (word.partition("=") for word in arguments):
+        if equals and flags.get(flag) is False:
+            raise InputError(f"{flag} takes no value")
     try:
         with contextlib.redirect_stderr(io.StringIO()):
             parsed, unknown = tyro.cli(

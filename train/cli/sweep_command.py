@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from osotrio.agents.parallel import WorkerCount
+from osotrio.envs import InputError
 from osotrio.train.api import sweep
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import parse, shown_as
@@ -32,6 +33,8 @@ class SweepArguments(TrainArguments):
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(SweepArguments, "sweep", arguments)
+    if "--seeds" in arguments and not given.seeds:
+        raise InputError("--seeds needs a value")
     seeds = given.seeds[0] if len(given.seeds) == 1 else given.seeds or None
     with stopping_on_signals():
         results = sweep(given, seeds=seeds, quiet=given.quiet)
