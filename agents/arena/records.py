@@ -93,7 +93,7 @@ def check_appendable(path: Path) -> None:
     """Refuse a file that holds something other than records, or that could not take one more."""
     path = _as_path(path)
     if path.exists():
-        for line in _lines_in(read_text(path, "record file", MAX_BYTES - _MAX_LINE))[:1]:
+        for line in _record_lines(path, MAX_BYTES - _MAX_LINE)[:1]:
             _parsed(path, *line)
     nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
     if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
@@ -119,7 +119,7 @@ class RecordFile(Sequence[GameRecord]):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = _as_path(path)
-        self._lines = _lines_in(read_text(self._path, "record file", MAX_BYTES))
+        self._lines = _record_lines(self._path, MAX_BYTES)
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -138,6 +138,10 @@ def _readable_line(record: object) -> bytes:
     if len(line := record.to_line()) > _MAX_LINE:
         raise InputError(f"a record may be up to {_MAX_LINE // 1024} KiB: shorten its names")
     return line
+
+
+def _record_lines(path: Path, max_bytes: int) -> list[tuple[int, str]]:
+    return _lines_in(read_text(path, "record file", max_bytes))
 
 
 def _lines_in(text: str) -> list[tuple[int, str]]:

@@ -75,8 +75,8 @@ class Evaluation(Tabular):
     total: Tally
 
     def to_dict(self) -> dict[str, Any]:
-        seats = [{"seat": seat, **as_plain(tally)} for seat, tally in enumerate(self.seats)]
-        return super().to_dict() | {"seats": seats}
+        seats = [{"seat": seat, **tally.to_dict()} for seat, tally in enumerate(self.seats)]
+        return {**vars(self), "seats": seats, "total": self.total.to_dict()}
 
     def as_table(self) -> Group:
         return Group(*self.section(), LEGEND)

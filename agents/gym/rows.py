@@ -13,6 +13,7 @@ from gymnasium.utils import seeding
 from osotrio.agents.gym.batch import Observation, SingleAgentBatch
 from osotrio.agents.gym.single import SingleAgentEnv
 from osotrio.agents.players.factory import Player
+from osotrio.envs import Game
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.render.modes import checked_mode
 from osotrio.envs.util import Array, InputError, quote
@@ -91,19 +92,22 @@ class Rows:
 
 
 class VectorView:
+    """The base of both vector environments."""
+
     metadata: dict[str, Any]
     render: Callable[..., Any]
 
-    def _set_up(self, batch: SingleAgentBatch, render_mode: Any) -> dict[str, Any]:
-        """Take on the games. Returns one row's spaces."""
-        self.batch, self.game = batch, batch.game
+    def _set_up(
+        self, game: Game | str, count: int, render_mode: Any, settings: dict[str, Any]
+    ) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        """Make the games. Returns one row's observation space and action space."""
         self.render_mode: Any = checked_mode(render_mode)
-        each = {
-            "observation_space": self._observation_space(),
-            "action_space": spaces.Discrete(batch.game.num_actions),
-        }
-        self._rows = Rows(self, render_mode=self.render_mode, metadata=self.metadata, **each)
-        return each
+        self.batch = SingleAgentBatch(game, count, **settings)
+        self.game = self.batch.game
+        observations, actions = self._observation_space(), spaces.Discrete(self.game.num_actions)
+        shared = {"render_mode": self.render_mode, "metadata": self.metadata}
+        self._rows = Rows(self, observation_space=observations, action_space=actions, **shared)
+        return observations, actions
 
     def set_opponent(self, opponent: Player) -> None:
         """Replace the opponents, from each row's next episode on."""

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, tile_images
 
-from osotrio.agents.gym.batch import INFO_KEYS, SingleAgentBatch
+from osotrio.agents.gym.batch import INFO_KEYS
 from osotrio.agents.gym.rows import VectorView
 from osotrio.envs import Game
 from osotrio.envs.batch import as_column
@@ -33,8 +33,8 @@ class Sb3VecEnv(VectorView, VecEnv):
         **settings: Any,
     ) -> None:
         self.metadata = metadata = dict(self.metadata)
-        row_spaces = self._set_up(SingleAgentBatch(game, num_envs, **settings), render_mode)
-        super().__init__(len(self.batch.rows), **row_spaces)
+        row_spaces = self._set_up(game, num_envs, render_mode, settings)
+        super().__init__(len(self.batch.rows), *row_spaces)
         self.metadata = metadata
         self._began = time.monotonic()
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from osotrio.agents.gym.batch import INFO_KEYS, Observation, SingleAgentBatch
+from osotrio.agents.gym.batch import INFO_KEYS, Observation
 from osotrio.agents.gym.rows import VectorView
 from osotrio.envs.batch import as_column
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, render
@@ -38,9 +38,9 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
             )
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        row_spaces = self._set_up(SingleAgentBatch(game, num_envs, **settings), render_mode)
+        row_spaces = self._set_up(game, num_envs, render_mode, settings)
         self.num_envs = len(self.batch.rows)
-        self.single_observation_space, self.single_action_space = row_spaces.values()
+        self.single_observation_space, self.single_action_space = row_spaces
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 

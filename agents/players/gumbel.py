@@ -100,7 +100,7 @@ class GumbelAgent(ArrayAgent):
             [child.is_over for child in children], -1, values[:, state.current_player]
         )
         actions = actions[np.argsort(-outlooks - _TRUST_IN_POLICY * np.log(policy[actions]))]
-        visits, table = int(self._search.forest.trees["solver_visits"][0]), self._search.table
+        visits, table = self._search.solver_visits_left(0), self._search.table
         if visits <= 0:
             return int(actions[0])
         return int(actions[trap_rates(self.game, array, actions, value, table, visits).argmax()])

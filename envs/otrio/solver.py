@@ -74,7 +74,7 @@ _IMAGES = np.array(
     ]
 )
 
-# Move ordering, by goal and colour: each open line through it, each of those that
+# Move ordering, by goal and colour: each open line through a slot, each of those that
 # is begun, and a threat there. Fitted by random search, to visit few positions after openings.
 _PRIORITY_WEIGHTS = np.array(
     [

@@ -11,3 +11,22 @@ from osotrio.envs.util.errors import (
 )
 from osotrio.envs.util.locks import Lock
 from osotrio.envs.util.options import Range, Seconds, Seed, checked
+
+__all__ = [
+    "Array",
+    "IllegalMoveError",
+    "InputError",
+    "Lock",
+    "Range",
+    "Seconds",
+    "Seed",
+    "SolveLimitError",
+    "checked",
+    "describe",
+    "entry_point",
+    "inlined",
+    "kernel",
+    "long_entry_point",
+    "printable",
+    "quote",
+]

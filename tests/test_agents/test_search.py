@@ -90,6 +90,17 @@ def test_the_solver_gives_a_policy_of_all_the_best_moves_and_no_other():
         assert found.values[0, state.current_player] == (best or -0.25)
 
 
+def test_sequential_halving_spends_most_on_the_last_two():
+    game = make_game("oso")
+    search = Search(game, SearchSettings(48, considered=8), 1)
+    answer = np.zeros((1, game.num_actions), np.float32), np.zeros((1, 2), np.float32)
+    found = search.run(game.new_state().array[None], lambda planes: answer, -np.arange(128.0))
+    children = search.forest.edges[0]["child"]
+    assert search.forest.nodes["visits"][children[:8]].tolist() == [14, 14, 6, 6, 2, 2, 2, 2]
+    assert (children[8:] == -1).all()
+    assert found.actions[0] == 0
+
+
 def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
     game, traps = make_game("oso"), 0
     for state, values in [each for each in grading_positions(game) if len(each.values) <= 28][:20]:

@@ -74,6 +74,9 @@ class Search:
         if self.settings.solve_from is not None:
             self.table.entries.view(np.int64)[:] = 0
 
+    def solver_visits_left(self, tree: int) -> int:
+        return int(self.forest.trees["solver_visits"][tree])
+
     def run(
         self,
         states: Array,
