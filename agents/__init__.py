@@ -1,5 +1,6 @@
 """Whatever picks a move, and matches between such agents."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from osotrio.agents.arena.evaluation import evaluate
@@ -10,11 +11,13 @@ from osotrio.agents.arena.tournaments.results import Tournament
 from osotrio.agents.arena.tournaments.round_robin import tournament
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import make_agent
+from osotrio.agents.search.exact.dataset import solved_positions
 from osotrio.agents.search.exact.solution import Solution, solve
 from osotrio.envs.util import SolveLimitError
 
 if TYPE_CHECKING:
     from osotrio.agents.gym.sb3 import Sb3VecEnv
+    from osotrio.agents.gym.self_play import SelfPlayCallback
 
 __all__ = [
     "Agent",
@@ -22,6 +25,7 @@ __all__ = [
     "GameRecord",
     "Grade",
     "Sb3VecEnv",
+    "SelfPlayCallback",
     "Solution",
     "SolveLimitError",
     "Tournament",
@@ -30,14 +34,15 @@ __all__ = [
     "make_agent",
     "read_records",
     "solve",
+    "solved_positions",
     "tournament",
     "write_records",
 ]
 
+_NEED_TORCH = {"Sb3VecEnv": "sb3", "SelfPlayCallback": "self_play"}  # Its import takes seconds.
+
 
 def __getattr__(name: str) -> Any:
-    if name != "Sb3VecEnv":
+    if name not in _NEED_TORCH:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from osotrio.agents.gym.sb3 import Sb3VecEnv  # Importing torch takes seconds.
-
-    return Sb3VecEnv
+    return getattr(importlib.import_module(f"osotrio.agents.gym.{_NEED_TORCH[name]}"), name)

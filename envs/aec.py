@@ -12,6 +12,7 @@ from osotrio.envs.core.game import State
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal, Referee
 from osotrio.envs.core.registry import game_for_env
+from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
 from osotrio.envs.util import Array, IllegalMoveError, InputError, checked, quote
@@ -73,21 +74,25 @@ class AecEnv(AECEnv[str, Observation, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """A seed fixes who starts and what the action spaces sample. `options` is ignored."""
+        """Begin a game, from `options["state"]` if there is one.
+
+        A seed fixes who starts and what the action spaces sample.
+        """
+        start = start_option(self.game, options)
         self._first_players.reseed(seed)
         if seed is not None:
             streams = np.random.SeedSequence(int(seed)).generate_state(len(self._seats))
             for space, stream in zip(self.action_spaces.values(), streams, strict=True):
                 space.seed(int(stream))
-        self._position = self.game.new_state(first_player := self._first_players.take())
-        self._returns = [0.0] * len(self._seats)
-        self._points = dict.fromkeys(self._seats, 0)
+        self._position = position = start or self.game.new_state(self._first_players.take())
+        self._returns = position.returns() if start else [0.0] * len(self._seats)
+        self._points = dict(zip(self._seats, position.scores(), strict=True))
         self._is_over = False
         self.agents = list(self._seats)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self._publish_quiet_move(first_player)
+        self._publish_quiet_move(position.current_player)
         self._begin_turn()
 
     def step(self, action: Any) -> None:

@@ -1,7 +1,7 @@
 """`BatchEnv`: many games of one variant, stepped together in compiled code."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,17 @@ from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.core.referee import FirstPlayer, FirstPlayers, Illegal
 from osotrio.envs.core.registry import as_game
+from osotrio.envs.core.starts import checked_starts, opening_length
 from osotrio.envs.util import (
     Array,
     IllegalMoveError,
     InputError,
     Range,
+    Seed,
     checked,
     entry_point,
     inlined,
+    kernel,
     long_entry_point,
     quote,
 )
@@ -27,6 +30,7 @@ from osotrio.envs.util.machine import GIB, require_memory
 
 _MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1
+_STARTS_STREAM = 1  # Beside the stream that picks first players from the same seed.
 _STEPPERS: dict[type, Callable[..., bool]] = {}
 
 
@@ -53,6 +57,8 @@ class BatchEnv:
         game: Game | str,
         num_games: int,
         *,
+        starts: Sequence[State] | None = None,
+        opening_moves: int = 0,
         first_player: FirstPlayer = 0,
         illegal: Illegal = "raise",
         derived_planes: bool = False,
@@ -65,6 +71,13 @@ class BatchEnv:
         self._forfeits_illegal = checked("illegal", illegal, Illegal) == "forfeit"
         self._copy = checked("copy", copy, bool)
         self._first_players = FirstPlayers(game, first_player, count)
+        self._starts = None
+        if starts is not None:
+            listed = checked_starts(game, "starts", starts, first_player)
+            self._starts = np.stack([state.array for state in listed])
+        self._opening_moves = opening_length(game, opening_moves)
+        self._varies_starts = starts is not None or self._opening_moves > 0
+        self._rng = np.random.default_rng()
         self._everyone = np.ones(count, np.bool_)
         self._has_begun = False
         self.states = np.zeros((count, game.state_size), np.int32)
@@ -79,19 +92,23 @@ class BatchEnv:
         )
 
     def reset(self, seed: int | None = None) -> BatchStep:
-        """Begin a new game on every row."""
+        """Begin a new game on every row. A seed fixes the starts of all later games too."""
         self._first_players.reseed(seed)
+        if seed is not None:
+            self._rng = np.random.default_rng([checked("seed", seed, Seed), _STARTS_STREAM])
         seats = range(self.game.num_players)
         openings = np.stack([self.game.new_state(seat).array for seat in seats])
         self.states[:] = openings[self._first_players.upcoming]
         self._first_players.advance()
         self.final_states[:] = self._paid[:] = 0
+        if self._varies_starts:
+            self._vary_starts(np.arange(self.num_games))
         self._has_begun = True
         return self.step(np.zeros(self.num_games, np.int64), ~self._everyone)
 
     def step(self, actions: Any, active: Any = None) -> BatchStep:
         """Play one action a row. Rows where `active` is false wait, whatever their action."""
-        self._require_reset()
+        self.require_reset()
         game, count = self.game, len(self.states)
         actions = as_column("actions", actions, count, np.int64)
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
@@ -104,6 +121,8 @@ class BatchEnv:
             rows = np.flatnonzero(active)
             check_actions(game, self.states, rows, actions[rows], self._forfeits_illegal)
         self._first_players.advance(step.done)
+        if self._varies_starts:
+            self._vary_starts(np.flatnonzero(step.done))
         if self._derived_planes:
             derived = observer.encode(game, self.states)
             step = step._replace(observation=np.concatenate([step.observation, derived], -1))
@@ -120,19 +139,27 @@ class BatchEnv:
             raise InputError(f"no game has finished on row {row} since reset()")
         return state
 
-    def _require_reset(self) -> None:
+    def _vary_starts(self, rows: Array) -> None:
+        """Move the new games on these rows to a start position, and play their opening moves."""
+        if self._starts is not None:
+            self.states[rows] = self._starts[self._rng.integers(len(self._starts), size=len(rows))]
+        samples = self._rng.random((len(rows), self._opening_moves))
+        trial = np.empty(self.game.state_size, np.int32)
+        _open_rows(self.game.rules, rows, samples, trial, self.states, self._paid, self._step)
+
+    def require_reset(self) -> None:
         if not self._has_begun:
             raise RuntimeError("call reset() first: no game has begun")
 
     def _copy_row(self, states: Array, row: int) -> State:
-        self._require_reset()
+        self.require_reset()
         row = checked("row", row, Annotated[int, Range(0, self.num_games - 1)])
         return State(self.game, states[row].copy())
 
 
 def checked_size(name: str, count: Any, game: Game, derived_planes: bool) -> int:
     """A number of games that fits in memory, at two states and two steps' arrays each."""
-    derived = 2 * math.prod(game.encoding_shape) if derived_planes else 0
+    derived = 2 * math.prod(game.derived_shape) if derived_planes else 0
     returned = math.prod(game.observation_shape) + derived + game.num_actions
     per_game = 2 * 4 * game.state_size + 2 * returned + 112
     size: int = checked(name, count, Annotated[int, Range(1, _MAX_BYTES // per_game)])
@@ -229,3 +256,52 @@ def _step_rows(
         kernels.observe(rules, state, movers[row], planes[row])
         kernels.fill_mask(rules, state, masks[row])
     return True
+
+
+@long_entry_point
+def _open_rows(
+    rules: Rules,
+    rows: Array,
+    samples: Array,
+    trial: Array,
+    states: Array,
+    paid: Array,
+    step: BatchStep,
+) -> None:
+    """Play a random move for each sample, and describe the positions. Their points go unpaid."""
+    observations, masks, movers, _, _ = step
+    planes = observations.reshape(len(states), observations[0].size)
+    for index in range(len(rows)):
+        row = rows[index]
+        state = states[row]
+        for sample in samples[index]:
+            _play_without_ending(rules, state, sample, masks[row], trial)
+        for seat in range(paid.shape[1]):
+            paid[row, seat] = kernels.payoff(rules, state, seat)
+        movers[row] = state[MOVER]
+        kernels.observe(rules, state, movers[row], planes[row])
+        kernels.fill_mask(rules, state, masks[row])
+
+
+@kernel
+def _play_without_ending(
+    rules: Rules, state: Array, sample: float, mask: Array, trial: Array
+) -> None:
+    """Play any of the moves after which the game goes on, if there is one."""
+    kernels.fill_mask(rules, state, mask)
+    legal = 0
+    for action in range(len(mask)):
+        legal += mask[action]
+    for left in range(legal, 0, -1):
+        sample *= left
+        to_skip, action = int(sample), -1
+        sample -= to_skip  # What is left of it serves the next try.
+        while to_skip >= 0:
+            action += 1
+            to_skip -= mask[action]
+        header.copy_state(state, trial)
+        kernels.play(rules, trial, action)
+        if not trial[OVER]:
+            header.copy_state(trial, state)
+            return
+        mask[action] = 0

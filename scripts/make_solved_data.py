@@ -1,9 +1,9 @@
 """Write the opening books and the grading positions that ship in agents/search/exact/data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from osotrio.agents.search.exact.data_files import SIGNS, data_path, position_keys
-from osotrio.agents.search.exact.positions import GRADING_SEED, make_positions
+from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys
+from osotrio.agents.search.exact.positions import grading_text
 from osotrio.agents.search.exact.prover import Prover
 from osotrio.agents.search.exact.solver import Solver
 from osotrio.envs import Game, State, make_game
@@ -15,15 +15,8 @@ POSITIONS = ("otrio", TWO_COLORS, "oso", "oso:diagonals=true")
 POSITIONS_EACH = 600
 
 
-def format_line(state: State, values: Iterable[int]) -> str:
-    signs = "".join(SIGNS[value + 1] for value in values)
-    return " ".join([signs, *map(state.game.format_move, state.moves or [])]) + "\n"
-
-
 def write_positions(game: Game) -> None:
-    positions = make_positions(game, POSITIONS_EACH, GRADING_SEED)
-    lines = [format_line(state, values.values()) for state, values in positions]
-    data_path("positions", game).write_text("".join(lines))
+    data_path("positions", game).write_text(grading_text(game, POSITIONS_EACH))
 
 
 def write_book(game: Game) -> None:

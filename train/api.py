@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,8 @@ from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.live_curve import LiveCurve
 from osotrio.train.sweeps.results import Sweep
 from osotrio.train.sweeps.running import sweep
-from osotrio.train.trainer.config import TrainConfig, resolve
+from osotrio.train.trainer.config import TrainConfig, given_values, resolve
+from osotrio.train.trainer.sources import announce_imports, with_sources
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resume_hint
 from osotrio.train.util.progress import COMPILING, Display
 
@@ -52,6 +53,7 @@ class Run(Tabular):
     """By baseline."""
     grades: tuple[Grade, ...] = ()
     """The agent's, then random's and greedy's, for a game with shipped positions."""
+    _used_in_training: tuple[str, ...] = ()
 
     def as_table(self) -> Group:
         return self._report.as_table()
@@ -61,20 +63,24 @@ class Run(Tabular):
 
     @property
     def _report(self) -> Report:
-        return Report(list(self.evaluation.values()), self.grades)
+        return Report(list(self.evaluation.values()), self.grades, self._used_in_training)
 
 
 def fit(
     config: TrainConfig | None = None,
     *,
     quiet: bool = False,
-    on_progress: Callable[[float, Sequence[dict[str, float]]], None] | None = None,
+    on_progress: Callable[..., Any] | None = None,
 ) -> Run:
     """Do what `python -m train` does. `quiet` hides the progress.
 
-    After each update, `on_progress` gets the share that is done and the metrics so far.
+    After each update, `on_progress` gets the share that is done and the metrics so far, and
+    if it has a third parameter, `agent`, a copy of the agent as it then is.
     """
-    plan, folder = resolve(TrainConfig() if config is None else config)
+    config = TrainConfig() if config is None else config
+    plan, folder = resolve(config)
+    announce_imports([plan], given_values(config), config.config or folder.settings)
+    plan = with_sources(plan, None if folder.is_new else folder)
     display = Display(quiet)
     with contextlib.ExitStack() as held:
         with display.waiting(COMPILING):
@@ -94,4 +100,5 @@ def fit(
             raise
     by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}
     model = getattr(trainer.learner, "model", None)
-    return Run(folder.path, trainer.agent, model, by_baseline, tuple(trainer.grades))
+    grades, used = tuple(trainer.grades), tuple(plan.baselines_used)
+    return Run(folder.path, trainer.agent, model, by_baseline, grades, used)

@@ -2,19 +2,21 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import numpy as np
 
 from osotrio.agents.arena.loop import Arena
+from osotrio.agents.arena.records import require_recordable
 from osotrio.agents.arena.results import Evaluation, Tally
 from osotrio.agents.arena.scoring import Played, without_repeats
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.search.openings import random_opening
-from osotrio.envs import Game
+from osotrio.envs import Game, State
 from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal, Referee
 from osotrio.envs.core.registry import as_game
+from osotrio.envs.core.starts import checked_starts, opening_length
 from osotrio.envs.util import Range, Seed, checked
 
 GameCount = Annotated[int, Range(1, 1_000_000)]
@@ -31,25 +33,31 @@ def evaluate(
     *,
     games: int = 400,
     seed: int = 0,
+    openings: Sequence[State] | None = None,
     opening_moves: int | None = None,
     first_player: FirstPlayer = 0,
     move_seconds: float | None = None,
     illegal: Illegal = "raise",
     clock: Clock = time.monotonic,
+    records: bool = False,
     on_progress: Callable[[int], None] | None = None,
 ) -> Evaluation:
     """Play `games` games, rounded up so that each seat gets the same number.
 
-    Each game begins with `opening_moves` random moves: by default none, or two between
+    Games begin from the empty board, or from each of the `openings` in turn and at least once.
+    Then come `opening_moves` random moves: by default none, or on the empty board two between
     deterministic agents. `on_progress` is told how many more games have just finished.
     """
     games = checked("games", games, GameCount)
     referee = Referee(move_seconds, illegal, clock)
-    match = Match(agent, opponent, game, seed, opening_moves, first_player, referee)
-    rounds = math.ceil(games / match.seats)
+    match = Match(agent, opponent, game, seed, opening_moves, first_player, referee, openings)
+    if keeps_records := checked("records", records, bool):
+        for start in match.starts:
+            require_recordable(start)
+    rounds = max(math.ceil(games / match.seats), len(match.starts))
     while match.rounds < rounds:
         match.play(min(ROUNDS_AT_ONCE, rounds - match.rounds), on_progress)
-    return match.evaluation()
+    return match.evaluation(keeps_records)
 
 
 class Match:
@@ -64,17 +72,24 @@ class Match:
         opening_moves: int | None = None,
         first_player: FirstPlayer = 0,
         referee: Referee | None = None,
+        openings: Sequence[State] | None = None,
     ) -> None:
         self._seed = checked("seed", seed, Seed)
         self._arena = Arena(referee or Referee())
         seeds = np.random.SeedSequence(self._seed).generate_state(4).tolist()
         agent_seed, opponent_seed, opening_seed, starter_seed = seeds
+        if game is None and isinstance(openings, Sequence) and openings:
+            game = getattr(openings[0], "game", None)
         self._agent = make_agent(agent, game, agent_seed)
         self._game = game = self._agent.game if game is None else as_game(game)
         self._opponent = make_agent(opponent, game, opponent_seed)
         self._deterministic = self._agent.deterministic, self._opponent.deterministic
+        self.starts = []
+        if openings is not None:
+            self.starts = checked_starts(game, "openings", openings, first_player)
         if opening_moves is None:
-            opening_moves = _DETERMINISTIC_OPENING_MOVES if all(self._deterministic) else 0
+            would_repeat = all(self._deterministic) and not self.starts
+            opening_moves = _DETERMINISTIC_OPENING_MOVES if would_repeat else 0
         self._opening_moves = opening_length(game, opening_moves)
         self._first_players = FirstPlayers(game, first_player)
         self._first_players.reseed(starter_seed)
@@ -89,11 +104,9 @@ class Match:
 
     def play(self, rounds: int, on_progress: Callable[[int], None] | None = None) -> None:
         """Play more rounds side by side. If an exception ends them, none counts."""
-        game, agents, played = self._game, (self._agent, self._opponent), []
-        openings = [
-            random_opening(game, self._first_players.take(), self._opening_moves, self._rng)
-            for _ in range(rounds)
-        ]
+        agents, played = (self._agent, self._opponent), []
+        starts = map(self._start, range(self.rounds, self.rounds + rounds))
+        openings = [random_opening(start, self._opening_moves, self._rng) for start in starts]
         for seating in self._seatings:
             seated = [agents[number] for number in seating]
             records = self._arena.play(openings, seated, [str(agent.name) for agent in seated])
@@ -103,7 +116,12 @@ class Match:
         self._played += played
         self.rounds += rounds
 
-    def evaluation(self) -> Evaluation:
+    def _start(self, number: int) -> State:
+        if self.starts:
+            return self.starts[number % len(self.starts)]
+        return self._game.new_state(self._first_players.take())
+
+    def evaluation(self, keeps_records: bool = False) -> Evaluation:
         counted = without_repeats(self._played, self._deterministic)
         by_seat = [[game for game in counted if game.seating == each] for each in self._seatings]
         return Evaluation(
@@ -115,8 +133,6 @@ class Match:
             repeats_dropped=len(self._played) - len(counted),
             seats=tuple(Tally.of(games, _AGENT) for games in by_seat),
             total=Tally.of([game for games in by_seat for game in games], _AGENT),
+            openings=len(self.starts),
+            records=tuple(game.record for game in counted) if keeps_records else (),
         )
-
-
-def opening_length(game: Game, moves: object) -> int:
-    return int(checked("opening_moves", moves, Annotated[int, Range(0, game.max_moves - 1)]))

@@ -5,26 +5,20 @@ import dataclasses
 import signal
 import threading
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.players.agent import Adapter, Agent, ArrayAgent
+from osotrio.agents.arena.records import FromBoard, GameRecord, record_of
+from osotrio.agents.players.agent import Agent, answers_of, as_action
 from osotrio.envs import IllegalMoveError, State
 from osotrio.envs.core.referee import Referee
-from osotrio.envs.util import Array, describe, printable, quote
+from osotrio.envs.util import Array, describe, printable
 
 _LONGEST_REASON = 300
 _GRACE_SECONDS = 1
-_MOVE_METHODS = (
-    (ArrayAgent, "choose_rows"),
-    (Adapter, "answer"),
-    (Agent, "act_many"),
-    (Agent, "act"),
-)
 
 
 class Foul(NamedTuple):
@@ -56,6 +50,7 @@ class Arena:
         """Play each opening to its end, side by side. A `seed` replaces our agents' own."""
         rng = None if seed is None else np.random.default_rng(seed)
         reasons = {opening.clone(): "" for opening in openings}
+        boards = {state: FromBoard.of(state) for state in reasons if state.moves is None}
         while live := [state for state in reasons if not state.is_over]:
             seat = live[0].current_player
             due = [state for state in live if state.current_player == seat]
@@ -66,7 +61,12 @@ class Arena:
                     reasons[state] = printable(answer.reason)[:_LONGEST_REASON]
                 else:
                     state.apply(answer)
-        return [GameRecord.of(state, names, seed, reason) for state, reason in reasons.items()]
+                    if state in boards:
+                        boards[state].moves.append(answer)
+        return [
+            record_of(state, boards.get(state), names, seed, reason)
+            for state, reason in reasons.items()
+        ]
 
     def ask(self, agent: Agent, states: Sequence[State], samples: Array | None = None) -> list[Any]:
         """A legal action or a `Foul` for each state. `samples` are as in `choose_rows`.
@@ -74,8 +74,8 @@ class Arena:
         The agent gets all the states at once, unless each has a clock or may be lost by an error.
         """
         if self.referee.move_seconds is None and not self.forfeits_errors:
-            answers = _answers(agent, states, samples)
-            return [self._judge(agent, *each) for each in zip(states, answers, strict=True)]
+            answers = answers_of(agent, states, samples)
+            return [self.judge(agent, *each) for each in zip(states, answers, strict=True)]
         return [
             self._ask_one(agent, state, None if samples is None else samples[row : row + 1])
             for row, state in enumerate(states)
@@ -86,7 +86,7 @@ class Arena:
         self.referee.start_clock()
         try:
             with _alarm(limit) if limit and self.forfeits_errors else contextlib.nullcontext():
-                (answer,) = _answers(agent, [state], samples)
+                (answer,) = answers_of(agent, [state], samples)
         except _BrokenOff:
             answer = None
         except (Exception, SystemExit) as error:
@@ -98,40 +98,17 @@ class Arena:
             )
         if self.referee.is_late():
             return Foul(f"took over {limit:g} s", is_late=True)
-        return self._judge(agent, state, answer)
+        return self.judge(agent, state, answer)
 
-    def _judge(self, agent: Agent, state: State, answer: Any) -> int | Foul:
+    def judge(self, agent: Agent, state: State, answer: Any) -> int | Foul:
         try:
-            if isinstance(answer, IllegalMoveError):
-                raise answer
-            return state.legal_action(answer)
+            return state.legal_action(as_action(state.game, answer))
         except IllegalMoveError as error:
             if self.referee.forfeits_illegal:
                 return Foul(str(error))
             raise IllegalMoveError(
                 f"{agent.name} in seat {state.current_player}: {error}"
             ) from None
-
-
-def move_method(agent: Agent) -> str:
-    """The name of the method to ask: the one defined last, so that no override is skipped."""
-    names = [name for kind, name in _MOVE_METHODS if isinstance(agent, kind)]
-    owners = (agent, *type(agent).__mro__)
-    return next(name for owner in owners for name in names if name in vars(owner))
-
-
-def _answers(agent: Any, states: Sequence[State], samples: Array | None) -> list[Any]:
-    """What the agent says, unchecked. It gets copies, with their history."""
-    method = move_method(agent)
-    if method == "choose_rows" and samples is not None:
-        return list(agent.choose_rows(np.stack([state.array for state in states]), samples))
-    copies = [state.clone() for state in states]
-    if method in ("act", "answer"):
-        return [getattr(agent, method)(state) for state in copies]
-    given = agent.act_many(copies)
-    if isinstance(given, Iterable) and len(answers := list(given)) == len(states):
-        return answers
-    return [IllegalMoveError(f"{quote(given)} is not {len(states)} actions")] * len(states)
 
 
 @contextlib.contextmanager

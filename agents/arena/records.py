@@ -1,5 +1,6 @@
 """Game records: JSON Lines, one game a line, checked on loading by replaying it."""
 
+import contextlib
 import dataclasses
 import functools
 import json
@@ -7,7 +8,7 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from osotrio.envs import IllegalMoveError, InputError, State, make_game
 from osotrio.envs.core.parsing import apply_moves
@@ -15,11 +16,21 @@ from osotrio.envs.util import Range, Seed, checked, quote
 from osotrio.envs.util.files import append_line, read_text, save_file
 from osotrio.envs.util.options import check_version, parse_decimal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2 * 2**30
 
 _MAX_LINE = 256 * 1024
-_KEYS = ("format_version", "game", "agents", "seed", "first_player", "moves", "forfeit", "returns")
+_KEYS = (
+    "format_version",
+    "game",
+    "agents",
+    "seed",
+    "first_player",
+    "moves",
+    "forfeit",
+    "returns",
+    "board",
+)
 _game_for = functools.lru_cache(64)(make_game)
 
 
@@ -40,6 +51,8 @@ class GameRecord:
     forfeit: Forfeit | None
     returns: tuple[float, ...] | None
     """None for a game that is not over."""
+    board: str | None = None
+    """The typed board that `moves` follow, for a game whose earlier moves are not known."""
 
     @classmethod
     def of(
@@ -48,27 +61,13 @@ class GameRecord:
         """The game that led to `state`. `reason` says why its mover forfeited."""
         if not isinstance(state, State):
             raise InputError(f"a record is made of a State, not of {quote(state)}")
-        game, offender = state.game, state.forfeiter
-        if state.moves is None:
-            raise InputError("this position's moves are not known, so it has no record")
-        names = agents or [f"player_{seat}" for seat in range(game.num_players)]
-        is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
-        if not is_list or len(names) != game.num_players:
-            raise InputError(
-                f"agents must be {game.num_players} names, one a seat, not {quote(agents)}"
-            )
-        return cls(
-            game=game.spec,
-            agents=tuple(names),
-            seed=None if seed is None else checked("seed", seed, Seed),
-            first_player=state.first_player,
-            moves=tuple(game.move_names[action] for action in state.moves),
-            forfeit=None if offender is None else Forfeit(offender, checked("reason", reason, str)),
-            returns=tuple(state.returns()) if state.is_over else None,
-        )
+        return record_of(state, None, agents, seed, reason)
+
+    def first_state(self) -> State:
+        return _game_for(self.game).parse_position("", self.board, self.first_player)
 
     def final_state(self) -> State:
-        state = _game_for(self.game).new_state(self.first_player)
+        state = self.first_state()
         for move in self.moves:
             state.apply(move)
         if self.forfeit:
@@ -76,8 +75,60 @@ class GameRecord:
         return state
 
     def to_line(self) -> bytes:
+        """A line in the oldest version that can hold it."""
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        if self.board is None:
+            del fields["board"]
+            fields["format_version"] = 1
         return f"{json.dumps(fields)}\n".encode()
+
+
+class FromBoard(NamedTuple):
+    """The history of a game that began from a position without one."""
+
+    board: str
+    moves: list[int]
+
+    @classmethod
+    def of(cls, start: State) -> "FromBoard":
+        return cls(str(start), [])
+
+
+def require_recordable(start: State) -> None:
+    """Refuse a position that neither its moves nor its board can bring back."""
+    if start.moves is None:
+        with contextlib.suppress(InputError):
+            if start.game.parse_position(board=str(start)).key() == start.key():
+                return
+        raise InputError(
+            "a record cannot hold this opening, whose board does not show all of it: "
+            "give it with the moves that led there"
+        )
+
+
+def record_of(
+    state: State, history: FromBoard | None, agents: Sequence[str], seed: int | None, reason: str
+) -> GameRecord:
+    game, offender = state.game, state.forfeiter
+    board, moves = history or (None, state.moves)
+    if moves is None:
+        raise InputError("this position's moves are not known, so it has no record")
+    names = agents or [f"player_{seat}" for seat in range(game.num_players)]
+    is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    if not is_list or len(names) != game.num_players:
+        raise InputError(
+            f"agents must be {game.num_players} names, one a seat, not {quote(agents)}"
+        )
+    return GameRecord(
+        game=game.spec,
+        agents=tuple(names),
+        seed=None if seed is None else checked("seed", seed, Seed),
+        first_player=state.first_player,
+        moves=tuple(game.move_names[action] for action in moves),
+        forfeit=None if offender is None else Forfeit(offender, checked("reason", reason, str)),
+        returns=tuple(state.returns()) if state.is_over else None,
+        board=board,
+    )
 
 
 def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> None:
@@ -188,10 +239,14 @@ def _with_plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _replayed(fields: dict[str, Any]) -> GameRecord:
     game = _game_for(checked("game", fields["game"], str))
-    state = game.new_state(game.check_seat("first_player", fields.get("first_player", 0)))
+    board = checked("board", fields.get("board"), str | None)
+    state = game.parse_position("", board, fields.get("first_player", 0))
+    moves: list[int] = []
+    state.moves = moves
     _play(state, fields["moves"])
     reason = _forfeit(state, fields.get("forfeit"))
-    record = GameRecord.of(state, fields.get("agents") or (), fields.get("seed"), reason)
+    history = None if board is None else FromBoard(board, moves)
+    record = record_of(state, history, fields.get("agents") or (), fields.get("seed"), reason)
     stated = fields.get("returns", record.returns)
     if not _agree(stated, record.returns):
         actual = list(record.returns) if record.returns else "an unfinished game"

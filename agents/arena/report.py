@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Group
+from rich.text import Text
 
 from osotrio.agents.arena import grading, results
 from osotrio.agents.arena.tables import Tabular
@@ -16,13 +17,19 @@ FORMAT_VERSION = 1
 class Report(Tabular):
     evaluations: Sequence[results.Evaluation]
     grades: Sequence[grading.Grade] = ()
+    used_in_training: Sequence[str] = ()
+    """The evaluated opponents that the agent's training used."""
 
     def to_dict(self) -> dict[str, Any]:
         played = [each.to_dict() for each in self.evaluations]
         graded = {"grades": [each.to_dict() for each in self.grades]} if self.grades else {}
-        return {"format_version": FORMAT_VERSION, "results": played, **graded}
+        used = {"used_in_training": list(self.used_in_training)} if self.used_in_training else {}
+        return {"format_version": FORMAT_VERSION, "results": played, **graded, **used}
 
     def as_table(self) -> Group:
         parts = [part for evaluation in self.evaluations for part in evaluation.section()]
         parts += grading.grade_section(self.grades) if self.grades else []
+        if self.used_in_training:
+            used = " and ".join(self.used_in_training)
+            parts.append(Text(f"Training used {used}, so those results may flatter the agent."))
         return Group(*parts, results.LEGEND if self.evaluations else grading.LEGEND)

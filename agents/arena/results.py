@@ -8,6 +8,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.scoring import Played
 from osotrio.agents.arena.statistics import Estimate, mean, proportion
 from osotrio.agents.arena.tables import Tabular, as_plain, percent, plain_table
@@ -73,10 +74,16 @@ class Evaluation(Tabular):
     seats: tuple[Tally, ...]
     """By seat. In teams the agent plays both partners, so there are two."""
     total: Tally
+    openings: int = 0
+    """The given positions that its games began from."""
+    records: tuple[GameRecord, ...] = dataclasses.field(default=(), repr=False)
+    """The games that count, if they were asked for."""
 
     def to_dict(self) -> dict[str, Any]:
         seats = [{"seat": seat, **tally.to_dict()} for seat, tally in enumerate(self.seats)]
-        return {**vars(self), "seats": seats, "total": self.total.to_dict()}
+        left_out = {"records"} if self.openings else {"records", "openings"}
+        fields = {name: value for name, value in vars(self).items() if name not in left_out}
+        return fields | {"seats": seats, "total": self.total.to_dict()}
 
     def as_table(self) -> Group:
         return Group(*self.section(), LEGEND)
@@ -95,6 +102,7 @@ class Evaluation(Tabular):
                 Text.assemble(f"{value:+.2f} ", (f"[{low:+.2f},{high:+.2f}]", "dim")),
             )
         counts = {
+            "Given positions that the games began from": self.openings,
             "Random moves at the start of each game": self.opening_moves,
             "Repeated games left out (opening moves give variety)": self.repeats_dropped,
             "Games lost by forfeit": self.total.forfeits,

@@ -16,7 +16,7 @@ class Played(NamedTuple):
     @property
     def key(self) -> object:
         """Equal for repeats of one game."""
-        return self.seating, self.record.first_player, self.record.moves
+        return self.seating, self.record.first_player, self.record.board, self.record.moves
 
     @property
     def returns(self) -> tuple[float, ...]:

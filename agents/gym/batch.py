@@ -2,20 +2,22 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
-from osotrio.agents.arena.loop import Arena, Foul, move_method
+from osotrio.agents.arena.loop import Arena, Foul
 from osotrio.agents.gym.opponents import Opponents, SampledOpponents
+from osotrio.agents.players.agent import ArrayAdapter, are_legal, move_method, one_each
 from osotrio.agents.players.factory import Player
 from osotrio.envs import Game, State
 from osotrio.envs.batch import check_actions, checked_size, play_or_forfeit
 from osotrio.envs.core import Rules, kernels, observer
-from osotrio.envs.core.header import FORFEITED, MOVER, OVER, PLACED, POINTS, WINNERS, forfeit
+from osotrio.envs.core.header import FORFEITED, MOVER, OVER, POINTS, WINNERS, forfeit
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, checked_seat_rule
 from osotrio.envs.core.registry import game_for_env
+from osotrio.envs.core.starts import checked_starts
 from osotrio.envs.util import Array, Range, Seed, checked, entry_point, streams
 
 Observation = dict[str, Array]
@@ -23,7 +25,8 @@ INFO_KEYS = ("winner", "score", "forfeit", "seat")
 
 _StepLimit = Annotated[int, Range(1, 10**18)]
 _FORFEIT = -1  # In place of an action.
-_STARTER, _PLAYED, _FIRST_MOVE = range(3)  # A row of the history.
+_STARTER, _PLAYED, _FIRST_MOVE = range(3)  # A row of the histories.
+_UNKNOWN = -1  # In place of the starter, for a game whose first moves are not known.
 _NO_LIMIT = 2**62
 _NOTHING = np.empty(0, np.int64)
 _UNMASKED = (
@@ -41,7 +44,8 @@ class SingleAgentBatch:
         count: int,
         *,
         opponent: Player = "random",
-        seat: FirstPlayer = "random",
+        seat: FirstPlayer | None = None,
+        starts: Sequence[State] | None = None,
         first_player: FirstPlayer = 0,
         illegal: Illegal = "forfeit",
         move_seconds: float | None = None,
@@ -54,9 +58,10 @@ class SingleAgentBatch:
         self.derived_planes: bool = checked("derived_planes", derived_planes, bool)
         count = checked_size("num_envs", count, game, self.derived_planes)
         self._seat_rules = [
-            checked_seat_rule(game, "seat", seat),
+            checked_seat_rule(game, "seat", "random" if seat is None else seat),
             checked_seat_rule(game, "first_player", first_player),
         ]
+        self._seat_follows_start = seat is None
         self._most_steps = checked("max_episode_steps", max_episode_steps, _StepLimit | None)
         self.referee = Referee(move_seconds, illegal, clock)
         self._arena = Arena(self.referee)
@@ -74,9 +79,15 @@ class SingleAgentBatch:
         """Its rewards in them."""
         self.has_ended = np.zeros(count, np.bool_)
         """Whether the learner was told that the episode is over."""
-        self._moves = np.zeros((count, _FIRST_MOVE + game.max_moves), np.int16)
+        self.histories = np.zeros((count, _FIRST_MOVE + game.max_moves), np.int16)
         self._episodes = np.zeros(count, np.int64)
-        self._openings = np.stack([game.new_state(seat).array for seat in range(game.num_players)])
+        self._has_starts = starts is not None
+        if starts is None:
+            starts = list(map(game.new_state, range(game.num_players)))
+        else:
+            starts = checked_starts(game, "starts", starts, first_player)
+        self._starts = np.stack([state.array for state in starts])
+        self._start_histories = np.stack(list(map(self._history_of, starts)))
         self._has_begun = False
         self._has_warned = False
         self._warm_up()
@@ -93,8 +104,17 @@ class SingleAgentBatch:
             self.streams[row] = streams.new_stream(checked("seed", seed, Seed))
             self._episodes[row] = 0
 
-    def reset_rows(self, rows: Array, opening: Callable[[Array], Array] | None = None) -> None:
-        """Begin new games, and play them up to the learner's turn. `opening` may advance them."""
+    def reset_rows(
+        self,
+        rows: Array,
+        given: Sequence[State | None] = (),
+        opening: Callable[[Array], Array] | None = None,
+    ) -> None:
+        """Begin new games, and play them up to the learner's turn.
+
+        `given` has a checked position, or None, for each of the rows. `opening` advances state
+        arrays in place, and returns their moves, padded with -1.
+        """
         if not len(rows):
             return
         samples = streams.samples(self.streams, rows, 2 + self.game.num_players)
@@ -102,13 +122,20 @@ class SingleAgentBatch:
         self.seats[rows] = self._pick_seats(seat_rule, episodes, samples[:, 0])
         if seat_rule == "alternate":  # In step, the two would always be the same seat.
             episodes //= self.game.num_players
-        starters = self._pick_seats(starter_rule, episodes, samples[:, 1])
+        if self._has_starts:
+            starts = (samples[:, 1] * len(self._starts)).astype(np.int64)
+        else:
+            starts = self._pick_seats(starter_rule, episodes, samples[:, 1])
         self.opponents_in_play.assign(rows, samples[:, 2:])
-        states = self._openings[starters]
-        self.states[rows] = opening(states) if opening else states
-        self.unpaid[rows] = self.lengths[rows] = self._moves[rows, _PLAYED] = 0
+        self.states[rows] = self._starts[starts]
+        self.histories[rows] = self._start_histories[starts]
+        if opening:
+            self._open(rows, opening)
+        for row, state in zip(rows, given, strict=False):
+            if state is not None:
+                self._put(row, state)
+        self.unpaid[rows] = self.lengths[rows] = 0
         self.returns[rows], self.has_ended[rows] = 0, False
-        self._moves[rows, _STARTER] = starters
         self._episodes[rows] += 1
         self._has_begun = self._has_begun or bool(self._episodes.all())
         self._let_opponents_move(rows)
@@ -116,7 +143,7 @@ class SingleAgentBatch:
     def step(self, rows: Array, actions: Array) -> Array:
         """Play the learner's moves and all up to its next. Returns all its rewards meanwhile.
 
-        A game that an opponent forfeited before the learner's first move only pays its reward.
+        A game that an opponent ended before the learner's first move only pays its reward.
         """
         self.require_begun()
         is_live = self.states[rows, OVER] == 0
@@ -169,12 +196,35 @@ class SingleAgentBatch:
         self.require_begun()
         return self._state(row)
 
+    def forget_histories(self) -> None:
+        self.histories[:, :_FIRST_MOVE] = _UNKNOWN, 0
+
     def _state(self, row: int) -> State:
-        starter, played, *moves = self._moves[row].tolist()
-        state = State(self.game, self.states[row].copy(), starter, moves[:played])
-        if played < state.array[PLACED]:  # It began from an opening.
-            state.moves = None
-        return state
+        starter, played = self.histories[row, :_FIRST_MOVE].tolist()
+        if starter == _UNKNOWN:
+            return State(self.game, self.states[row].copy())
+        moves = self.histories[row, _FIRST_MOVE : _FIRST_MOVE + played].tolist()
+        return State(self.game, self.states[row].copy(), starter, moves)
+
+    def _history_of(self, state: State) -> Array:
+        history: Array = np.zeros_like(self.histories[0])
+        moves = state.moves or []
+        starter = _UNKNOWN if state.moves is None else state.first_player
+        history[: _FIRST_MOVE + len(moves)] = starter, len(moves), *moves
+        return history
+
+    def _put(self, row: int, state: State) -> None:
+        self.states[row], self.histories[row] = state.array, self._history_of(state)
+        if self._seat_follows_start:
+            self.seats[row] = state.current_player
+
+    def _open(self, rows: Array, opening: Callable[[Array], Array]) -> None:
+        """Advance games from the empty board."""
+        states = self.states[rows]
+        moves = opening(states)[:, : self.game.max_moves]
+        self.states[rows] = states
+        self.histories[rows, _PLAYED] = (moves >= 0).sum(axis=1)
+        self.histories[rows, _FIRST_MOVE : _FIRST_MOVE + moves.shape[1]] = moves
 
     def require_begun(self) -> None:
         if not self._has_begun:
@@ -196,16 +246,24 @@ class SingleAgentBatch:
     def _actions_of(self, agent: Any, rows: Array) -> Array:
         """An opponent's actions. Arrays spare it the arena only where no rule could be broken."""
         samples = streams.samples(self.streams, rows, 1).ravel()
-        if self.referee.move_seconds is None and move_method(agent) == "choose_rows":
+        method = move_method(agent) if self.referee.move_seconds is None else None
+        if method == "choose_rows":
             return np.asarray(agent.choose_rows(self.states[rows], samples))
-        answers = self._arena.ask(agent, list(map(self._state, rows)), samples)
+        if method == "answer_many" and isinstance(agent, ArrayAdapter):
+            given = agent.answer_rows(self.states[rows], samples)
+            if are_legal(self.game, self.states[rows], given):
+                return np.asarray(given, np.int64)
+            pairs = zip(map(self._state, rows), one_each(given, len(rows)), strict=True)
+            answers = [self._arena.judge(agent, state, answer) for state, answer in pairs]
+        else:
+            answers = self._arena.ask(agent, list(map(self._state, rows)), samples)
         for answer in answers:
             if isinstance(answer, Foul) and not answer.is_late:
                 self._warn(f"the opponent {agent.name} forfeited a game by an illegal action")
         return np.array([_FORFEIT if isinstance(each, Foul) else each for each in answers])
 
     def _play(self, rows: Array, actions: Array) -> bool:
-        arrays = self.states, self.seats, self.unpaid, self._moves
+        arrays = self.states, self.seats, self.unpaid, self.histories
         return _play_rows(self.game.rules, self.game.rivals, *arrays, rows, actions)
 
     def _warn(self, message: str) -> None:

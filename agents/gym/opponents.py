@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,14 @@ from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import Array
+
+Snapshot = TypeVar("Snapshot")
+
+
+class Takeover(NamedTuple):
+    """In place of a list of opponents: one that also takes over the games under way."""
+
+    agent: Agent
 
 
 class Opponents(Protocol):
@@ -45,6 +53,8 @@ class SampledOpponents:
             for player in players
         ]
         self._first_offered[rows], self._offered[rows] = len(self._agents), len(newcomers)
+        if isinstance(opponent, Takeover):
+            self._seated[rows] = len(self._agents)
         self._agents += newcomers
         self._drop_unused()
 
@@ -68,3 +78,21 @@ class SampledOpponents:
         due = self._seated[rows, movers]
         for index in np.unique(due):
             yield self._agents[index], rows[due == index]
+
+
+class SnapshotPool(Generic[Snapshot]):
+    """Past versions of a learner, kept as opponents so that it does not forget how to beat them."""
+
+    def __init__(self, size: int, rng: np.random.Generator) -> None:
+        self._size = size
+        self._rng = rng
+        self.snapshots: list[Snapshot] = []
+
+    def add(self, snapshot: Snapshot) -> None:
+        """A full pool drops a random one, but never the first."""
+        if len(self.snapshots) == self._size:
+            del self.snapshots[self._rng.integers(1, self._size)]
+        self.snapshots.append(snapshot)
+
+    def sample(self) -> Snapshot:
+        return self.snapshots[self._rng.integers(len(self.snapshots))]

@@ -96,13 +96,14 @@ class VectorView:
 
     metadata: dict[str, Any]
     render: Callable[..., Any]
+    batch_class = SingleAgentBatch
 
     def _set_up(
         self, game: Game | str, count: int, render_mode: Any, settings: dict[str, Any]
     ) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """Make the games. Returns one row's observation space and action space."""
         self.render_mode: Any = checked_mode(render_mode)
-        self.batch = SingleAgentBatch(game, count, **settings)
+        self.batch = self.batch_class(game, count, **settings)
         self.game = self.batch.game
         observations, actions = self._observation_space(), spaces.Discrete(self.game.num_actions)
         shared = {"render_mode": self.render_mode, "metadata": self.metadata}

@@ -1,6 +1,7 @@
 """One seat in each of many games, as a stable-baselines3 `VecEnv`."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, tile_im
 
 from osotrio.agents.gym.batch import INFO_KEYS
 from osotrio.agents.gym.rows import VectorView
-from osotrio.envs import Game
+from osotrio.envs import Game, State
 from osotrio.envs.batch import as_column
+from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.util import Array
 
@@ -38,16 +40,19 @@ class Sb3VecEnv(VectorView, VecEnv):
         self.metadata = metadata
         self._began = time.monotonic()
 
-    def against_random(self, derived_planes: bool) -> "Sb3VecEnv":
+    def against_random(self, kind: Any = None) -> "Sb3VecEnv":
         """New games of the same kind, on which a model's wrappers can be tried out."""
-        return Sb3VecEnv(self.game, self.num_envs, derived_planes=derived_planes)
+        derived_planes = self.batch.derived_planes
+        return (kind or Sb3VecEnv)(self.game, self.num_envs, derived_planes=derived_planes)
 
     def reset(self) -> Any:
+        options = self._options
+        self._reset_options()
+        starts = [start_option(self.game, each) for each in options]
         for row, seed in enumerate(self._seeds):
             self._rows.seed(row, seed)
         self._reset_seeds()
-        self._reset_options()
-        self._reset_rows(self.batch.rows)
+        self._reset_rows(self.batch.rows, starts)
         self.reset_infos = self._plain_infos(self.batch.rows)
         return self._observe()
 
@@ -79,8 +84,8 @@ class Sb3VecEnv(VectorView, VecEnv):
 
     # What self-play training changes.
 
-    def _reset_rows(self, rows: Array) -> None:
-        self.batch.reset_rows(rows)
+    def _reset_rows(self, rows: Array, given: Sequence[State | None] = ()) -> None:
+        self.batch.reset_rows(rows, given)
 
     def _play(self, actions: Array) -> Array:
         return self.batch.step(self.batch.rows, actions)

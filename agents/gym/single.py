@@ -10,6 +10,7 @@ from osotrio.agents.gym.batch import INFO_KEYS, Observation, SingleAgentBatch
 from osotrio.agents.players.factory import Player
 from osotrio.envs import State
 from osotrio.envs.core.observer import observation_space
+from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
 from osotrio.envs.util import Array
@@ -19,12 +20,13 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
     """A `SingleAgentBatch` of one game. The opponents move inside `reset` and `step`."""
 
     metadata: ClassVar[dict[str, Any]] = RENDER_METADATA  # type: ignore[misc]
+    batch_class = SingleAgentBatch
 
     def __init__(self, game: str, render_mode: RenderMode | None = None, **settings: Any) -> None:
         self.render_mode = checked_mode(render_mode)
         self.metadata = dict(self.metadata)  # type: ignore[misc]
         self._screen: Screen | None = Screen(self)
-        self._batch = batch = SingleAgentBatch(game, 1, **settings)
+        self._batch = batch = self.batch_class(game, 1, **settings)
         self._row = 0
         self.game = batch.game
         self.observation_space = observation_space(batch.game, batch.derived_planes)
@@ -50,16 +52,17 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
     def action_masks(self) -> Array:
         return np.asarray(self._batch.masks(self._rows)[0])
 
-    def against_random(self, derived_planes: bool) -> "SingleAgentEnv":
+    def against_random(self, kind: Any = None) -> "SingleAgentEnv":
         """A new game of the same kind, on which a model's wrappers can be tried out."""
-        return SingleAgentEnv(self.game.spec, derived_planes=derived_planes)
+        return (kind or SingleAgentEnv)(self.game.spec, derived_planes=self._batch.derived_planes)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        start = start_option(self.game, options)
         self._batch.seed(self._row, seed)
         super().reset(seed=None if seed is None else int(seed))
-        self._batch.reset_rows(self._batch.rows[self._rows])
+        self._batch.reset_rows(self._batch.rows[self._rows], [start])
         return self._describe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """What `gymnasium.make_vec` returns: `SyncVectorEnv`'s behaviour, on the compiled engine."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from gymnasium.vector.utils import batch_space
 
 from osotrio.agents.gym.batch import INFO_KEYS, Observation
 from osotrio.agents.gym.rows import VectorView
+from osotrio.envs import State
 from osotrio.envs.batch import as_column
+from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, render
 from osotrio.envs.util import Array, InputError, Seed, checked, quote
 
@@ -65,6 +67,7 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Infos | None = None
     ) -> tuple[Observation, Infos]:
         seeds, chosen = self._seeds(seed), np.ones(self.num_envs, np.bool_)
+        starts = self._starts(options)
         if options and "reset_mask" in options:
             self.batch.require_begun()
             chosen = as_column("reset_mask", options["reset_mask"], self.num_envs, np.bool_)
@@ -72,7 +75,7 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
         for row in rows.tolist() if seed is not None else ():
             self._rows.seed(row, seeds[row])
         super().reset(seed=seeds[0])
-        self.batch.reset_rows(rows)
+        self.batch.reset_rows(rows, [starts[row] for row in rows] if starts else ())
         return self._observe(), self._infos(chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
@@ -96,6 +99,16 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
     def render(self) -> tuple[Any, ...]:
         states = map(self.batch.state, range(self.num_envs))
         return tuple(render(state, self.render_mode) for state in states)
+
+    def _starts(self, options: Infos | None) -> list[State | None]:
+        """Each row's position, from one for all or a list. Empty if the options have none."""
+        given = options.get("state") if isinstance(options, Mapping) else None
+        if not isinstance(given, list | tuple):
+            start = start_option(self.game, options)
+            return [] if start is None else [start] * self.num_envs
+        if len(given) != self.num_envs:
+            raise InputError(f"give one state, or a list of {self.num_envs}, not {len(given)}")
+        return [start_option(self.game, {"state": state}) for state in given]
 
     def _seeds(self, seed: Any) -> list[int | None]:
         if seed is None:

@@ -13,7 +13,7 @@ from torch import nn
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.header import MOVER
-from osotrio.envs.core.observer import action_masks, encode
+from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.envs.util import Array
 
 _INPUTS_WORTH_THREADS = 100_000
@@ -50,16 +50,37 @@ def _threads_for(planes: Array) -> Iterator[None]:
         torch.set_num_threads(callers)
 
 
+def masked_softmax(logits: Array, masks: Array) -> Array:
+    legal = np.where(masks, logits, -np.inf)
+    weights = np.exp(legal - legal.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next((weight.device for weight in network.parameters()), torch.device("cpu"))
+
+
+def weights_of(network: nn.Module) -> dict[str, torch.Tensor]:
+    """A copy of the weights to save. Tied ones come apart, since a file can share no memory."""
+    return {name: weight.clone() for name, weight in network.state_dict().items()}
+
+
 class Model(NamedTuple):
     game: Game
     architecture: Architecture
     network: nn.Module
+    """In evaluation mode, except while it learns."""
 
-    def evaluate(self, planes: Array) -> tuple[Array, Array]:
-        """Logits, and values for each seat from the mover on, for a batch of derived planes."""
+    @property
+    def num_values(self) -> int:
+        return 1 if self.architecture.draw_value is None else self.game.num_players
+
+    def evaluate(self, states: Array) -> tuple[Array, Array]:
+        """For state arrays: logits, and values for each seat from the mover on."""
+        planes = mover_planes(self.game, states, self.architecture.planes)
         with torch.inference_mode(), _threads_for(planes):
-            device = next(self.network.parameters()).device
-            logits, values = self.network(torch.from_numpy(planes).float().to(device))
+            inputs = torch.from_numpy(planes).float().to(device_of(self.network))
+            logits, values = (output.float() for output in self.network(inputs))
             require_finite("outputs", [logits.sum() + values.sum()])
             if self.architecture.draw_value is not None:
                 return logits.cpu().numpy(), values.tanh().cpu().numpy()
@@ -70,16 +91,15 @@ class Model(NamedTuple):
 
     def policy_and_values(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: the policy over the legal actions, and values by absolute seat."""
-        logits, values = self.evaluate(encode(self.game, states))
-        logits = np.where(action_masks(self.game, states), logits, -np.inf)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        logits, values = self.evaluate(states)
+        policies = masked_softmax(logits, action_masks(self.game, states))
         places = (np.arange(self.game.num_players) - states[:, MOVER, None]) % self.game.num_players
-        return weights / weights.sum(axis=1, keepdims=True), np.take_along_axis(values, places, 1)
+        return policies, np.take_along_axis(values, places, 1)
 
     def check(self) -> None:
         """Refuse a network that has diverged, by its weights and its outputs along one game."""
-        require_finite("weights", self.network.state_dict().values())
-        self.evaluate(encode(self.game, sample_states(self.game)))
+        require_finite("weights", self.network.parameters())
+        self.evaluate(sample_states(self.game))
 
 
 @functools.lru_cache(8)

@@ -1,8 +1,7 @@
-"""Networks from planes `(batch, rows, columns, planes)` to logits and values.
+"""Our networks, from planes `(batch, rows, columns, planes)` to logits and values.
 
-There is the mover's value, or one for each seat from the mover on.
-
-Actions are numbered `layer * cells + cell`, and any left over (a pass) belong to no cell.
+They are built as a user's is. Actions are numbered `layer * cells + cell`, and one may be left over
+(a pass). A game whose actions do not fit its cells in that way gets heads over the whole board.
 """
 
 import itertools
@@ -11,10 +10,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from osotrio.agents.networks.architecture import Architecture
-from osotrio.envs import Game, InputError
+Shape = tuple[int, ...]
 
-_MAX_WEIGHTS = 50_000_000
 _ILLEGAL_LOGIT = -1e8  # Infinity would make losses and entropies NaN.
 _CELL_WIDTH = 32
 _SHORTCUT_GAIN = 4  # Adam moves every weight about as fast, and this path has few.
@@ -26,20 +23,21 @@ class Mlp(nn.Module):
     That path is shared by all cells, so "take the winning slot" is learned once, not nine times.
     """
 
-    def __init__(self, game: Game, architecture: Architecture) -> None:
+    def __init__(
+        self, input_shape: Shape, num_actions: int, num_values: int, width: int, layers: int
+    ) -> None:
         super().__init__()
-        rows, cols, planes = game.encoding_shape
-        narrow = architecture.width // 2
-        widths = [rows * cols * planes, architecture.width] + [narrow] * (architecture.layers - 1)
+        *grid, planes = input_shape
+        widths = [math.prod(input_shape), width] + [width // 2] * (layers - 1)
         self.trunk = nn.Sequential(nn.Flatten())
         for inputs, outputs in itertools.pairwise(widths):
             self.trunk.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
-        self.policy = _near_zero(nn.Linear(widths[-1], game.num_actions))
-        self.value = nn.Linear(widths[-1], _num_values(game, architecture))
+        self.policy = _near_zero(nn.Linear(widths[-1], num_actions))
+        self.value = nn.Linear(widths[-1], num_values)
         self.shortcut = nn.Sequential(
             nn.Linear(planes, _CELL_WIDTH),
             nn.ReLU(inplace=True),
-            _near_zero(nn.Linear(_CELL_WIDTH, game.num_actions // (rows * cols))),
+            _policy_head(grid, _CELL_WIDTH, num_actions),
         )
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,19 +62,20 @@ class PooledBlock(nn.Module):
 class ConvNet(nn.Module):
     """A residual convolutional network. A linear path to the logits learns greedy play early."""
 
-    def __init__(self, game: Game, architecture: Architecture) -> None:
+    def __init__(
+        self, input_shape: Shape, num_actions: int, num_values: int, width: int, layers: int
+    ) -> None:
         super().__init__()
-        rows, cols, planes = game.encoding_shape
-        width, per_cell = architecture.width, game.num_actions // (rows * cols)
-        self.num_actions = game.num_actions
+        *grid, planes = input_shape
+        self.num_actions = num_actions
         self.trunk = nn.Sequential(nn.Linear(planes, width), nn.ReLU(inplace=True))
-        self.trunk.extend(PooledBlock(width) for _ in range(architecture.layers))
-        self.policy = _near_zero(nn.Linear(width, per_cell))
-        self.shortcut = _near_zero(nn.Linear(planes, per_cell))
+        self.trunk.extend(PooledBlock(width) for _ in range(layers))
+        self.policy = _policy_head(grid, width, num_actions)
+        self.shortcut = _policy_head(grid, planes, num_actions)
         self.value = nn.Sequential(
             nn.Linear(width, 2 * width),
             nn.ReLU(),
-            nn.Linear(2 * width, _num_values(game, architecture)),
+            nn.Linear(2 * width, num_values),
         )
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,22 +91,21 @@ class PoolNet(nn.Module):
     has their maximum beside their sum, since one square with a certain move can decide a game.
     """
 
-    def __init__(self, game: Game, architecture: Architecture) -> None:
+    def __init__(
+        self, input_shape: Shape, num_actions: int, num_values: int, width: int, layers: int
+    ) -> None:
         super().__init__()
-        rows, cols, planes = game.encoding_shape
-        width, per_cell = architecture.width, game.num_actions // (rows * cols)
-        wide, rounds = 2 * width, range(architecture.layers)
-        self.num_actions = game.num_actions
+        *grid, planes = input_shape
+        wide, rounds = 2 * width, range(layers)
+        self.num_actions = num_actions
         self.stem = nn.Linear(planes, width)
         self.first_summary = nn.Linear(wide, wide)
         self.local = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in rounds)
         self.broadcast = nn.ModuleList(nn.Linear(wide, width) for _ in rounds)
         self.summaries = nn.ModuleList(nn.Linear(2 * wide, wide) for _ in rounds)
-        self.policy = _near_zero(nn.Linear(width, per_cell))
-        self.shortcut = _near_zero(nn.Linear(planes, per_cell))
-        self.value = nn.Sequential(
-            nn.Linear(wide, wide), nn.ReLU(), nn.Linear(wide, _num_values(game, architecture))
-        )
+        self.policy = _policy_head(grid, width, num_actions)
+        self.shortcut = _policy_head(grid, planes, num_actions)
+        self.value = nn.Sequential(nn.Linear(wide, wide), nn.ReLU(), nn.Linear(wide, num_values))
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         cells = torch.relu_(self.stem(planes))
@@ -130,33 +128,19 @@ def masked_log_probs(logits: Tensor, masks: Tensor) -> Tensor:
     return logits.masked_fill(masks == 0, _ILLEGAL_LOGIT).log_softmax(dim=1)
 
 
-def build_network(game: Game, architecture: Architecture) -> nn.Module:
-    count = sum(math.prod(shape) for shape in weight_shapes(game, architecture).values())
-    if count > _MAX_WEIGHTS:
-        raise InputError(
-            f"this network would have {count:,} weights, and the limit is {_MAX_WEIGHTS:,}: "
-            "lower its width or layers"
-        )
-    return _construct(game, architecture)
+def _policy_head(grid: list[int], channels: int, num_actions: int) -> nn.Module:
+    """From each cell's channels to its logits, or from all the cells' if actions have no cell."""
+    per_cell, left_over = divmod(num_actions, math.prod(grid))
+    if per_cell and left_over <= 1:
+        return _near_zero(nn.Linear(channels, per_cell))
+    whole_board = nn.Linear(math.prod(grid) * channels, num_actions)
+    return nn.Sequential(nn.Flatten(), _near_zero(whole_board))
 
 
-def weight_shapes(game: Game, architecture: Architecture) -> dict[str, tuple[int, ...]]:
-    with torch.device("meta"):
-        weights = _construct(game, architecture).state_dict()
-    return {name: tuple(weight.shape) for name, weight in weights.items()}
-
-
-def _construct(game: Game, architecture: Architecture) -> nn.Module:
-    return {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet}[architecture.network](game, architecture)
-
-
-def _num_values(game: Game, architecture: Architecture) -> int:
-    return 1 if architecture.draw_value is None else game.num_players
-
-
-def _by_action(cell_logits: Tensor, num_actions: int) -> Tensor:
-    """`(batch, rows, columns, layers)` to `(batch, actions)`. Left-over actions get logit 0."""
-    logits = cell_logits.permute(0, 3, 1, 2).flatten(1)
+def _by_action(logits: Tensor, num_actions: int) -> Tensor:
+    """A head's output as `(batch, actions)`. A left-over action gets logit 0."""
+    if logits.ndim > 2:
+        logits = logits.permute(0, 3, 1, 2).flatten(1)
     return nn.functional.pad(logits, (0, num_actions - logits.shape[1]))
 
 

@@ -16,10 +16,16 @@ PRETRAINED_SIMULATIONS = {
 }
 
 
+def has_pretrained(game: Game) -> bool:
+    return game.default_grid_spec in PRETRAINED_SIMULATIONS
+
+
 def pretrained_path(game: Game | None) -> Path:
     specs = ", ".join(PRETRAINED_SIMULATIONS)
     if game is None:
         raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
-    if game.rules_spec not in PRETRAINED_SIMULATIONS:
-        raise InputError(f"there is no pretrained agent for {game.spec}, only for {specs}")
-    return Path(__file__).parent / "pretrained" / f"{file_stem(game.rules_spec)}.safetensors"
+    if not has_pretrained(game):
+        raise InputError(
+            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid"
+        )
+    return Path(__file__).parent / "pretrained" / f"{file_stem(game.default_grid_spec)}.safetensors"

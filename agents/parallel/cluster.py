@@ -1,15 +1,11 @@
 """A `Pool` on Ray, which places the jobs. One whose worker dies is run again elsewhere."""
 
 import contextlib
-import inspect
 import math
-import sys
-import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import cloudpickle
 import ray
 import ray.cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -24,7 +20,6 @@ from osotrio.envs.util.machine import cores
 _CHECK_SECONDS = 10  # A node that is slower to answer is checked with its first job.
 _POLL_SECONDS = 0.5
 _SECONDS_WITHOUT_CPUS = 300  # Time for a node to be replaced.
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 ray.cloudpickle.register_pickle_by_value(worker)
 
@@ -141,13 +136,4 @@ def _packed(*values: object) -> tuple[object, ...]:
 
 
 def _pickled(value: object, label: str = "a job") -> bytes:
-    """Pickle a value, with the user's module that defines it, since the workers have no copy."""
-    owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
-    name = getattr(owner, "__module__", None) or ""
-    source = getattr(sys.modules.get(name), "__file__", None)
-    is_own = source and not name.startswith("osotrio.") and not source.startswith(_LIBRARY_FOLDERS)
-    with contextlib.ExitStack() as undo:
-        if is_own:
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return Pickled(value, label).content
+    return Pickled(value, label, with_modules=True).content

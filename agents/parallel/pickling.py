@@ -1,22 +1,38 @@
 """Pickles what a worker needs. A stable-baselines3 model goes without its training state."""
 
+import contextlib
+import inspect
 import io
 import pickle
 import sys
+import sysconfig
 from typing import Any
 
 import cloudpickle
 
+from osotrio.agents.networks.architecture import is_module
+from osotrio.agents.players.agent import Agent
 from osotrio.envs import InputError
+from osotrio.envs.util.references import Reference
+
+_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 class Pickled:
-    """A value that is pickled once, here, and that unpickles as the value itself."""
+    """A value that is pickled once, here, and that unpickles as the value itself.
 
-    def __init__(self, value: object, name: str) -> None:
+    `with_modules` is for a machine without the user's files: their code in it goes along.
+    """
+
+    def __init__(self, value: object, name: str, with_modules: bool = False) -> None:
         file = io.BytesIO()
         try:
-            _Pickler(file).dump(value)
+            with contextlib.ExitStack() as undo:
+                pickler = _Pickler(file)
+                if with_modules:
+                    pickler.undo = undo
+                    pickler.include_module_of(value)
+                pickler.dump(value)
         except (TypeError, AttributeError, RuntimeError, ValueError, pickle.PicklingError) as error:
             raise InputError(
                 f"{name} cannot be sent to a worker ({error}): give workers=1, and no cluster"
@@ -28,7 +44,24 @@ class Pickled:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    undo: contextlib.ExitStack | None = None
+
+    def include_module_of(self, value: object) -> None:
+        """Pickle by value what the module of this thing defines, if it is one of the user's."""
+        owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
+        name = getattr(owner, "__module__", None) or ""
+        source = getattr(sys.modules.get(name), "__file__", None)
+        if self.undo is None or not source or name in cloudpickle.list_registry_pickle_by_value():
+            return
+        if not name.startswith("osotrio.") and not source.startswith(_LIBRARY_FOLDERS):
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            self.undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+
     def reducer_override(self, value: object) -> Any:
+        if isinstance(value, Reference):
+            self.include_module_of(getattr(value.target, "func", value.target))
+        elif isinstance(value, Agent) or is_module(value):
+            self.include_module_of(value)
         library = sys.modules.get("stable_baselines3.common.base_class")
         if library and isinstance(value, library.BaseAlgorithm):
             from osotrio.agents.players.sb3.agent import without_training_state

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
+from osotrio.agents.networks.shipped import has_pretrained
 from osotrio.agents.players.agent import Agent
-from osotrio.agents.players.factory import PRETRAINED, Player, make_agent
+from osotrio.agents.players.factory import Player, make_agent
+from osotrio.agents.players.specs import PRETRAINED
 from osotrio.agents.search.exact.book import BookSolver
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.agents.search.greedy import ranked_moves
@@ -66,7 +67,7 @@ class Adviser:
 
     @functools.cached_property
     def _analyst(self) -> Agent | None:
-        if self._chosen is None and self._game.rules_spec in PRETRAINED_SIMULATIONS:
+        if self._chosen is None and has_pretrained(self._game):
             return make_agent(PRETRAINED, self._game)
         return self._chosen
 

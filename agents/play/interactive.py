@@ -9,13 +9,8 @@ from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
 from osotrio.agents.players.agent import Agent
-from osotrio.agents.players.factory import (
-    PRETRAINED,
-    PYTHON_PREFIX,
-    Player,
-    make_agent,
-    shared_game,
-)
+from osotrio.agents.players.factory import Player, make_agent, shared_game
+from osotrio.agents.players.specs import PRETRAINED, is_python_spec
 from osotrio.envs import Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.controls import Moment, controls_for
 from osotrio.envs.core.game import after
@@ -79,7 +74,7 @@ class InteractiveGame:
         if is_person(player):
             return None
         seed = int(self._seeds.integers(2**63))
-        if not isinstance(player, str) or player.startswith(PYTHON_PREFIX):
+        if not isinstance(player, str) or is_python_spec(player):
             return make_agent(player, self.game, seed)
         if player not in self._made:
             self._made[player] = make_agent(player, self.game, seed)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,15 +29,15 @@ class Step(NamedTuple):
 class Review:
     def __init__(self, record: GameRecord, seconds: float = DEFAULT_SECONDS) -> None:
         """The solver works back from the end for `seconds`."""
-        final = record.final_state()
-        played = list(final.replay())
-        self.record = record
+        self.record, final = record, record.final_state()
         self.game = game = final.game
-        self.positions = [game.new_state(record.first_player), *(state for *_, state in played)]
+        actions = list(map(game.parse_move, record.moves))
+        moves = map(game.format_move, actions)
+        self.positions = list(itertools.accumulate(actions, after, initial=record.first_state()))
         self._results = self._solve_backwards(checked("seconds", seconds, Seconds))
         self.steps = [
-            Step(seat, game.format_move(action), *self._judge(number, seat))
-            for number, (seat, action, _) in enumerate(played)
+            Step(before.current_player, move, *self._judge(number, before.current_player))
+            for number, (before, move) in enumerate(zip(self.positions, moves, strict=False))
         ]
         self.positions[-1] = final  # With any forfeit.
 

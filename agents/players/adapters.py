@@ -1,17 +1,19 @@
-"""Other people's players as agents: functions, stable-baselines3 models and imported classes."""
+"""Other people's players as agents: functions, networks, stable-baselines3 models and classes."""
 
-import importlib
+import functools
 import inspect
-import sys
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from osotrio.agents.players.agent import Adapter, Agent, check_game
+from osotrio.agents.networks.architecture import is_module
+from osotrio.agents.players.agent import Adapter, Agent, ArrayAdapter, BuiltInAgent, check_game
+from osotrio.agents.players.arguments import can_take, refuse_leftovers, take_arguments
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.util import Array, describe, quote
+from osotrio.envs.core.observer import Planes, action_masks, mover_planes
+from osotrio.envs.util import Array, checked, quote
+from osotrio.envs.util.options import with_options
 
-Policy = Callable[[Array, Array], Any]
+Policy = Callable[..., Any]
 
 
 class FunctionAgent(Adapter):
@@ -19,22 +21,38 @@ class FunctionAgent(Adapter):
 
     def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
         super().__init__(game, name)
-        try:
-            inspect.signature(function).bind(None, None)
-        except TypeError:
-            raise InputError(f"{name} must take two arguments, an observation and a mask") from None
-        except ValueError:  # Compiled functions may have no signature.
-            pass
-        self.deterministic = bool(getattr(function, "deterministic", False))
         self._function = function
-        self._derived_planes = derived_planes or bool(getattr(function, "derived_planes", False))
+        self._derived_planes = derived_planes
 
     def warm_up(self) -> None:
         self.game.new_state().observation(0, self._derived_planes)
 
-    def answer(self, state: State) -> Any:
-        planes = state.observation(state.current_player, self._derived_planes)
-        return self._function(planes, state.action_mask())
+    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
+        return [
+            self._function(
+                state.observation(state.current_player, self._derived_planes), state.action_mask()
+            )
+            for state in states
+        ]
+
+
+class BatchedFunctionAgent(ArrayAdapter):
+    """Calls `(observations, masks) -> actions` once for many positions."""
+
+    def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
+        super().__init__(game, name)
+        self._function = function
+        self._planes: Planes = "both" if derived_planes else "plain"
+
+    def warm_up(self) -> None:
+        self._inputs(self.game.new_state().array[None])
+
+    def answer_rows(self, states: Array, samples: Array | None) -> Any:
+        actions = self._function(*self._inputs(states))
+        return actions.numpy(force=True) if hasattr(actions, "detach") else actions
+
+    def _inputs(self, states: Array) -> tuple[Array, Array]:
+        return mover_planes(self.game, states, self._planes), action_masks(self.game, states)
 
 
 class ActingAgent(Adapter):
@@ -45,63 +63,101 @@ class ActingAgent(Adapter):
         self.deterministic = bool(getattr(player, "deterministic", False))
         self._player = player
 
-    def answer(self, state: State) -> Any:
-        return self._player.act(state.clone())
+    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
+        return [self._player.act(state.clone()) for state in states]
 
 
-def adapt(player: Any, game: Game, seed: int | None, derived_planes: bool, name: str = "") -> Agent:
-    name = name or getattr(player, "__name__", type(player).__name__)
+def adapt(
+    player: Any,
+    game: Game,
+    seed: int | None,
+    derived_planes: bool,
+    name: str,
+    options: dict[str, Any],
+) -> Agent:
+    """An agent for a user's player. `options` go to its class or function, or else are ours."""
+    name, options = with_options(name, options), dict(options)
     if isinstance(player, type):
-        player = _construct(player, name, {"game": game, "name": name, "seed": seed})
+        player = _construct(player, name, {"game": game, "name": name, "seed": seed}, options)
     if isinstance(player, Agent):
-        if not hasattr(player, "game"):
-            raise InputError(f"{name} must call super().__init__(game, name)")
-        check_game(player, game)
-        return player
+        return _as_it_is(player, game, name, options)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         from osotrio.agents.players.sb3.agent import Sb3Agent  # Importing torch takes seconds.
 
+        refuse_leftovers(name, options)
         return Sb3Agent(game, name, player)
+    if is_module(player) and (agent := _as_network(player, game, name, derived_planes, options)):
+        return agent
     if callable(getattr(player, "act", None)):
+        refuse_leftovers(name, options)
         return ActingAgent(game, name, player)
     if callable(player):
-        return FunctionAgent(game, name, player, derived_planes)
+        return _as_function(player, game, name, derived_planes, options)
     raise InputError(
-        f"{quote(player)} is not an agent: give a spec, a path, an Agent, a stable-baselines3 "
-        "model or a function (observation, mask) -> action"
+        f"{quote(player)} is not an agent: give a spec, a path, an Agent, a network, a "
+        "stable-baselines3 model or a function (observation, mask) -> action"
     )
 
 
-def import_player(path: str) -> Any:
-    """Import `module.attribute`. The current folder is searched too, as by `python -m`."""
-    module_name, _, attribute = path.strip().replace(":", ".").rpartition(".")
-    if attribute == "py" or not all(
-        part.isidentifier() for part in (*module_name.split("."), attribute)
-    ):
-        raise InputError(
-            f"write python:module.attribute, as in python:my_file.my_agent, not {quote(path)}"
-        )
-    if not {"", str(Path.cwd())} & set(sys.path):
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        raise InputError(f"cannot import {module_name}: {describe(error)}") from error
-    if not hasattr(module, attribute):
-        raise InputError(
-            f"{module_name} ({module.__spec__ and module.__spec__.origin}) has no {attribute}"
-        )
-    return getattr(module, attribute)
-
-
-def _construct(cls: type, name: str, offered: dict[str, Any]) -> Any:
-    """An instance, made with whichever of the offered arguments the class names."""
-    signature = inspect.signature(cls)
-    arguments = {key: value for key, value in offered.items() if key in signature.parameters}
+def _construct(cls: type, name: str, offered: dict[str, Any], options: dict[str, Any]) -> Any:
+    """An instance, made with the offered arguments and the options that the class names."""
+    signature, own = inspect.signature(cls), take_arguments(cls, options)
+    arguments = {key: value for key, value in offered.items() if key in signature.parameters} | own
     try:
         signature.bind(**arguments)
     except TypeError as error:
+        refuse_leftovers(name, options, cls)
         raise InputError(
-            f"{name} can be given only game, name and seed, and needs more: {error}"
+            f"{name} is given only game, name, seed and its options, and needs more: {error}"
         ) from None
-    return cls(**arguments)
+    player = cls(**arguments)
+    if isinstance(player, Agent):
+        refuse_leftovers(name, options, cls)
+        if getattr(player, "name", name) != name:  # Results must tell its settings apart.
+            player.name = with_options(str(player.name), own)
+    return player
+
+
+def _as_it_is(agent: Agent, game: Game, name: str, options: dict[str, Any]) -> Agent:
+    if not hasattr(agent, "game"):
+        raise InputError(f"{name} must call super().__init__(game, name)")
+    check_game(agent, game)
+    if options and isinstance(agent, BuiltInAgent) and hasattr(agent, "model"):
+        from osotrio.agents.players.trained import model_agent
+
+        return model_agent(agent.model, agent.name.partition(":")[0], options)
+    refuse_leftovers(name, options)
+    return agent
+
+
+def _as_network(
+    module: Any, game: Game, name: str, derived_planes: bool, options: dict[str, Any]
+) -> Agent | None:
+    """None for a module that acts, or that is a function of an observation and a mask."""
+    from osotrio.agents.players.trained import module_agent
+
+    has_other_use = can_take(module.forward, 2) or callable(getattr(module, "act", None))
+    if has_other_use and (hasattr(module, "act") or not can_take(module.forward, 1)):
+        return None
+    try:
+        return module_agent(module, game, name, derived_planes, options)
+    except InputError:
+        if has_other_use:
+            return None
+        raise
+
+
+def _as_function(
+    function: Policy, game: Game, name: str, derived_planes: bool, options: dict[str, Any]
+) -> Agent:
+    marks = {key: bool(getattr(function, key, False)) for key in ("batched", "derived_planes")}
+    marks |= {key: checked(key, options.pop(key), bool) for key in marks if key in options}
+    own = take_arguments(function, options, after=2)
+    refuse_leftovers(name, options, function, after=2, ours=marks)
+    bound = functools.partial(function, **own) if own else function
+    if not can_take(bound, 2):
+        raise InputError(f"{name} must take two arguments, an observation and a mask")
+    kind = BatchedFunctionAgent if marks["batched"] else FunctionAgent
+    agent = kind(game, name, bound, derived_planes or marks["derived_planes"])
+    agent.deterministic = bool(getattr(function, "deterministic", False))
+    return agent

@@ -45,6 +45,9 @@ class AlgorithmAgent(ArrayAgent):
         with self._lock:
             return [self.algorithm.move(state, self.rng) for state in checked_states(self, states)]
 
+    def _samples(self, count: int) -> Array:
+        return self.rng.random(count)
+
     def warm_up(self) -> None:
         start = self.game.new_state().array[None]
         greedy_moves(self.game, start, np.zeros(1))

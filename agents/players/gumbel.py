@@ -1,6 +1,7 @@
 """An agent that searches with its network, and may call on the exact solver and the book."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -23,8 +24,10 @@ _TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
 _SOLVER_VISITS = 350_000
 _SOLVER_VISITS_PER_SECOND = 1_200_000  # Of `seconds`, which gives it about a third of them.
 _SOLVER_HEAD_START = 7  # Before positions are all quick to solve, many are.
+_TINY = 1e-45  # In place of a probability that has underflowed.
 _TRUST_IN_POLICY = 0.02  # The value of a logit.
 _LEAVES = {"mlp": 32, "conv": 8, "pool": 32}  # Enough that calling torch costs less than its work.
+_LEAVES_FOR_OTHERS = 16
 
 
 class GumbelAgent(ArrayAgent):
@@ -47,9 +50,10 @@ class GumbelAgent(ArrayAgent):
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
             simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
         visits = int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS
+        leaves = _LEAVES.get(model.architecture.network, _LEAVES_FOR_OTHERS)
         settings = SearchSettings(
             simulations,
-            leaves_per_tree=max(min(_LEAVES[model.architecture.network], simulations // 16), 1),
+            leaves_per_tree=max(min(leaves, simulations // 16), 1),
             draw_value=model.architecture.draw_value or 0.0,
         )
         if solver and not game.why_unsolvable:
@@ -72,6 +76,16 @@ class GumbelAgent(ArrayAgent):
             actions[row] = self._run(states[row]).actions[0]
         return actions
 
+    def policies(self, states: Array) -> Array:
+        """The improved policies. Proven best moves share all of one, as the network rates them."""
+        policies = np.zeros((len(states), self.game.num_actions))
+        for state, policy in zip(states, policies, strict=True):
+            if booked := self._book_policy(state):
+                policy[list(booked)] = list(booked.values())
+            else:
+                policy[:] = self._search_once(self._thorough_search, state).policies[0]
+        return policies
+
     def analyze(self, state: State) -> Analysis:
         checked_states(self, [state])
         result, booked = self._run(state.array.copy()), self._from_book(state.array)
@@ -81,10 +95,19 @@ class GumbelAgent(ArrayAgent):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.name, *self._options)  # A copy needs no trees.
 
+    @functools.cached_property
+    def _thorough_search(self) -> Search:
+        settings = dataclasses.replace(self._search.settings, solves_every_move=True)
+        return Search(self.game, settings, most_trees=1)
+
+    def _search_once(self, search: Search, state: Array) -> SearchResult:
+        with self._lock:
+            search.clear_solver_table()
+            return search.run(state[None], self.model.evaluate, seconds=self._seconds)
+
     def _run(self, state: Array) -> SearchResult:
         with self._lock:
-            self._search.clear_solver_table()
-            found = self._search.run(state[None], self.model.evaluate, seconds=self._seconds)
+            found = self._search_once(self._search, state)
             value = found.values[0, state[MOVER]]
             if found.is_proven[0] and value < 1:
                 result = -1 if is_loss(value, self.game.loss_value) else 0
@@ -107,8 +130,13 @@ class GumbelAgent(ArrayAgent):
 
     def _from_book(self, state: Array) -> int:
         """The network's favourite among the best moves, or -1."""
+        policy = self._book_policy(state)
+        return max(policy, key=policy.__getitem__, default=-1)
+
+    def _book_policy(self, state: Array) -> dict[int, float]:
+        """The network's probabilities for the best moves, if the book knows them."""
         values = book_values(State(self.game, state)) if self._uses_book else None
         if values is None:
-            return -1
-        policy = self.model.policy_and_values(state[None])[0][0]
-        return max(values, key=lambda action: (values[action], policy[action]))
+            return {}
+        policy, best = self.model.policy_and_values(state[None])[0][0], max(values.values())
+        return {move: float(policy[move]) + _TINY for move in values if values[move] == best}

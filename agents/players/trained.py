@@ -3,10 +3,13 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from torch import nn
 
+from osotrio.agents.networks.architecture import Network
+from osotrio.agents.networks.building import borrowed_model
 from osotrio.agents.networks.model import Analysis, Model
 from osotrio.agents.networks.model_file import load_model
 from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, pretrained_path
@@ -27,7 +30,10 @@ class PolicyAgent(ArrayAgent):
         self.model = model
 
     def choose_rows(self, states: Array, samples: Array) -> Array:
-        return np.asarray(self.model.policy_and_values(states)[0].argmax(1))
+        return np.asarray(self.policies(states).argmax(1))
+
+    def policies(self, states: Array) -> Array:
+        return self.model.policy_and_values(states)[0]
 
     def analyze(self, state: State) -> Analysis:
         checked_states(self, [state])
@@ -42,14 +48,45 @@ class PlayOptions:
     solver: bool | None = None
 
 
+@dataclasses.dataclass(frozen=True)
+class _FileOptions(PlayOptions):
+    network: Network | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class _ModuleOptions(PlayOptions):
+    planes: Literal["plain", "derived"] | None = None
+
+
 def load_agent(path: Path | None, values: Mapping[str, Any], game: Game | None) -> Agent:
     """The agent for a model file, or for the shipped model, which alone searches by default."""
-    options = build_options(PlayOptions, values, "a trained agent")
-    model = load_model(pretrained_path(game) if path is None else path, game)
+    options = build_options(_FileOptions, values, "a trained agent")
+    model = load_model(pretrained_path(game) if path is None else path, game, options.network)
+    options = dataclasses.replace(options, network=None)
     name = format_spec("pretrained" if path is None else str(path), options)
+    simulations = PRETRAINED_SIMULATIONS[model.game.default_grid_spec] if path is None else 0
+    return _agent(model, name, options, simulations)
+
+
+def module_agent(
+    module: nn.Module, game: Game, name: str, derived_planes: bool, values: Mapping[str, Any]
+) -> Agent:
+    """The agent for a user's network. Without `planes` it reads what a function would get."""
+    options = build_options(_ModuleOptions, values, "a network")
+    planes = options.planes or ("both" if derived_planes else "plain")
+    return _agent(borrowed_model(module, game, planes), name, options)
+
+
+def model_agent(model: Model, stem: str, values: Mapping[str, Any]) -> Agent:
+    """Another agent for the model of one that exists."""
+    options = build_options(PlayOptions, values, "a trained agent")
+    return _agent(model, format_spec(stem, options), options)
+
+
+def _agent(model: Model, name: str, options: PlayOptions, default_simulations: int = 0) -> Agent:
     simulations, seconds = options.simulations, options.seconds
     if simulations is None and seconds is None:
-        simulations = PRETRAINED_SIMULATIONS[model.game.rules_spec] if path is None else 0
+        simulations = default_simulations
     solver = simulations != 0 if options.solver is None else options.solver
     if simulations == 0 and not solver:
         return PolicyAgent(model, name)

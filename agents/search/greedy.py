@@ -17,7 +17,7 @@ class Random(Algorithm):
         return random_move(state, rng)
 
     def moves(self, states: Array, samples: Array) -> Array:
-        return _choose_rows(self.game, states, samples, greedily=False)
+        return random_moves(self.game, states, samples)
 
 
 class Greedy(Algorithm):
@@ -37,6 +37,10 @@ def random_move(state: State, rng: np.random.Generator) -> int:
 
 def greedy_move(state: State, rng: np.random.Generator) -> int:
     return int(greedy_moves(state.game, state.array[None], rng.random(1))[0])
+
+
+def random_moves(game: Game, states: Array, samples: Array) -> Array:
+    return _choose_rows(game, states, samples, greedily=False)
 
 
 def greedy_moves(game: Game, states: Array, samples: Array) -> Array:

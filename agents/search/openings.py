@@ -11,27 +11,30 @@ from osotrio.envs.util import Array, entry_point
 _OPENING_ATTEMPTS = 200
 
 
-def random_opening(game: Game, first_player: int, moves: int, rng: np.random.Generator) -> State:
-    """A game after some random moves, and not yet over."""
+def random_opening(start: State, moves: int, rng: np.random.Generator) -> State:
+    """A copy of a position after some random moves, and not yet over."""
     for _ in range(_OPENING_ATTEMPTS):
-        state = game.new_state(first_player)
+        state = start.clone()
         for _ in range(moves):
             state.apply(random_move(state, rng))
             if state.is_over:
                 break
         else:
             return state
-    raise InputError(f"{game.spec} is over within {moves} random moves: use fewer opening moves")
+    raise InputError(
+        f"{start.game.spec} is over within {moves} random moves: use fewer opening moves"
+    )
 
 
 def play_greedy_openings(
     game: Game, states: Array, most_moves: int, rng: np.random.Generator, tries: int = 1
-) -> None:
+) -> Array:
     """Advance each state by up to `most_moves` greedy moves, but never to the end of its game.
 
     Greedy moves are random ones, less the blunders that would decide the game. The number of
-    moves is the highest of `tries` samples.
+    moves is the highest of `tries` samples. Returns each row's moves, padded with -1.
     """
+    moves = np.full((len(states), most_moves), -1)
     _play_rows(
         game.rules,
         states,
@@ -40,7 +43,9 @@ def play_greedy_openings(
         np.empty(game.state_size, np.int32),
         np.empty(game.num_actions, np.int8),
         np.empty(game.num_actions, np.int32),
+        moves,
     )
+    return moves
 
 
 @entry_point
@@ -52,6 +57,7 @@ def _play_rows(
     trial: Array,
     mask: Array,
     ranks: Array,
+    moves: Array,
 ) -> None:
     for row in range(len(states)):
         copy_state(states[row], trial)
@@ -63,3 +69,4 @@ def _play_rows(
                 break
             kernels.rerank(rules, trial, action, ranks)
             copy_state(trial, states[row])
+            moves[row, move] = action

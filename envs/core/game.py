@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,10 @@ class State:
             planes = np.empty(game.observation_shape, _INT8)
             game.calls.observe(game.rules, self.array, seat, planes)
         return planes
+
+    def key(self) -> Hashable:
+        """Equal for two states exactly when their positions are, whatever moves led there."""
+        return self.game.rules_spec, self.array.tobytes()
 
     def returns(self) -> list[float]:
         """Each seat's sum of rewards so far."""

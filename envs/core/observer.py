@@ -1,6 +1,6 @@
 """Observations of many positions at once, and the planes that networks read."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -9,6 +9,9 @@ from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.variant import Variant
 from osotrio.envs.util import Array, entry_point
+
+Planes = Literal["plain", "derived", "both"]
+"""What a network reads: the observation, the derived planes alone, or the two in that order."""
 
 
 def observe(game: Variant, states: Array, seats: Array, derived_planes: bool = False) -> Array:
@@ -20,10 +23,21 @@ def observe(game: Variant, states: Array, seats: Array, derived_planes: bool = F
 
 def encode(game: Variant, states: Array, seats: Array | None = None) -> Array:
     """The derived planes alone, by default for each position's mover."""
-    planes = np.empty((len(states), *game.encoding_shape), np.int8)
+    planes = np.empty((len(states), *game.derived_shape), np.int8)
     viewers = np.ascontiguousarray(states[:, MOVER] if seats is None else seats, np.int64)
     _encode_rows(game.rules, states, viewers, _by_row(planes), np.empty(game.state_size, np.int32))
     return planes
+
+
+def mover_planes(game: Variant, states: Array, planes: Planes) -> Array:
+    """One kind of planes, for each position's mover."""
+    if planes == "derived":
+        return encode(game, states)
+    return observe(game, states, states[:, MOVER], derived_planes=planes == "both")
+
+
+def planes_box(game: Variant, planes: Planes) -> spaces.Box:
+    return game.encoding_box() if planes == "derived" else game.observation_box(planes == "both")
 
 
 def action_masks(game: Variant, states: Array) -> Array:

@@ -71,7 +71,7 @@ class Variant(abc.ABC):
         self.state_size = state_size
         self.max_moves = max_moves
         self.observation_shape = (*grid, len(observation_bounds))
-        self.encoding_shape = (*grid, len(encoding_bounds))
+        self.derived_shape = (*grid, len(encoding_bounds))
         self.rivals = np.array(
             [sum(1 << seat for seat, other in enumerate(sides) if other != side) for side in sides]
         )
@@ -82,6 +82,11 @@ class Variant(abc.ABC):
     def rules_spec(self) -> str:
         """The spec without the options that change only the rewards."""
         return self.spec
+
+    @functools.cached_property
+    def default_grid_spec(self) -> str:
+        """The spec of the same rules on the game's default grid."""
+        return self.rules_spec
 
     @functools.cached_property
     def calls(self) -> Calls:
@@ -140,7 +145,7 @@ class Variant(abc.ABC):
     def symmetries(self) -> list[Symmetry]:
         """Every symmetry of this variant, the identity first."""
         rows, cols, planes = self.observation_shape
-        cells, derived = np.arange(rows * cols).reshape(rows, cols), self.encoding_shape[-1]
+        cells, derived = np.arange(rows * cols).reshape(rows, cols), self.derived_shape[-1]
         return [Symmetry(np.arange(self.num_actions), cells, np.arange(planes), np.arange(derived))]
 
     def new_solver_stack(self) -> Array:

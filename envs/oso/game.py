@@ -97,6 +97,11 @@ class Oso(Game):
     def rules_spec(self) -> str:
         return format_spec(self.name, dataclasses.replace(self.options, reward="outcome"))
 
+    @functools.cached_property
+    def default_grid_spec(self) -> str:
+        usual = {"rows": OsoOptions.rows, "cols": OsoOptions.cols}
+        return format_spec(self.name, dataclasses.replace(self.options, reward="outcome", **usual))
+
     def symmetries(self) -> list[Symmetry]:
         """Eight on a square grid, four on an oblong, two on a single row or column."""
         return [self._symmetry(motion) for motion in grid_motions(self.rules.rows, self.rules.cols)]
@@ -108,7 +113,7 @@ class Oso(Game):
         circles = [LETTERS + direction for direction in directions if self.rules.manual]
         plain, derived = (
             observation.planes_with_directions_moved(self.rules, shape[-1], directions)
-            for shape in (self.observation_shape, self.encoding_shape)
+            for shape in (self.observation_shape, self.derived_shape)
         )
         return motion.symmetry([*range(LETTERS), *circles], plain, derived, self.rules.manual)
 

@@ -71,7 +71,7 @@ class Otrio(Game):
 
     def symmetries(self) -> list[Symmetry]:
         """The square's eight, times swapping small and large."""
-        plain, derived = self.observation_shape[-1], self.encoding_shape[-1]
+        plain, derived = self.observation_shape[-1], self.derived_shape[-1]
         kept = (range(SIZES), range(plain), range(derived))
         swapped = (
             _sizes_swapped(SIZES),

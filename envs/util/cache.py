@@ -47,6 +47,30 @@ _EDITIONS_AT_IMPORT = {
 }
 
 
+def cache_folder() -> Path:
+    """This installation's cache. It is outside the package, where files would outlive it."""
+    chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    home = Path(chosen) if chosen else platformdirs.user_cache_path("osotrio", appauthor=False)
+    return home / _short_digest(_ROOT)
+
+
+def read_cached(name: str, stamp: bytes) -> bytes | None:
+    """What was cached under this name and stamp, unless it is missing or damaged."""
+    with contextlib.suppress(OSError):
+        stored = (cache_folder() / name).read_bytes()
+        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum == hashlib.sha256(stamp + content).digest():
+            return content
+    return None
+
+
+def write_cached(name: str, stamp: bytes, content: bytes) -> None:
+    with contextlib.suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        stored = hashlib.sha256(stamp + content).digest() + content
+        write_atomically(cache_folder() / name, stored, has_lock=False)
+
+
 def keep_on_disk(dispatcher: Any) -> None:
     """Give a Numba function this cache."""
     dispatcher._cache = _FunctionCache(dispatcher.py_func, dispatcher.targetctx)
@@ -62,38 +86,30 @@ class _FunctionCache:
 
     @property
     def cache_path(self) -> Path:
-        """Outside the package, where leftover files would outlive an uninstall."""
-        chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-        home = Path(chosen) if chosen else platformdirs.user_cache_path("osotrio", appauthor=False)
-        return home / _short_digest(_ROOT)
+        return cache_folder()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         with contextlib.suppress(OSError):
-            if stamp := self._stamp(signature):
-                content = self._path(signature).read_bytes()
-                checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-                if checksum == hashlib.sha256(stamp + code).digest():
-                    return CompileResult._rebuild(context, *pickle.loads(code))
+            stamp = self._stamp(signature)
+            if stamp and (code := read_cached(self._file_name(signature), stamp)):
+                return CompileResult._rebuild(context, *pickle.loads(code))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):
             if (stamp := self._stamp(signature)) and not compiled.library.has_dynamic_globals:
-                code = serialize.dumps(compiled._reduce())
-                self.cache_path.mkdir(parents=True, exist_ok=True)
-                content = hashlib.sha256(stamp + code).digest() + code
-                write_atomically(self._path(signature), content, has_lock=False)
+                write_cached(self._file_name(signature), stamp, serialize.dumps(compiled._reduce()))
 
     def flush(self) -> None:
         """Numba calls this to recompile. An entry is replaced when it is found stale."""
 
-    def _path(self, signature: Any) -> Path:
+    def _file_name(self, signature: Any) -> str:
         """Each game, processor and version has its own file, so they can share a folder."""
         switches = [getattr(numba.config, name) for name in _SWITCHES]
         versions = (sys.implementation.cache_tag, numba.__version__)
         variant = (str(signature), self._context.codegen().magic_tuple(), versions, switches)
-        return self.cache_path / f"{self._name}-{_short_digest(variant)}.nbc"
+        return f"{self._name}-{_short_digest(variant)}.nbc"
 
     def _stamp(self, signature: Any) -> bytes | None:
         """None for a game from outside the package, and once any of the sources is edited."""

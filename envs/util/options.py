@@ -8,7 +8,7 @@ import numbers
 import os
 import re
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -20,6 +20,7 @@ Options = TypeVar("Options")
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _THOUSANDS_OR_DECIMALS = re.compile(r"\s*[+-]?(?!0)\d{1,3}\.\d{3}\s*")
+_BEFORE_OPTIONS = re.compile(r":(?=\s*[\w-]+\s*=)")
 _MOST_DIGITS = 400  # More than a float holds.
 
 
@@ -32,6 +33,16 @@ class Range:
 
     def __str__(self) -> str:
         return f"from {self.low:,} to {self.high:,}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Converted:
+    """A check of one's own, as in `Annotated[str, Converted(function, "NAME")]`."""
+
+    function: Callable[[str, Any], Any]
+    """It takes the option's name and value, and returns the value to keep."""
+    metavar: str
+    """What a flag's help calls the value. It ends in `...]` if there may be several."""
 
 
 Seed = Annotated[int, Range(0, 2**64 - 1)]
@@ -55,6 +66,18 @@ def parse_spec(spec: object, kind: str) -> tuple[str, dict[str, str]]:
     return name.strip().lower(), options
 
 
+def split_options(spec: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each way to read a spec as a stem and options, where the stem or a value may hold a colon."""
+    for colon in _BEFORE_OPTIONS.finditer(spec):
+        yield spec[: colon.start()], parse_spec(spec[colon.start() :], "agent")[1]
+
+
+def with_options(stem: str, options: Mapping[str, Any]) -> str:
+    """A spec with these options after any that it has."""
+    listed = ",".join(f"{key}={value}" for key, value in options.items())
+    return f"{stem}{',' if _BEFORE_OPTIONS.search(stem) else ':'}{listed}" if listed else stem
+
+
 def join_options(written: dict[str, str], given: dict[str, Any]) -> dict[str, Any]:
     for key in written.keys() & given.keys():
         raise InputError(f"{quote(key)} is given both in the spec and as an argument")
@@ -67,12 +90,12 @@ def file_stem(spec: str) -> str:
 
 def format_spec(name: str, options: Any) -> str:
     """The shortest spec for these options: defaults are left out."""
-    changed = [
-        f"{field.name}={str(getattr(options, field.name)).lower()}"
+    changed = {
+        field.name: str(getattr(options, field.name)).lower()
         for field in dataclasses.fields(options)
         if getattr(options, field.name) != field.default
-    ]
-    return f"{name}:{','.join(changed)}" if changed else name
+    }
+    return with_options(name, changed)
 
 
 def build_options(cls: type[Options], values: Mapping[str, Any], owner: str) -> Options:
@@ -99,6 +122,8 @@ def checked(name: str, value: Any, hint: Any) -> Any:
             raise InputError(f"{name} must be a table of options, not {quote(value)}")
         return build_options(hint, values, name)
     base, bounds = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, None)
+    if isinstance(bounds, Converted):
+        return bounds.function(name, value)
     if base is int and isinstance(value, str) and _THOUSANDS_OR_DECIMALS.fullmatch(value):
         raise InputError(
             f"{name} {quote(value)} can be read two ways: write a whole number without the dot, "

@@ -12,9 +12,10 @@ import psutil
 import pytest
 
 from osotrio.agents import read_records, tournament
+from osotrio.agents.networks.building import new_model
 from osotrio.agents.parallel.cluster import open_cluster
 from osotrio.envs import InputError
-from osotrio.train.alphazero.rollouts import ClusterGames, new_model
+from osotrio.train.alphazero.rollouts import ClusterGames
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from osotrio.train.trainer.config import resolve
@@ -81,7 +82,7 @@ def test_a_tournament_is_the_same_on_ray_though_a_node_dies(nodes, tmp_path, mon
 
 def test_self_play_outlives_its_only_node_and_repeats_no_game(nodes):
     doomed, plan = nodes.add_worker(), resolve(tiny_alphazero(None, game="otrio:num_players=4"))[0]
-    model = new_model(plan.game, plan.settings)
+    model = new_model(plan.game, plan.settings.architecture(plan.planes))
     with open_cluster(nodes.address, None, 1) as cluster:
         games = ClusterGames(plan.game, plan.settings, np.random.default_rng(0), cluster)
         rollouts = [games.play(model) for _ in range(10)]

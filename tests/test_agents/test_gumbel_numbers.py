@@ -15,7 +15,7 @@ def searched(spec, settings, priors, root_value, first_move_values, noise=0):
     search = Search(game, settings, 1)
     forest = search.forest
 
-    def evaluate(planes):
+    def evaluate(states):
         leaf = node = forest.leaves[0]
         while forest.nodes["parent"][node] > 0:
             node = forest.nodes["parent"][node]

@@ -20,7 +20,8 @@ def test_each_has_the_config_that_made_it(spec):
         (ROOT / "configs" / f"{pretrained_path(agent.game).stem}.toml").read_text()
     )
     assert config["game"] == spec
-    assert vars(agent.model.architecture).items() <= config["alphazero"].items()
+    settings = config["alphazero"] | {"planes": config.get("planes", "derived")}
+    assert vars(agent.model.architecture).items() <= settings.items()
 
 
 def test_with_the_solver_it_throws_nothing_away_and_without_it_leaves_it_alone():

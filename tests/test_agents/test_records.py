@@ -60,7 +60,7 @@ def test_a_typed_record_is_the_clean_one(moves, encoding, tmp_path):
         ({"moves": ["Oa1"]}, "an unfinished game"),
         ({"forfeit": {"seat": 1}}, "the game is over"),
         ({"moves": [], "forfeit": {"seat": 0}}, "seat 0 cannot forfeit"),
-        ({"format_version": 2}, "needs a newer osotrio"),
+        ({"format_version": 3}, "needs a newer osotrio"),
         ({"game": "chess"}, "no game 'chess'"),
         ({"agents": ["one"]}, "agents must be 2 names"),
         ({"first_player": 2}, "first_player must be"),

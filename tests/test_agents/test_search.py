@@ -14,15 +14,14 @@ from support.endings import best_returns, late_position
 
 
 def search_with(values_of, state, settings, noise=0):
-    """The evaluator has no opinion of the moves, and reads its positions from the tree."""
+    """The evaluator has no opinion of the moves."""
     game = state.game
     search = Search(game, settings, 1)
 
-    def evaluate(planes):
-        leaves = search.forest.states[search.forest.leaves[: len(planes)]]
+    def evaluate(leaves):
         positions = [State(game, array.copy()) for array in leaves]
         values = [np.roll(values_of(each), -each.current_player) for each in positions]
-        return np.zeros((len(planes), game.num_actions), np.float32), np.float32(values)
+        return np.zeros((len(leaves), game.num_actions), np.float32), np.float32(values)
 
     return search.run(state.array[None], evaluate, noise)
 

@@ -56,7 +56,7 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("eval greedy --game oso --first-player last", "random or alternate"),
         ("eval random --game otrio:num_players=3 --grade", "three or four sides"),
         ("eval SAMPLE:depth=2", "simulations, seconds, solver"),
-        ("eval pretrained --game oso:rows=5", "no pretrained agent for oso:rows=5"),
+        ("eval pretrained --game oso:claims=manual", "no pretrained agent for oso:claims=manual"),
         ("solve --game oso:claims=manual", "cannot be solved: with claims=manual"),
         ("solve --moves Mb2 Mb2", "move 2: Mb2"),
         ("solve --board missing.txt", "cannot read the position file"),

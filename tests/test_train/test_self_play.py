@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-import torch
 
 from osotrio.agents import make_agent
+from osotrio.agents.gym.opponents import SnapshotPool
 from osotrio.envs import make_game
-from osotrio.train.ppo.pool import SnapshotPool
 from osotrio.train.ppo.self_play import SelfPlayEnv
 
 
@@ -88,12 +87,8 @@ def test_the_learner_is_always_on_turn_and_holds_every_seat(spec):
     assert seats == set(range(game.num_players))
 
 
-def test_the_pool_keeps_frozen_copies_from_the_first_to_the_latest():
-    network = torch.nn.Linear(1, 1)
-    torch.nn.init.zeros_(network.bias)
-    pool = SnapshotPool(network, 4, np.random.default_rng(0))
-    for age in range(1, 20):
-        torch.nn.init.constant_(network.bias, age)
-        pool.add(network)
-    ages = [snapshot.bias.item() for snapshot in pool.snapshots]
-    assert (len(set(ages)), ages[0], ages[-1]) == (4, 0, 19)
+def test_the_pool_keeps_snapshots_from_the_first_to_the_latest():
+    pool = SnapshotPool(4, np.random.default_rng(0))
+    for age in range(20):
+        pool.add(age)
+    assert (len(set(pool.snapshots)), pool.snapshots[0], pool.snapshots[-1]) == (4, 0, 19)

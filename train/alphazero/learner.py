@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from osotrio.agents.networks.building import learning, new_model
+from osotrio.agents.networks.model import weights_of
+from osotrio.agents.networks.model_file import StoredModel
 from osotrio.agents.networks.modules import masked_log_probs
+from osotrio.agents.networks.transfer import start_from
 from osotrio.envs import Game
+from osotrio.envs.core.observer import Planes
 from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer, greedy_minibatch
-from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, new_model
+from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames
 from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 
@@ -31,17 +36,22 @@ class AlphaZeroLearner:
         seed: int,
         device: torch.device,
         source: GameSource = LocalGames,
+        *,
+        planes: Planes = "derived",
+        init: StoredModel | None = None,
     ) -> None:
         self._settings = settings
         self._device = device
         self._rng = np.random.default_rng(seed)
-        self.trained = new_model(game, settings)
+        self.trained = new_model(game, settings.architecture(planes))
+        if init is not None:
+            start_from(init, self.trained)
         self._network = self.trained.network.to(device)
         self._optimizer = torch.optim.AdamW(
             self._network.parameters(), weight_decay=settings.weight_decay, fused=True
         )
         self._games = source(game, settings, self._rng)
-        self._buffer = ReplayBuffer(game, settings.buffer_size)
+        self._buffer = ReplayBuffer(game, settings.buffer_size, planes)
         self._sampled = 0
         self._imitated = 0
         self.steps = 0
@@ -70,15 +80,17 @@ class AlphaZeroLearner:
 
     def _imitate(self) -> None:
         settings, pause = self._settings, time.monotonic() + _IMITATION_SECONDS
+        game, architecture, _ = self.trained
         while self._imitated < settings.imitation_steps and time.monotonic() < pause:
-            self._learn(greedy_minibatch(self.trained.game, settings.batch_size, self._rng))
+            self._learn(greedy_minibatch(game, settings.batch_size, self._rng, architecture.planes))
             self._imitated += 1
 
     def _learn(self, minibatch: Minibatch) -> torch.Tensor:
         planes, masks, policies, values = (
             torch.from_numpy(array).float().to(self._device) for array in minibatch
         )
-        logits, predictions = self._network(planes)
+        with learning(self._network):
+            logits, predictions = self._network(planes)
         log_probs = masked_log_probs(logits, masks)
         policy_loss = -(policies * log_probs).sum(dim=1).mean()
         value_loss = (predictions.tanh() - values).square().mean()
@@ -98,7 +110,7 @@ class AlphaZeroLearner:
             "drawn": self._sampled,
             "imitated": self._imitated,
             "rng": self._rng.bit_generator.state,
-            "network": self._network.state_dict(),
+            "network": weights_of(self._network),
             "optimizer": optimizer_state(self._optimizer),
             "buffer": as_tensors(self._buffer.snapshot()),
             "games": as_tensors(self._games.snapshot()),

@@ -8,7 +8,7 @@ from osotrio.agents.search.greedy import move_ranks
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
 from osotrio.envs.core.header import MOVER
-from osotrio.envs.core.observer import action_masks, encode
+from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.envs.util import Array
 
 
@@ -37,7 +37,7 @@ class Minibatch(NamedTuple):
     """For each seat from the mover on."""
 
 
-def greedy_minibatch(game: Game, size: int, rng: np.random.Generator) -> Minibatch:
+def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Planes) -> Minibatch:
     """Positions from greedy play, with greedy's favourite moves and no opinion of their value."""
     states = np.tile(game.new_state().array, (size, 1))
     play_greedy_openings(game, states, game.max_moves, rng)
@@ -45,11 +45,13 @@ def greedy_minibatch(game: Game, size: int, rng: np.random.Generator) -> Minibat
     ranks = np.where(masks, move_ranks(game, states), -np.inf)
     favorites = ranks == ranks.max(axis=1, keepdims=True)
     policies = favorites / favorites.sum(axis=1, keepdims=True)
-    return Minibatch(encode(game, states), masks, policies, np.zeros((size, game.num_players)))
+    values = np.zeros((size, game.num_players))
+    return Minibatch(mover_planes(game, states, planes), masks, policies, values)
 
 
 class ReplayBuffer:
-    def __init__(self, game: Game, capacity: int) -> None:
+    def __init__(self, game: Game, capacity: int, planes: Planes = "derived") -> None:
+        self._planes = planes
         self._game = game
         self._symmetries = game.symmetries()
         self._capacity = capacity
@@ -72,8 +74,9 @@ class ReplayBuffer:
         rows = rng.integers(len(self), size=size)
         states, policies, values = (array[rows] for array in self._examples)
         seats = (states[:, MOVER, None] + np.arange(game.num_players)) % game.num_players
+        move_planes = symmetry.encoding if self._planes == "derived" else symmetry.observation
         return Minibatch(
-            symmetry.encoding(encode(game, states)),
+            move_planes(mover_planes(game, states, self._planes)),
             symmetry.policy(action_masks(game, states)),
             symmetry.policy(policies),
             np.take_along_axis(values, seats, axis=1),

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 
 from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.building import new_model
 from osotrio.agents.networks.model import Model
-from osotrio.agents.networks.modules import build_network
 from osotrio.agents.parallel import Cluster
 from osotrio.agents.search.gumbel.search import Search, SearchSettings
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
+from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import Array
 from osotrio.train.alphazero.replay import Examples
 from osotrio.train.alphazero.self_play import SelfPlay
@@ -29,13 +30,6 @@ class Rollout(NamedTuple):
     moves: int
     worker_seconds: float = 0.0
     """CPU time outside this process."""
-
-
-def new_model(game: Game, settings: ResolvedAlphaZero) -> Model:
-    architecture = Architecture(
-        settings.network, settings.width, settings.layers, settings.draw_value
-    )
-    return Model(game, architecture, build_network(game, architecture))
 
 
 class LocalGames:
@@ -81,8 +75,9 @@ class ClusterGames:
         rng: np.random.Generator,
         cluster: Cluster,
         should_stop: Callable[[], bool] = lambda: False,
+        planes: Planes = "derived",
     ) -> None:
-        self._task = (game, settings)
+        self._task = (game, settings, settings.architecture(planes))
         self._rng = rng
         self._cluster = cluster
         self._should_stop = should_stop
@@ -108,16 +103,19 @@ class ClusterGames:
         """The workers begin new games."""
 
 
-def _warm_up(kept: dict[str, Any], game: Game, settings: ResolvedAlphaZero) -> None:
+def _warm_up(
+    kept: dict[str, Any], game: Game, settings: ResolvedAlphaZero, architecture: Architecture
+) -> None:
     """Compile on a worker before the run's clock starts."""
     brief = dataclasses.replace(settings, num_games=1, rollout_steps=2)
-    LocalGames(game, brief, np.random.default_rng(0)).play(new_model(game, brief))
+    LocalGames(game, brief, np.random.default_rng(0)).play(new_model(game, architecture))
 
 
 def _play(
     kept: dict[str, Any],
     game: Game,
     settings: ResolvedAlphaZero,
+    architecture: Architecture,
     weights: dict[str, Array],
     seed: int,
 ) -> Rollout:
@@ -126,7 +124,7 @@ def _play(
     if not kept:
         torch.set_num_threads(1)
         kept["games"] = LocalGames(game, settings, np.random.default_rng(seed))
-        kept["model"] = new_model(game, settings)
+        kept["model"] = new_model(game, architecture)
     kept["model"].network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
     rollout: Rollout = kept["games"].play(kept["model"])
     return rollout._replace(worker_seconds=time.process_time() - began)

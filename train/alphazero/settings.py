@@ -4,11 +4,18 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from osotrio.agents.networks.architecture import DrawValue, NetworkKind
+from osotrio.agents.networks.architecture import DrawValue
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import Range
 from osotrio.envs.util.machine import GIB
-from osotrio.train.util.settings import Count, LearningRate, NetworkSettings, Share, tuned
+from osotrio.train.util.settings import (
+    Count,
+    LearningRate,
+    NetworkSettings,
+    ResolvedNetwork,
+    Share,
+    with_defaults,
+)
 
 _MAX_BYTES = 4 * GIB
 _USUAL_BYTES = GIB // 8  # On large grids the defaults shrink, so that a checkpoint stays quick.
@@ -57,12 +64,9 @@ class AlphaZeroSettings(NetworkSettings):
 
 
 @dataclasses.dataclass(frozen=True)
-class ResolvedAlphaZero:
+class ResolvedAlphaZero(ResolvedNetwork):
     """The settings with all decided. These defaults hold where a game has no tuned ones."""
 
-    network: NetworkKind = "mlp"
-    width: int = 256
-    layers: int = 2
     num_games: int = 512
     rollout_steps: int = 8
     simulations: int = 32
@@ -82,11 +86,15 @@ class ResolvedAlphaZero:
     learning_rate: float = 2e-3
     weight_decay: float = 0.01
 
+    @property
+    def agents_used(self) -> list[str]:
+        return ["greedy"] if self.greedy_share or self.imitation_steps else []
+
 
 def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedAlphaZero:
     """Fill in whatever was left out."""
     position_bytes = 4 * game.state_size + 2 * game.num_actions + 4 * game.num_players
-    usual = ResolvedAlphaZero(**tuned(game, "alphazero"))
+    usual = ResolvedAlphaZero(**with_defaults(given, game, "alphazero"))
     affordable = _USUAL_BYTES // position_bytes
     sizes = {
         "buffer_size": min(usual.buffer_size, affordable),

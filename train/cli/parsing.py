@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import tyro
 
 from osotrio.envs.util import InputError, quote
+from osotrio.envs.util.options import Converted
 
 Arguments = TypeVar("Arguments")
 
@@ -83,13 +84,23 @@ def _without_none_in_help(cls: type[Arguments]) -> type[Arguments]:
     fields: list[Any] = []
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]
         if field.default is None:
-            fields.append((field.name, Annotated[field.type, _NO_HINT], None))
+            fields.append((field.name, _flag_type(field.type), None))
         elif isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
             nested = _without_none_in_help(field.type)
             fields.append((field.name, nested, dataclasses.field(default_factory=nested)))
     return dataclasses.make_dataclass(
         cls.__name__, fields, bases=(cls,), frozen=True, namespace={"__doc__": cls.__doc__}
     )
+
+
+def _flag_type(hint: Any) -> Any:
+    """An optional setting's type on the command line, where no Python object can be given."""
+    metadata = (mark for member in get_args(hint) for mark in getattr(member, "__metadata__", ()))
+    for mark in metadata:
+        if isinstance(mark, Converted):
+            words = tuple[str, ...] if mark.metavar.endswith("...]") else str
+            return Annotated[words | None, shown_as(mark.metavar)]
+    return Annotated[hint, _NO_HINT]
 
 
 def _what_is_missing(cls: Any, takes_value: dict[str, bool], arguments: Sequence[str]) -> str:

@@ -10,9 +10,15 @@ from typing import Annotated, Any
 import tyro
 
 from osotrio.agents import tournament
-from osotrio.agents.arena.tournaments.entrants import absolute_spec, relocated
+from osotrio.agents.arena.tournaments.entrants import relocated
 from osotrio.agents.arena.tournaments.folder import TournamentFolder
-from osotrio.agents.players.factory import PYTHON_PREFIX
+from osotrio.agents.players.specs import (
+    FILE_PREFIX,
+    absolute_spec,
+    code_in,
+    file_spec,
+    path_and_options,
+)
 from osotrio.envs import InputError
 from osotrio.envs.util.folders import DEFAULT_PARENT, create_numbered
 from osotrio.train.cli.output import show
@@ -32,7 +38,7 @@ class TournamentArguments:
     agents: Annotated[Words, shown_as("AGENT ...")] = ()
     """Specs such as minimax:depth=2, run folders, model files, or python:module.attribute."""
     checkpoints: Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], shown_as("RUN")] = ()
-    """Enter each model that this run kept along the way. It can be repeated."""
+    """Enter each model that this run kept on the way. It takes options, and can be repeated."""
     game: str | None = None
     """A game spec. By default a trained agent's own."""
     games: int | None = None
@@ -71,8 +77,8 @@ def run(arguments: Sequence[str]) -> None:
         agents = _named(given, display)
     had_parent = DEFAULT_PARENT.exists()
     folder = chosen or create_numbered("tournament")
-    again = [spec for spec in agents.values() if _imports(spec)]
-    hint = resume_hint(folder, given.ray, "tournament", again)
+    again = {code: spec for spec in agents.values() if (code := code_in(spec))}
+    hint = resume_hint(folder, given.ray, "tournament", list(again.values()))
     settings |= {"out": folder, "workers": given.workers, "ray": given.ray}
     try:
         with (
@@ -93,15 +99,18 @@ def run(arguments: Sequence[str]) -> None:
 
 def _named(given: TournamentArguments, display: Display) -> dict[str, Any]:
     named: list[tuple[str, Any]] = [(spec, spec) for spec in given.agents]
-    for run in given.checkpoints:
-        folder = RunFolder(Path(run))
+    for spec in given.checkpoints:
+        path, options = path_and_options(FILE_PREFIX + spec)
+        run, folder = str(path), RunFolder(path)
         if not folder.model.is_file():
             raise InputError(f"{run} is not a run folder: it has no {folder.model.name}")
         label = Path(run).resolve().name if len(given.checkpoints) == 1 else run.rstrip("/")
         kept = [(f"{label}@{steps}", path) for steps, path in folder.kept_by_steps().items()]
         if not kept:
             display.say(f"{run} kept no checkpoints, so its last model plays alone")
-        named += kept or [(label, folder.model)]
+        named += [
+            (name, file_spec(path, options)) for name, path in kept or [(label, folder.model)]
+        ]
     for name, count in collections.Counter(name for name, _ in named).items():
         if count > 1:
             raise InputError(f"{name} is entered twice")
@@ -122,7 +131,7 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
     for name, spec in agents.items():
         if not isinstance(spec, str):
             raise InputError(f"{name} was an object in Python, so go on with the same call there")
-        if _imports(spec) and spec not in given.agents:
+        if code_in(spec) and code_in(spec) not in map(code_in, given.agents + given.checkpoints):
             raise InputError(f"no file makes osotrio import code, so name this agent again: {spec}")
     known = [*agents, *agents.values()]
     agents = {
@@ -132,7 +141,3 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
         if spec not in known and absolute_spec(spec) not in agents.values():
             raise InputError(f"{spec} does not play in the tournament in {path}")
     return agents, {name: stored[name] for name in _STORED if name in stored}
-
-
-def _imports(agent: object) -> bool:
-    return str(agent).startswith(PYTHON_PREFIX)

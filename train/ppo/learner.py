@@ -1,5 +1,6 @@
 """MaskablePPO in self-play, one update at a time, with all its state open to checkpoints."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,21 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
+from torch import nn
 
-from osotrio.agents.networks.architecture import Architecture
-from osotrio.agents.networks.model import Model
+from osotrio.agents import make_agent
+from osotrio.agents.gym.opponents import SnapshotPool
+from osotrio.agents.networks.building import learning
+from osotrio.agents.networks.model import Model, weights_of
+from osotrio.agents.networks.model_file import StoredModel
+from osotrio.agents.networks.transfer import start_from
+from osotrio.agents.players.noise import Tempered
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
-from osotrio.envs.util import Array
+from osotrio.envs.core.observer import Planes
 from osotrio.train.ppo.policy import NetworkPolicy
-from osotrio.train.ppo.pool import SnapshotPool
 from osotrio.train.ppo.self_play import SelfPlayEnv
-from osotrio.train.ppo.settings import ResolvedPpo
+from osotrio.train.ppo.settings import SELF, ResolvedPpo
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 
 _PAST_OPPONENTS = 2  # Each one more costs a pass through a network at every move.
@@ -32,15 +38,25 @@ _METRICS = (
 class PpoLearner:
     """PPO in self-play. SB3 uses the global generators, which the caller seeds and saves."""
 
-    def __init__(self, game: Game, settings: ResolvedPpo, seed: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        game: Game,
+        settings: ResolvedPpo,
+        seed: int,
+        device: torch.device,
+        *,
+        planes: Planes = "derived",
+        init: StoredModel | None = None,
+    ) -> None:
         self._settings = settings
         self._rng = np.random.default_rng(seed)
-        architecture = Architecture(settings.network, settings.width, settings.layers)
+        architecture = settings.architecture(planes)
         self.updates = 0
         self._env = SelfPlayEnv(
             game,
             settings.num_games,
             self._rng,
+            planes=planes,
             opening_moves=settings.opening_moves,
             point_bonus=settings.point_bonus,
             reward_scale=settings.reward_scale,
@@ -64,7 +80,14 @@ class PpoLearner:
         self._policy = self.model.policy
         self.network = self._policy.features_extractor.network
         self.trained = Model(game, architecture, self.network)
-        self._pool = SnapshotPool(self.network, settings.pool_size, self._rng)
+        if init is not None:
+            start_from(init, self.trained)
+        self._opponents = [
+            None if spec == SELF else make_agent(spec, game, seed + number)
+            for number, spec in enumerate(settings.opponents or [SELF])
+        ]
+        self._pool = SnapshotPool[nn.Module](settings.pool_size, self._rng)
+        self._keep_snapshot()
         self._seat_opponents()
         self._env.reset()
         self._env.skips_reset = True
@@ -80,10 +103,11 @@ class PpoLearner:
         model.lr_schedule = ConstantSchedule(settings.learning_rate * remaining)
         model.ent_coef = settings.entropy * remaining
         self._seat_opponents()
-        model.learn(self._rollout_size, reset_num_timesteps=False)
+        with learning(self._policy):
+            model.learn(self._rollout_size, reset_num_timesteps=False)
         self.updates += 1
         if self.updates % settings.snapshot_interval == 0:
-            self._pool.add(self.network)
+            self._keep_snapshot()
         logged = model.logger.name_to_value
         metrics = {name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_METRICS)}
         return metrics | {"entropy": self._policy.entropy}
@@ -93,9 +117,9 @@ class PpoLearner:
             "steps": self.steps,
             "updates": self.updates,
             "rng": self._rng.bit_generator.state,
-            "network": self.network.state_dict(),
+            "network": weights_of(self.network),
             "optimizer": optimizer_state(self._policy.optimizer),
-            "pool": [snapshot.state_dict() for snapshot in self._pool.snapshots],
+            "pool": list(map(weights_of, self._pool.snapshots)),
             "games": as_tensors(self._env.snapshot()),
         }
 
@@ -104,28 +128,25 @@ class PpoLearner:
         self._pool.snapshots.clear()
         for weights in saved["pool"]:
             self.network.load_state_dict(weights)
-            self._pool.add(self.network)
+            self._keep_snapshot()
         self.network.load_state_dict(saved["network"])
         restore_optimizer(self._policy.optimizer, saved["optimizer"])
         self._env.restore(as_arrays(saved["games"]))
         self.model.set_env(self._env, force_reset=True)
         self._rng.bit_generator.state = saved["rng"]
 
+    def _keep_snapshot(self) -> None:
+        self._pool.add(copy.deepcopy(self.network).requires_grad_(False))
+
     def _seat_opponents(self) -> None:
-        past_share = self._settings.past_share
-        networks = [self.network] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
-        shares = [1 - past_share] + [past_share / _PAST_OPPONENTS] * _PAST_OPPONENTS
-        self._env.set_opponents(
-            [_Sampling(self.trained._replace(network=network), "self") for network in networks],
-            shares,
-        )
-
-
-class _Sampling(PolicyAgent):
-    """Samples its moves from the policy, as the learner does."""
-
-    deterministic = False
-
-    def choose_rows(self, states: Array, samples: Array) -> Array:
-        totals = self.model.policy_and_values(states)[0].cumsum(axis=1, dtype=np.float64)
-        return np.asarray((totals > samples[:, None] * totals[:, -1:]).argmax(axis=1))
+        """Give each opponent its share of the games, and split that of self-play."""
+        each = 1 / len(self._opponents)
+        agents = [agent for agent in self._opponents if agent is not None]
+        shares = [each] * len(agents)
+        if own := each * (len(self._opponents) - len(agents)):
+            past = own * self._settings.past_share
+            networks = [self.network] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
+            models = (self.trained._replace(network=network) for network in networks)
+            agents += [Tempered(PolicyAgent(model, SELF), 1.0, self._rng) for model in models]
+            shares += [own - past] + [past / _PAST_OPPONENTS] * _PAST_OPPONENTS
+        self._env.set_opponents(agents, shares)

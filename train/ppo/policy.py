@@ -1,4 +1,4 @@
-"""One of our networks as a stable-baselines3 policy."""
+"""A network, ours or a user's, as a stable-baselines3 policy."""
 
 import math
 from typing import Any
@@ -11,8 +11,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.building import new_model
 from osotrio.agents.networks.model import NotFiniteError
-from osotrio.agents.networks.modules import build_network, masked_log_probs
+from osotrio.agents.networks.modules import masked_log_probs
 from osotrio.envs import Game
 
 _LARGEST_OUTPUT = 1e7  # Beyond this, an illegal move could outbid a legal one.
@@ -23,7 +24,7 @@ class NetworkOutputs(BaseFeaturesExtractor):
 
     def __init__(self, space: spaces.Box, game: Game, architecture: Architecture) -> None:
         super().__init__(space, features_dim=game.num_actions + 1)
-        self.network = build_network(game, architecture)
+        self.network = new_model(game, architecture).network
 
     def forward(self, planes: Tensor) -> Tensor:
         outputs = torch.cat(self.network(planes), dim=1)

@@ -9,9 +9,9 @@ from gymnasium import spaces
 from osotrio.agents import Agent
 from osotrio.agents.gym.sb3 import Sb3VecEnv
 from osotrio.agents.search.openings import play_greedy_openings
-from osotrio.envs import Game
+from osotrio.envs import Game, State
 from osotrio.envs.core.header import POINTS
-from osotrio.envs.core.observer import encode
+from osotrio.envs.core.observer import Planes, mover_planes, planes_box
 from osotrio.envs.util import Array
 
 
@@ -31,7 +31,7 @@ class SharedOpponents:
 
 
 class SelfPlayEnv(Sb3VecEnv):
-    """Self-play, observed through the derived planes alone, which is all that our networks read."""
+    """Self-play, observed as the bare planes that the network reads."""
 
     skips_reset = False
     """Whether the next `reset` keeps the games in progress: SB3 calls it before it first learns."""
@@ -42,12 +42,14 @@ class SelfPlayEnv(Sb3VecEnv):
         num_games: int,
         rng: np.random.Generator,
         *,
+        planes: Planes = "derived",
         opening_moves: int = 0,
         point_bonus: float = 0.0,
         reward_scale: float = 1.0,
         **settings: Any,
     ) -> None:
-        super().__init__(game, num_games, **settings)
+        self._planes = planes
+        super().__init__(game, num_games, illegal="raise", **settings)
         self.batch.streams[:] = rng.integers(2**62, size=num_games)
         self._rng = rng
         self._opening_moves = opening_moves
@@ -60,10 +62,12 @@ class SelfPlayEnv(Sb3VecEnv):
     def snapshot(self) -> dict[str, Array]:
         """The games in progress."""
         batch = self.batch
-        return {"states": batch.states, "seats": batch.seats, "streams": batch.streams}
+        names = ("states", "seats", "streams", "histories")
+        return {name: getattr(batch, name) for name in names}
 
     def restore(self, snapshot: dict[str, Array]) -> None:
         """Go on with these games. A checkpoint without streams keeps those of its seed."""
+        self.batch.forget_histories()
         for name, array in snapshot.items():
             self.snapshot()[name][:] = array
         self.skips_reset = True
@@ -73,21 +77,20 @@ class SelfPlayEnv(Sb3VecEnv):
         return self._observe() if skips else super().reset()
 
     def _observation_space(self) -> spaces.Space[Any]:
-        return self.game.encoding_box()
+        return planes_box(self.game, self._planes)
 
     def _observe(self) -> Array:
-        return encode(self.game, self.batch.states)
+        return mover_planes(self.game, self.batch.states, self._planes)
 
-    def _reset_rows(self, rows: Array) -> None:
+    def _reset_rows(self, rows: Array, given: Sequence[State | None] = ()) -> None:
         """Begin games that reach the learner's turn, and drop the rewards from before it."""
         while len(rows):
-            self.batch.reset_rows(rows, self._open)
+            self.batch.reset_rows(rows, opening=self._open)
             self.batch.unpaid[rows] = 0
             rows = rows[self.batch.over[rows]]
 
     def _open(self, states: Array) -> Array:
-        play_greedy_openings(self.game, states, self._opening_moves, self._rng)
-        return states
+        return play_greedy_openings(self.game, states, self._opening_moves, self._rng)
 
     def _play(self, actions: Array) -> Array:
         before = self._leads()

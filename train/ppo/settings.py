@@ -2,15 +2,49 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from osotrio.agents.networks.architecture import NetworkKind
+from osotrio.agents.players.specs import FILE_PREFIX, absolute_spec
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import Range
-from osotrio.train.util.settings import Count, LearningRate, NetworkSettings, Share, tuned
+from osotrio.envs.util.options import Converted
+from osotrio.envs.util.references import OBJECT_PREFIX, Reference, names_code, reference_to
+from osotrio.train.util.settings import (
+    Count,
+    LearningRate,
+    NetworkSettings,
+    ResolvedNetwork,
+    Share,
+    with_defaults,
+)
+
+SELF = "self"
 
 _MAX_ROLLOUT_BYTES = 2 * 2**30
+_MOST_OPPONENTS = 64
+
+
+def _opponent_names(name: str, value: Any) -> tuple[str, ...]:
+    players = value if isinstance(value, list | tuple) else [value]
+    if not 0 < len(players) <= _MOST_OPPONENTS:
+        raise InputError(f"{name} takes from 1 to {_MOST_OPPONENTS} agents, not {len(players)}")
+    return tuple(map(_opponent_name, players))
+
+
+def _opponent_name(player: Any) -> str:
+    if isinstance(player, os.PathLike):
+        return f"{FILE_PREFIX}{os.fspath(player)}"
+    if isinstance(player, Reference):
+        return player
+    if isinstance(player, str):
+        return SELF if player.strip().lower() == SELF else player.strip()
+    return reference_to(player)
+
+
+Opponents = Annotated[Any, Converted(_opponent_names, "AGENT [AGENT ...]")]
+"""A list of whatever `make_agent` takes. Once checked they are names, or `Reference`s."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,15 +83,14 @@ class PpoSettings(NetworkSettings):
     """Snapshots kept."""
     snapshot_interval: Annotated[int, Range(1, 1_000_000)] | None = None
     """Updates between two snapshots."""
+    opponents: Opponents | None = None
+    """Agents that share the games equally. By default self, the network and its snapshots."""
 
 
 @dataclasses.dataclass(frozen=True)
-class ResolvedPpo:
+class ResolvedPpo(ResolvedNetwork):
     """The settings with all decided. These defaults hold where a game has no tuned ones."""
 
-    network: NetworkKind = "mlp"
-    width: int = 256
-    layers: int = 2
     num_games: int = 1024
     rollout_steps: int = 16
     minibatches: int = 32
@@ -74,18 +107,41 @@ class ResolvedPpo:
     past_share: float = 0.5
     pool_size: int = 16
     snapshot_interval: int = 8
+    opponents: tuple[str, ...] | None = None
+    """None for self-play alone."""
+
+    @property
+    def agents_used(self) -> list[str]:
+        """The opponents' names, without their options."""
+        specs = (spec.removeprefix(OBJECT_PREFIX) for spec in self.opponents or ())
+        return [spec.partition(":")[0].strip().lower() for spec in specs]
 
 
 def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedPpo:
     """Fill in whatever was left out."""
-    settings = ResolvedPpo(**{**tuned(game, "ppo"), **given})
+    settings = ResolvedPpo(**with_defaults(given, game, "ppo"))
     steps = settings.num_games * settings.rollout_steps
-    if steps * (math.prod(game.encoding_shape) + 4 * game.num_actions) > _MAX_ROLLOUT_BYTES:
+    if steps * (math.prod(game.derived_shape) + 4 * game.num_actions) > _MAX_ROLLOUT_BYTES:
         raise InputError(
             f"a rollout of {steps:,} moves would take over {_MAX_ROLLOUT_BYTES >> 30} GiB: "
             "lower num_games or rollout_steps"
         )
-    return dataclasses.replace(settings, minibatches=_dividing(steps, settings.minibatches))
+    minibatches = _dividing(steps, settings.minibatches)
+    return dataclasses.replace(settings, minibatches=minibatches, opponents=_lasting(settings))
+
+
+def _lasting(settings: ResolvedPpo) -> tuple[str, ...] | None:
+    """The opponents under names that hold in any folder."""
+    opponents = settings.opponents or (SELF,)
+    if len(opponents) > settings.num_games:
+        raise InputError(
+            f"{len(opponents)} opponents cannot share {settings.num_games} games: raise num_games"
+        )
+    if set(opponents) == {SELF}:
+        return None
+    return tuple(
+        spec if spec == SELF or names_code(spec) else absolute_spec(spec) for spec in opponents
+    )
 
 
 def _dividing(steps: int, most: int) -> int:

@@ -47,8 +47,11 @@ def as_arrays(tensors: dict[str, Tensor]) -> dict[str, Array]:
 
 
 def optimizer_state(optimizer: torch.optim.Optimizer) -> list[Any]:
-    return list(optimizer.state_dict()["state"].values())
+    """One entry a parameter, up to the last that has had a gradient. The others have None."""
+    state = optimizer.state_dict()["state"]
+    return [state.get(number) for number in range(max(state, default=-1) + 1)]
 
 
 def restore_optimizer(optimizer: torch.optim.Optimizer, saved: list[Any]) -> None:
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(enumerate(saved))})
+    state = {number: entry for number, entry in enumerate(saved) if entry is not None}
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -19,13 +19,13 @@ class RunFolder(WorkFolder):
     events = Entry("tensorboard")
     evaluation = Entry("evaluation.json")
     curve = Entry("learning_curve.png")
-    _is_new = _is_numbered = False
+    is_new = _is_numbered = False
 
     @classmethod
     def new(cls, out: Path | None, game_name: str) -> "RunFolder":
         """The folder for a new run. Nothing is created until it is claimed."""
         folder = cls(out or DEFAULT_PARENT / game_name)
-        folder._is_new, folder._is_numbered = True, out is None
+        folder.is_new, folder._is_numbered = True, out is None
         if out is not None:
             folder.require_usable()
         return folder
@@ -43,6 +43,10 @@ class RunFolder(WorkFolder):
 
     def kept_model(self, steps: int) -> Path:
         return self.path / "checkpoints" / f"{steps}.safetensors"
+
+    def opponent(self, place: int) -> Path:
+        """The run's own copy of an opponent's model, so that it resumes against the same."""
+        return self.path / "opponents" / f"{place}.safetensors"
 
     def kept_by_steps(self) -> dict[int, Path]:
         paths = self.kept_model(0).parent.glob("*.safetensors")
@@ -62,7 +66,7 @@ class RunFolder(WorkFolder):
         return super().claimed()
 
     def require_usable(self) -> None:
-        if self._is_new and self.settings.exists():
+        if self.is_new and self.settings.exists():
             raise InputError(
                 f"{self.path} already holds a run: go on with --resume, or choose another --out"
             )

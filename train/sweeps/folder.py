@@ -55,4 +55,5 @@ class SweepFolder(WorkFolder):
 
 
 def _union(old: list[Any], new: list[Any]) -> list[Any]:
-    return list(dict.fromkeys([*old, *new]))
+    """Of equal values the new one stays, since it may carry a user's object."""
+    return list({value: value for value in [*old, *new]}.values())

@@ -1,5 +1,8 @@
 """From settings, a grid and seeds to the runs of a sweep, all checked before any begins."""
 
+import contextlib
+import dataclasses
+import hashlib
 import itertools
 import math
 import re
@@ -11,18 +14,25 @@ import numpy as np
 
 from osotrio.envs import InputError, make_game
 from osotrio.envs.util import Range, checked, quote
+from osotrio.envs.util.references import Reference
+from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import (
     PLACES,
     Plan,
     RunSeed,
     algos_with,
     checked_values,
+    in_words,
     merge,
     plan_for,
+    read_settings,
 )
+from osotrio.train.trainer.sources import carried
 
 DEFAULT_SEEDS = 3
 _MOST_RUNS = 1_000
+_LONGEST_NAME = 100
+_FIXED_BY_FIRST_RUN = ("ppo", "alphazero", "planes", "init")
 
 Grid = dict[str, list[Any]]
 """The values of each setting, by names such as `minutes` and `ppo.width`."""
@@ -37,8 +47,18 @@ class Trial(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        parts = (f"{name}={re.sub('[:=,/]', '-', str(v))}" for name, v in self.setting.items())
-        return Path(*parts, f"seed-{self.plan.seed}")
+        return _folder_of(self.setting) / f"seed-{self.plan.seed}"
+
+
+def _folder_of(setting: dict[str, Any]) -> Path:
+    return Path(*(f"{name}={_folder_name(value)}" for name, value in setting.items()))
+
+
+def _folder_name(value: Any) -> str:
+    name = re.sub(r"""[:=,/\\<>"'|?*]""", "-", in_words(value))
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{hashlib.sha256(name.encode()).hexdigest()[:8]}-{name[9 - _LONGEST_NAME :]}"
 
 
 def checked_seeds(seeds: Any, first: int) -> list[int]:
@@ -66,7 +86,7 @@ def checked_grid(table: Any) -> Grid:
         if not _is_list(values) or not len(values):
             raise InputError(f"{name} in the grid must be a list of values, not {quote(values)}")
         _require_few(len(values))
-        grid[name] = list(dict.fromkeys(_checked_value(name, value) for value in values))
+        grid[name] = _distinct(name, [_checked_value(name, value) for value in values])
     return grid
 
 
@@ -78,7 +98,9 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{name}", value
 
 
-def expand(values: dict[str, Any], grid: Grid, seeds: Sequence[int]) -> list[Trial]:
+def expand(
+    values: dict[str, Any], grid: Grid, seeds: Sequence[int], root: Path | None = None
+) -> list[Trial]:
     """Every run, seed by seed, so that a sweep cut short has some of every setting."""
     _require_few(len(seeds) * math.prod(map(len, grid.values())))
     settings: list[dict[str, Any]] = []
@@ -88,13 +110,24 @@ def expand(values: dict[str, Any], grid: Grid, seeds: Sequence[int]) -> list[Tri
             setting = {n: v for n, v in setting.items() if _applies(n, setting["algo"])}
         if setting not in settings:
             settings.append(setting)
-    return [Trial(each, _plan(values, each, seed)) for seed in seeds for each in settings]
+    plans = [_plan(values, each, root) for each in settings]
+    return [
+        Trial(setting, dataclasses.replace(plan, seed=seed))
+        for seed in seeds
+        for setting, plan in zip(settings, plans, strict=True)
+    ]
 
 
-def _plan(values: dict[str, Any], setting: dict[str, Any], seed: int) -> Plan:
+def _plan(values: dict[str, Any], setting: dict[str, Any], root: Path | None) -> Plan:
+    """A setting's plan. Once one of its seeds has begun, the others take the same defaults."""
     common = {n: v for n, v in flattened(values) if _applies(n, setting.get("algo"))}
     merged = merge(*(checked_values(_nested(each)) for each in (common, setting)))
-    return plan_for(merged | {"seed": seed})
+    for path in sorted((root / _folder_of(setting)).glob("seed-*")) if root else []:
+        with contextlib.suppress(InputError):
+            stored, _ = read_settings(RunFolder(path).settings)
+            kept = {name: stored[name] for name in _FIXED_BY_FIRST_RUN if name in stored}
+            return plan_for(merged | carried(kept, merged), has_begun=True)
+    return plan_for(merged)
 
 
 def _applies(name: str, algo: str | None) -> bool:
@@ -114,6 +147,21 @@ def _checked_value(name: str, value: Any) -> Any:
     if known is None:
         raise InputError(f"{name} in the grid cannot be {quote(value)}")
     return make_game(known).spec if name == "game" else known
+
+
+def _distinct(name: str, values: list[Any]) -> list[Any]:
+    """The values without repeats. Different ones may not share a name: files keep only that."""
+    by_folder: dict[str, Any] = {}
+    for value in values:
+        first = by_folder.setdefault(_folder_name(value), value)
+        if first != value or _objects_in(first) != _objects_in(value):
+            raise InputError(f"two values of {name} in the grid are both called {in_words(value)}")
+    return list(by_folder.values())
+
+
+def _objects_in(value: Any) -> list[int]:
+    names = value if isinstance(value, tuple) else [value]
+    return [id(name.target) for name in names if isinstance(name, Reference)]
 
 
 def _is_list(values: Any) -> bool:

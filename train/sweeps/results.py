@@ -17,10 +17,15 @@ from osotrio.agents.players.baselines import BASELINES
 from osotrio.envs.util import InputError, printable
 from osotrio.envs.util.files import read_versioned_json
 from osotrio.train.runs.folder import RunFolder
+from osotrio.train.runs.metrics import read_rows
 from osotrio.train.sweeps.grid import Trial
+from osotrio.train.trainer.config import in_words
 
 FORMAT_VERSION = 1
 BLUNDERS = "blunder_rate"
+CPU_MINUTES = "cpu_minutes"
+
+_COST_COLUMNS = (f"{CPU_MINUTES} mean", f"{CPU_MINUTES} deviation")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,10 +51,14 @@ class SweepRow:
     """The score against each baseline, and `blunder_rate` where runs are graded."""
     failed: dict[int, str] = dataclasses.field(default_factory=dict)
     """Why a run did not finish, by its seed. Such runs are in none of the other fields."""
+    cpu_minutes: Spread | None = None
+    """Of training, without the evaluations."""
+    used_in_training: tuple[str, ...] = ()
+    """The baselines that its runs trained against."""
 
     @property
     def label(self) -> str:
-        setting = " ".join(f"{name}={value}" for name, value in self.setting.items())
+        setting = " ".join(f"{name}={in_words(value)}" for name, value in self.setting.items())
         return printable(setting) or "all runs"
 
 
@@ -70,15 +79,16 @@ class Sweep(Tabular):
     def as_csv(self) -> str:
         page = io.StringIO()
         columns = [f"{name} {part}" for name in self._measures for part in ("mean", "deviation")]
-        writer = csv.DictWriter(page, [*self._varied, "seeds", *columns, "failed"])
+        writer = csv.DictWriter(page, [*self._varied, "seeds", *columns, "failed", *_COST_COLUMNS])
         writer.writeheader()
         for row in self.rows:
             cells: dict[str, object] = {
-                name: csv_text(str(v)) if isinstance(v, str) else v
+                name: csv_text(in_words(v)) if isinstance(v, str | tuple) else v
                 for name, v in row.setting.items()
             }
             cells |= {"seeds": len(row.seeds), "failed": len(row.failed)}
-            for name, spread in row.measures.items():
+            cost = {CPU_MINUTES: row.cpu_minutes} if row.cpu_minutes else {}
+            for name, spread in (row.measures | cost).items():
                 cells |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
             writer.writerow(cells)
         return page.getvalue()
@@ -90,15 +100,19 @@ class Sweep(Tabular):
         for name in ("seeds", *self._measures):
             title = "blunders %" if name == BLUNDERS else name
             table.add_column(title, justify="right", min_width=5 if name == "seeds" else 14)
+        table.add_column("CPU minutes", justify="right")
         for row in self.rows:
             table.add_row(
-                *(Text(printable(row.setting.get(name, ""))) for name in self._varied),
+                *(Text(printable(in_words(row.setting.get(name, "")))) for name in self._varied),
                 str(len(row.seeds)),
-                *(_cell(name, row.measures.get(name)) for name in self._measures),
+                *(_cell(name, row.measures.get(name), row) for name in self._measures),
+                _cell(CPU_MINUTES, row.cpu_minutes, row),
             )
         has_spread = any(len(row.seeds) > 1 for row in self.rows)
         spread = ": the mean ± the standard deviation over seeds" if has_spread else ""
         legend = f"Scores against each baseline{spread}."
+        if any(row.used_in_training for row in self.rows):
+            legend += " * marks a baseline that training used."
         failures = (
             Text(printable(f"Failed, and left out: {row.label}, seed {seed}: {reason}"))
             for row in self.rows
@@ -129,8 +143,24 @@ def summarize(trials: Sequence[Trial], failures: Mapping[int, str], root: Path) 
         shared = [name for name in next(iter(runs), {}) if all(name in run for run in runs)]
         measures = {name: Spread.of([run[name] for run in runs]) for name in shared}
         seeds = tuple(trial.plan.seed for trial in finished)
-        rows.append(SweepRow(trials[numbers[0]].setting, seeds, folders, measures, failed))
+        setting, plan = trials[numbers[0]]
+        names = {name: _without_objects(value) for name, value in setting.items()}
+        cost, used = _cpu_minutes(folders), tuple(plan.baselines_used)
+        rows.append(SweepRow(names, seeds, folders, measures, failed, cost, used))
     return Sweep(root, tuple(rows))
+
+
+def _without_objects(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(str, value))
+    return str(value) if isinstance(value, str) else value
+
+
+def _cpu_minutes(folders: Sequence[Path]) -> Spread | None:
+    """None if any of the runs kept no such count."""
+    last_rows = [read_rows(RunFolder(folder).metrics)[-1:] for folder in folders]
+    seconds = [row["cpu_seconds"] for rows in last_rows for row in rows if "cpu_seconds" in row]
+    return Spread.of([each / 60 for each in seconds]) if 0 < len(folders) == len(seconds) else None
 
 
 def _measured(path: Path) -> dict[str, float]:
@@ -145,9 +175,10 @@ def _measured(path: Path) -> dict[str, float]:
         raise InputError(f"{path} is damaged: delete it, and its run is evaluated again") from None
 
 
-def _cell(name: str, spread: Spread | None) -> Text:
+def _cell(name: str, spread: Spread | None, row: SweepRow) -> Text:
     if spread is None:
         return Text()
-    scale, digits = (100, 1) if name == BLUNDERS else (1, 3)
+    scale, digits = {BLUNDERS: (100, 1), CPU_MINUTES: (1, 2)}.get(name, (1, 3))
     margin = "" if spread.deviation is None else f" ± {scale * spread.deviation:.{digits}f}"
-    return Text.assemble(f"{scale * spread.mean:.{digits}f}", (margin, "dim"))
+    mark = "*" if name in row.used_in_training else ""
+    return Text.assemble(f"{mark}{scale * spread.mean:.{digits}f}", (margin, "dim"))

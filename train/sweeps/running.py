@@ -23,6 +23,7 @@ from osotrio.train.sweeps.grid import (
 )
 from osotrio.train.sweeps.results import Sweep, summarize
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
+from osotrio.train.trainer.sources import announce_imports, try_sources, with_sources
 from osotrio.train.util.errors import resumable, resume_hint
 from osotrio.train.util.progress import Display
 
@@ -47,7 +48,11 @@ def sweep(
     path, design = SweepFolder.chosen(out, resume), _design(layers, resume)
     if path:
         design = SweepFolder(path).joined(design)
-    trials, display = expand(*design), Display(quiet)
+    root = SweepFolder(path).path if path else None
+    trials, display = expand(*design, root), Display(quiet)
+    file = values.get("config") or path
+    announce_imports([trial.plan for trial in trials], [values, checked_grid(grid or {})], file)
+    trials = _with_sources(trials, root)
     threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path or create_numbered("sweep"))
@@ -84,6 +89,20 @@ def _design(layers: list[_Layer], resume: Path | None) -> Design:
     return Design(settings, table, checked_seeds(listed, settings.get("seed", 0)))
 
 
+def _with_sources(trials: list[Trial], root: Path | None) -> list[Trial]:
+    """Load what the unfinished runs need, and try that out once for each setting."""
+    loaded, to_try = [], {}
+    for trial in trials:
+        folder = RunFolder(root / trial.folder) if root else None
+        if not (folder and folder.evaluation.exists()):
+            trial = trial._replace(plan=with_sources(trial.plan, folder))
+            to_try[trial.folder.parent] = trial.plan
+        loaded.append(trial)
+    for plan in to_try.values():
+        try_sources(plan)
+    return loaded
+
+
 def _train(
     trials: list[Trial], root: Path, workers: int, cluster: Cluster | None, display: Display
 ) -> dict[int, str]:
@@ -100,7 +119,8 @@ def _train(
         while waiting or len(pool):
             while waiting and len(pool) < pool.size:
                 number = waiting.popleft()
-                plan, name = trials[number].plan, trials[number].folder
+                name = trials[number].folder
+                plan = pool.share(trials[number].plan, f"the run {name}")
                 worker = worker_of[number] = min(set(range(pool.size)) - set(worker_of.values()))
                 if cluster is None:
                     pool.submit(number, slices.train_slice, plan, root / name, worker)

@@ -1,6 +1,7 @@
 """A run trains from one checkpoint to the next in each job, so a lost worker costs only that."""
 
 import contextlib
+import dataclasses
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from osotrio.envs.util.files import write_atomically
 from osotrio.envs.util.folders import LOCK_NAME
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import Plan, TrainConfig, resolve
+from osotrio.train.trainer.sources import carried
 from osotrio.train.util.progress import Display
 
 MOVABLE = ("device", "threads", "checkpoint_seconds")
@@ -40,7 +42,10 @@ def _train(plan: Plan, path: Path, worker: int) -> float:
 
     if RunFolder(path).settings.exists():
         movable = {name: getattr(plan, name) for name in MOVABLE}
-        plan, folder = resolve(TrainConfig(resume=path, **movable))
+        stored, folder = resolve(TrainConfig(resume=path, **movable))
+        objects = carried(vars(stored.settings), vars(plan.settings))
+        settings = dataclasses.replace(stored.settings, **objects)
+        plan = dataclasses.replace(stored, settings=settings, init=carried(stored.init, plan.init))
     else:
         folder = RunFolder.new(path, plan.game.name)
     device = pick_device(plan.device, worker)

@@ -6,15 +6,19 @@ from typing import Annotated, Any, Literal
 
 from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.parallel import WorkerCount
+from osotrio.agents.players.baselines import BASELINES
 from osotrio.envs import Game, InputError, make_game
+from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import Range, Seconds
 from osotrio.envs.util.options import build_options
+from osotrio.envs.util.references import is_same_code, names_code
 from osotrio.train.alphazero import settings as alphazero
 from osotrio.train.alphazero.settings import AlphaZeroSettings, ResolvedAlphaZero
 from osotrio.train.ppo import settings as ppo
 from osotrio.train.ppo.settings import PpoSettings, ResolvedPpo
 from osotrio.train.runs.config_file import read_config
 from osotrio.train.runs.folder import RunFolder
+from osotrio.train.trainer.init import Init, defaults_from, lasting_init
 from osotrio.train.util.settings import tuned
 
 RunSeed = Annotated[int, Range(0, 2**32 - 1)]
@@ -65,6 +69,10 @@ class TrainConfig:
     """A Ray cluster for AlphaZero's self-play: local, auto, HOST:PORT or ray://HOST:PORT."""
     workers: WorkerCount | None = None
     """Self-play processes there. By default one for each of its CPUs."""
+    planes: Literal["plain", "derived"] | None = None
+    """What the network reads: the plain observation, or by default the derived planes."""
+    init: Init | None = None
+    """Start from the weights of a run folder, a model file, or pretrained."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,6 +93,8 @@ class Plan:
     checkpoint_seconds: float = 30.0
     ray: str | None = None
     workers: int | None = None
+    planes: Planes = "derived"
+    init: str | None = None
 
     def share_done(self, steps: int, seconds: float) -> float:
         """The share of whichever budget is further spent."""
@@ -92,16 +102,24 @@ class Plan:
         of_time = seconds / (60 * self.minutes) if self.minutes else 0.0
         return min(max(of_steps, of_time), 1.0)
 
+    @property
+    def baselines_used(self) -> list[str]:
+        """Those that it trains against or imitates, with any options."""
+        return [name for name in BASELINES if name in self.settings.agents_used]
+
     def to_dict(self) -> dict[str, Any]:
         values = _given(dataclasses.replace(self, ray=None, workers=None))
         values["game"] = self.game.spec
+        if self.planes == Plan.planes:  # So that a release without the setting can read the file.
+            del values["planes"]
         values[self.algo] = values.pop("settings")
         return values
 
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep."""
         tuning = {f"{self.algo}.{name}": value for name, value in vars(self.settings).items()}
-        return {"game": self.game.spec, "algo": self.algo, "seed": self.seed, **tuning}
+        own = {name: getattr(self, name) for name in ("algo", "seed", "planes", "init")}
+        return {"game": self.game.spec, **own, **tuning}
 
 
 def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
@@ -116,21 +134,35 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
     folder = RunFolder.existing(resume)
     RunFolder.chosen(out, resume)
     stored = _from_file(folder.settings)
-    before = plan_for(stored)
+    before = plan_for(stored, has_begun=True)
     if values.get("algo", before.algo) != before.algo:
         raise InputError(f"this run has algo {before.algo}, not {values['algo']}")
-    plan = plan_for(merge(stored, values))
+    plan = plan_for(merge(stored, values), has_begun=True)
     check_same_run(before.identity(), plan)
     return plan, folder
 
 
 def check_same_run(identity: dict[str, Any], plan: Plan) -> None:
     for name, value in plan.identity().items():
-        if identity.get(name, value) != value:
+        if not _is_same(identity.get(name, value), value):
+            before, now = (in_words(each) for each in (identity[name], value))
             raise InputError(
-                f"this run has {name} {identity[name]}, not {value}: a resumed run can change only "
+                f"this run has {name} {before}, not {now}: a resumed run can change only "
                 "minutes, steps, device, threads, eval_games, curve_games and checkpoint_seconds"
             )
+
+
+def _is_same(before: Any, now: Any) -> bool:
+    if isinstance(before, list | tuple) and isinstance(now, list | tuple):
+        return len(before) == len(now) and all(map(_is_same, before, now))
+    return is_same_code(before, now) if names_code(before) and names_code(now) else before == now
+
+
+def in_words(value: Any) -> str:
+    """A setting's value in a message or a table."""
+    if isinstance(value, list | tuple):
+        return "+".join(value)
+    return "unset" if value is None else str(value)
 
 
 def given_values(config: TrainConfig) -> dict[str, Any]:
@@ -187,10 +219,19 @@ def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """`base` with overrides. A budget replaces a whole one, or steps would still race the clock."""
     if any(name in overrides for name in _BUDGET):
         base = {name: value for name, value in base.items() if name not in _BUDGET}
-    return base | overrides | {algo: base[algo] | overrides[algo] for algo in _ALGOS}
+    return base | overrides | {algo: _merge_method(base[algo], overrides[algo]) for algo in _ALGOS}
 
 
-def plan_for(values: dict[str, Any]) -> Plan:
+def _merge_method(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A method's settings. Another network does not inherit the sizes of the one it replaces."""
+    networks = [each["network"] for each in (base, overrides) if "network" in each]
+    if len(networks) == 2 and not _is_same(*networks):
+        base = {name: value for name, value in base.items() if name not in ("width", "layers")}
+    return base | overrides
+
+
+def plan_for(values: dict[str, Any], has_begun: bool = False) -> Plan:
+    """Decide what is left out. A run that has begun no longer needs the model it began from."""
     game = make_game(values.get("game", "otrio"))
     minutes = None if "steps" in values else tuned(game).get("minutes", _DEFAULT_MINUTES)
     decided: dict[str, Any] = {"algo": "ppo", "minutes": minutes, **values, "game": game}
@@ -202,5 +243,10 @@ def plan_for(values: dict[str, Any]) -> Plan:
         raise InputError("ray is for algo alphazero; PPO uses a cluster only in osotrio sweep")
     if "workers" in values and "ray" not in values:
         raise InputError("workers play on Ray: give ray too, as in --ray local")
+    if "init" in decided:
+        decided["init"] = lasting_init(decided["init"])
+        if not has_begun:
+            planes, settings = defaults_from(decided["init"], game, algo, given[algo])
+            decided, given[algo] = {"planes": planes} | decided, settings | given[algo]
     _, resolve_settings = _ALGOS[algo]
     return Plan(**decided, settings=resolve_settings(given[algo], game))

@@ -1,10 +1,12 @@
 """The life of a run: train, checkpoint, stop or resume, and evaluate at the end."""
 
 import contextlib
+import copy
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Protocol
 
 import torch
@@ -25,8 +27,10 @@ from osotrio.train.runs.config_file import format_config
 from osotrio.train.runs.curve import plot_curve, score_key
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.runs.metrics import MetricsLog, Row
+from osotrio.train.trainer.callback import with_agent
 from osotrio.train.trainer.config import Plan, check_same_run
 from osotrio.train.trainer.evaluation import RunEvaluator
+from osotrio.train.trainer.sources import opponents_from_files
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted
 from osotrio.train.util.progress import COMPILING, Display
 from osotrio.train.util.runtime import generator_states, restore_generators
@@ -62,13 +66,13 @@ class Trainer:
         device: torch.device,
         display: Display,
         cluster: Cluster | None = None,
-        on_progress: Callable[[float, Sequence[Row]], None] | None = None,
+        on_progress: Callable[..., None] | None = None,
     ) -> None:
         self._plan = plan
         self._folder = folder
         self._device = device
         self._display = display
-        self._on_progress = on_progress
+        self._on_progress = on_progress and with_agent(on_progress, self._current_agent)
         self._stop = StopRequest()
         self._seconds = self._cpu_seconds = 0.0
         self._saved_steps: int | None = None
@@ -89,6 +93,7 @@ class Trainer:
             if has_budget:
                 write_atomically(folder.settings, format_config(plan.to_dict()))
                 folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
+                self._keep_opponents()
             log = MetricsLog(folder, keep_until_steps=self.learner.steps if resumed else -1)
             self._announce(resumed)
             self._save()
@@ -99,13 +104,15 @@ class Trainer:
             if until_checkpoint and self.share_done < 1:
                 self._leave_if_asked()
                 return []
-            title = f"{_TITLES[plan.algo]} self-play in {plan.game.spec}"
+            kind = "" if getattr(plan.settings, "opponents", None) else " self-play"
+            title = f"{_TITLES[plan.algo]}{kind} in {plan.game.spec}"
             write_atomically(folder.curve, plot_curve(log.rows, title))
             seconds_left = closing + _CLOSING_SECONDS - time.monotonic()
             evaluations = self._evaluator.final(seconds_left, self._display)
             if has_shipped_positions(plan.game):
                 self.grades = grade_beside_baselines(self._evaluator, plan.seed)
-            write_atomically(folder.evaluation, Report(evaluations, self.grades).as_json().encode())
+            report = Report(evaluations, self.grades, plan.baselines_used)
+            write_atomically(folder.evaluation, report.as_json().encode())
         return evaluations
 
     def _train(self, log: MetricsLog, until_checkpoint: bool) -> float:
@@ -137,7 +144,7 @@ class Trainer:
 
     def _report(self, log: MetricsLog, row: Row, done_before: float) -> None:
         if int(self.share_done * _CURVE_POINTS) > int(done_before * _CURVE_POINTS):
-            self._keep_model()
+            _write_model(self._folder.kept_model(self.learner.steps), self.learner.trained)
             row = row | self._curve_point()
         log.add({"steps": self.learner.steps} | self._clocks() | row)
         if self._on_progress:
@@ -176,10 +183,16 @@ class Trainer:
     def _evaluator(self) -> RunEvaluator:
         return RunEvaluator(self.learner.trained, self.agent.name, self._plan, self._leave_if_asked)
 
-    def _keep_model(self) -> None:
-        path = self._folder.kept_model(self.learner.steps)
-        path.parent.mkdir(exist_ok=True)
-        write_atomically(path, encode_model(self.learner.trained))
+    def _current_agent(self) -> PolicyAgent:
+        """A copy, which later training leaves as it is."""
+        model = self.learner.trained
+        frozen = model._replace(network=copy.deepcopy(model.network))
+        return PolicyAgent(frozen, f"{self.agent.name}@{self.learner.steps}")
+
+    def _keep_opponents(self) -> None:
+        for place, agent in opponents_from_files(self._plan).items():
+            if not self._folder.opponent(place).exists():
+                _write_model(self._folder.opponent(place), agent.model)
 
     def _save(self) -> None:
         learner = self.learner
@@ -191,7 +204,7 @@ class Trainer:
             "learner": learner.state_dict(),
         }
         save_checkpoint(self._folder.checkpoint, content)
-        write_atomically(self._folder.model, encode_model(learner.trained))
+        _write_model(self._folder.model, learner.trained)
         self._saved_steps = learner.steps
 
     def _restore(self) -> None:
@@ -218,6 +231,7 @@ class Trainer:
             return
         start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
         helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else ""
+        start = start or (f", from the weights of {plan.init}" if plan.init else "")
         self._display.say(
             f"Training {plan.game.spec} for {' or '.join(budgets)} on {self._device}{helpers}, "
             f"in {self._folder.path}{start}"
@@ -231,17 +245,24 @@ class Trainer:
 def _make_learner(
     plan: Plan, device: torch.device, cluster: Cluster | None, stop: StopRequest
 ) -> Learner:
+    start: dict[str, Any] = {"planes": plan.planes, "init": getattr(plan.init, "target", None)}
     if isinstance(plan.settings, ResolvedPpo):
         from osotrio.train.ppo.learner import PpoLearner
 
-        return PpoLearner(plan.game, plan.settings, plan.seed, device)
+        return PpoLearner(plan.game, plan.settings, plan.seed, device, **start)
     from osotrio.train.alphazero.learner import AlphaZeroLearner
     from osotrio.train.alphazero.rollouts import ClusterGames
 
-    if cluster is None:
-        return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device)
-    source = functools.partial(ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal))
-    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device, source)
+    if cluster is not None:
+        start["source"] = functools.partial(
+            ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal), planes=plan.planes
+        )
+    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device, **start)
+
+
+def _write_model(path: Path, model: Model) -> None:
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, encode_model(model))
 
 
 def _latest_scores(rows: list[Row]) -> str:

@@ -3,11 +3,13 @@
 import dataclasses
 import math
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from osotrio.agents.networks.architecture import Layers, NetworkKind, Width
+from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, Layers, Network, Width
 from osotrio.envs import Game
+from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import Range
 from osotrio.envs.util.options import parse_spec
 
@@ -20,12 +22,30 @@ _TABLES = tomllib.loads(Path(__file__).with_name("defaults.toml").read_text())
 
 @dataclasses.dataclass(frozen=True)
 class NetworkSettings:
-    network: NetworkKind | None = None
-    """mlp suits small boards. conv and the cheaper pool share their weights between squares."""
+    network: Network | None = None
+    """mlp suits small boards, and conv and the cheaper pool any grid. Or a class of your own."""
     width: Width | None = None
-    """Units in the first layer of an mlp, or channels a square."""
+    """Units in the first layer of an mlp (256), or channels a square (24)."""
     layers: Layers | None = None
-    """Hidden layers of an mlp, or residual blocks."""
+    """Hidden layers of an mlp, or residual blocks. By default 2."""
+
+
+@dataclasses.dataclass(frozen=True)
+class ResolvedNetwork:
+    network: str = "mlp"
+    width: int | None = None
+    layers: int | None = None
+    """None, for either, leaves it to a user's class."""
+
+    def architecture(self, planes: Planes) -> Architecture:
+        draw_value = getattr(self, "draw_value", None)
+        return Architecture(self.network, self.width, self.layers, draw_value, planes)
+
+
+def with_defaults(given: Mapping[str, Any], game: Game, algo: str) -> dict[str, Any]:
+    """The given settings over the game's tuned ones, and those over the chosen network's sizes."""
+    values = {**tuned(game, algo), **given}
+    return DEFAULT_SIZES.get(values.get("network", ResolvedNetwork.network), {}) | values
 
 
 def tuned(game: Game, algo: str | None = None) -> dict[str, Any]:

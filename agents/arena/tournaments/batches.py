@@ -11,9 +11,8 @@ from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.tournaments.entrants import Field
 from osotrio.agents.arena.tournaments.schedule import Fixture, Settings
 from osotrio.agents.parallel import Cluster, WorkerDiedError, local_pool
-from osotrio.agents.players.adapters import import_player
-from osotrio.agents.players.factory import PYTHON_PREFIX, Player, is_model_file, make_agent
-from osotrio.envs import Game, State
+from osotrio.agents.players.factory import Player, make_agent, portable
+from osotrio.envs import State
 from osotrio.envs.core.referee import Referee
 from osotrio.envs.util import printable
 
@@ -51,7 +50,7 @@ def play_batches(
             pool = held.enter_context(local_pool(min(workers, len(batches))))
         else:
             pool = cluster
-            players = [_portable(each, field.game) for each in players]
+            players = [portable(each, field.game) for each in players]
         names = [printable(entrant.name) for entrant in field.entrants]
         players = list(map(pool.share, players, names))
         while True:
@@ -66,10 +65,3 @@ def play_batches(
                 raise ChildProcessError(
                     f"a worker process died again and again in games between {pair}"
                 ) from None
-
-
-def _portable(player: Player, game: Game) -> Player:
-    """The same player, for a machine that has none of our files."""
-    if isinstance(player, str) and player.startswith(PYTHON_PREFIX):
-        return import_player(player.removeprefix(PYTHON_PREFIX))
-    return make_agent(player, game) if is_model_file(player) else player

@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 from osotrio.agents.networks.architecture import model_file
 from osotrio.agents.players.baselines import BASELINES
-from osotrio.agents.players.factory import (
+from osotrio.agents.players.factory import Player, make_agent, shared_game
+from osotrio.agents.players.specs import (
     FILE_PREFIX,
     AgentSpec,
-    Player,
+    absolute_spec,
     is_model_file,
-    make_agent,
-    shared_game,
-    split_model_spec,
+    path_and_options,
 )
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import quote
+from osotrio.envs.util.options import with_options
 
 _MOST_AGENTS = 64
 
@@ -91,14 +91,6 @@ def _entrant(name: str, player: Player, game: Game) -> Entrant:
     return Entrant(name or agent.name, player, identity, spec, agent.deterministic)
 
 
-def absolute_spec(spec: AgentSpec) -> str:
-    """The same agent, from any folder."""
-    if not is_model_file(spec):
-        return os.fspath(spec)
-    path, suffix = _path_and_suffix(spec)
-    return f"{FILE_PREFIX}{path.absolute()}{suffix}"
-
-
 def relocated(spec: str, identity: str, folder: Path, named: Sequence[str]) -> str:
     """A stored spec, or else one for the same model in its new place.
 
@@ -122,13 +114,7 @@ def relocated(spec: str, identity: str, folder: Path, named: Sequence[str]) -> s
 
 
 def _model_identity(spec: AgentSpec) -> str:
-    path, suffix = _path_and_suffix(spec)
+    path, options = path_and_options(spec)
     with model_file(path).open("rb") as file:
-        return f"the model {hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{suffix}"
-
-
-def _path_and_suffix(spec: AgentSpec) -> tuple[Path, str]:
-    path, options = split_model_spec(spec) or (None, {})
-    assert path is not None
-    listed = ",".join(f"{key}={value}" for key, value in options.items())
-    return path, f":{listed}" if listed else ""
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return with_options(f"the model {checksum}", options)

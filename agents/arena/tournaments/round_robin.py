@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from osotrio.agents.arena.evaluation import GameCount, opening_length
+from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.scoring import Played
 from osotrio.agents.arena.tournaments.batches import Batch, play_batches
@@ -20,6 +20,7 @@ from osotrio.agents.parallel import WorkerCount, cluster_at
 from osotrio.agents.players.factory import Player
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.referee import FirstPlayer, checked_seat_rule
+from osotrio.envs.core.starts import opening_length
 from osotrio.envs.util import Seconds, Seed, checked
 from osotrio.envs.util.machine import cores
 

@@ -72,16 +72,16 @@ def _openings(game: Game, settings: Settings, count: int) -> list[State]:
     rng, starters = np.random.default_rng(settings.seed), FirstPlayers(game, settings.first_player)  # type: ignore[arg-type]
     starters.reseed(settings.seed)
     openings: list[State] = []
-    seen: set[bytes] = set()
+    seen: set[object] = set()
     attempts = _ATTEMPTS
     for _ in range(count):
-        starter = starters.take()
+        start = game.new_state(starters.take())
         for _ in range(attempts):
-            opening = random_opening(game, starter, settings.opening_moves, rng)
-            if opening.array.tobytes() not in seen:
+            opening = random_opening(start, settings.opening_moves, rng)
+            if opening.key() not in seen:
                 break
         else:
             attempts = 1  # Few new ones are left.
-        seen.add(opening.array.tobytes())
+        seen.add(opening.key())
         openings.append(opening)
     return openings

@@ -10,7 +10,7 @@ from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from osotrio.agents.networks.model import NotFiniteError, require_finite
+from osotrio.agents.networks.model import NotFiniteError, masked_softmax, require_finite
 from osotrio.agents.players.agent import ArrayAgent
 from osotrio.agents.players.sb3.inputs import Inputs
 from osotrio.agents.players.sb3.wrappers import checked_normalizer
@@ -50,11 +50,19 @@ class Sb3Agent(ArrayAgent):
         is_policy = self._model is self._policy
         return vars(self) | ({} if is_policy else {"_model": without_training_state(self._model)})
 
+    def frozen(self) -> "Sb3Agent":
+        """The agent as it is now, whatever its model learns later."""
+        twin = object.__new__(Sb3Agent)
+        now = {
+            "_model": frozen_policy(self._policy),
+            "_normalizer": copy.deepcopy(self._normalizer),
+        }
+        vars(twin).update(vars(self) | now)
+        return twin
+
     def choose_rows(self, states: Array, samples: Array) -> Array:
         masks = observer.action_masks(self.game, states).view(np.bool_)
-        observations = self._inputs.of(states)
-        if self._normalizer:
-            observations = self._normalizer.normalize_obs(observations)
+        observations = self._observations(states)
         given = {"action_masks": masks} if self._takes_masks else {}
         with _LOCK:
             actions, _ = self._model.predict(observations, deterministic=True, **given)
@@ -62,20 +70,42 @@ class Sb3Agent(ArrayAgent):
             is_legal = masks[np.arange(len(states)), actions]
             if is_legal.all():
                 return np.asarray(actions)
-            best_legal = np.where(masks, self._ratings(observations), -np.inf).argmax(axis=1)
-        return np.where(is_legal, actions, best_legal)
+            rated = np.where(masks, ratings(self._policy, observations), -np.inf)
+        return np.where(is_legal, actions, rated.argmax(axis=1))
 
-    def _ratings(self, observations: Any) -> Array:
-        policy = self._policy
-        with torch.no_grad():
-            tensors, _ = policy.obs_to_tensor(observations)
-            if hasattr(policy, "q_net"):
-                ratings = policy.q_net(tensors)
-            else:
-                ratings = policy.get_distribution(tensors).distribution.logits
-        if ratings.isnan().any():
-            raise InputError(f"{self.name} cannot play: its outputs are NaN")
-        return np.asarray(ratings.nan_to_num().cpu().numpy())
+    def policies(self, states: Array) -> Array:
+        masks = observer.action_masks(self.game, states)
+        return masked_policies(self._policy, self._observations(states), masks)
+
+    def _observations(self, states: Array) -> Any:
+        observations = self._inputs.of(states)
+        return self._normalizer.normalize_obs(observations) if self._normalizer else observations
+
+
+def frozen_policy(policy: Any) -> Any:
+    """A copy without the optimizer, the gradients and the last distribution's graph."""
+    last = getattr(getattr(policy, "action_dist", None), "distribution", None)
+    twin = copy.deepcopy(policy, {id(policy.optimizer): None, id(last): None})
+    twin.zero_grad()
+    return twin.requires_grad_(False)
+
+
+def ratings(policy: Any, observations: Any) -> Array:
+    """Each action's logit, or its Q-value."""
+    with _LOCK, torch.no_grad():
+        policy.set_training_mode(False)
+        tensors, _ = policy.obs_to_tensor(observations)
+        if hasattr(policy, "q_net"):
+            rated = policy.q_net(tensors)
+        else:
+            rated = policy.get_distribution(tensors).distribution.logits
+    if rated.isnan().any():
+        raise InputError(f"{type(policy).__name__} cannot play: its outputs are NaN")
+    return np.asarray(rated.nan_to_num().cpu().numpy())
+
+
+def masked_policies(policy: Any, observations: Any, masks: Array) -> Array:
+    return masked_softmax(ratings(policy, observations), masks)
 
 
 def without_training_state(model: Any) -> Any:

@@ -9,8 +9,9 @@ from gymnasium import spaces
 from osotrio.agents.networks.model import sample_states
 from osotrio.envs import Game, InputError
 from osotrio.envs.core import observer
-from osotrio.envs.core.header import MOVER
 from osotrio.envs.util import Array, quote
+
+_VIEWS: tuple[observer.Planes, ...] = ("plain", "both", "derived")
 
 
 class Inputs:
@@ -22,11 +23,7 @@ class Inputs:
         is_ours = isinstance(space, spaces.Dict) and set(space) - {"action_mask"} == {"observation"}
         self._keys = list(space) if is_ours else []
         self._shape = (space["observation"] if is_ours else space).shape or ()
-        boxes = {
-            "plain": game.observation_box(False),
-            "both": game.observation_box(True),
-            "derived": game.encoding_box(),
-        }
+        boxes = {view: observer.planes_box(game, view) for view in _VIEWS}
         views = [view for view, box in boxes.items() if _is_reshaped(box.shape, self._shape)]
         self._has_mask_first = not views and not is_ours  # As Gymnasium flattens our whole dict.
         if self._has_mask_first:
@@ -67,9 +64,7 @@ class Inputs:
         return bool(is_in_box.all() and _is_uniform(planes)[are_filled].all())
 
     def _planes(self, states: Array) -> Array:
-        if self._view == "derived":
-            return observer.encode(self.game, states)
-        return observer.observe(self.game, states, states[:, MOVER], self._view == "both")
+        return observer.mover_planes(self.game, states, self._view)
 
 
 def _is_reshaped(ours: tuple[int, ...], theirs: tuple[int, ...]) -> bool:

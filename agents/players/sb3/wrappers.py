@@ -7,49 +7,27 @@ This is the one place that reads a model's private attributes, such as `_last_ob
 """
 
 import contextlib
-import copy
-import functools
 import warnings
 from typing import Any
-from unittest import mock
 
 import gymnasium
 import numpy as np
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
-from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.vec_env import (
-    DummyVecEnv,
-    VecCheckNan,
-    VecEnvWrapper,
-    VecMonitor,
-    VecNormalize,
-    VecVideoRecorder,
-)
+from stable_baselines3.common.vec_env import VecNormalize
 
 from osotrio.agents.players.sb3.inputs import Inputs
+from osotrio.agents.players.sb3.layers import copy_wrappers, is_ours, layers_of, unknown_wrappers
 from osotrio.envs import InputError
 from osotrio.envs.core import observer
 
 _TRIAL_STEPS = 8
-_UNDERSTOOD = (
-    Monitor,
-    VecCheckNan,
-    VecMonitor,
-    VecNormalize,
-    VecVideoRecorder,
-    gymnasium.wrappers.OrderEnforcing,
-    gymnasium.wrappers.PassiveEnvChecker,
-    gymnasium.wrappers.RecordEpisodeStatistics,
-    gymnasium.wrappers.RecordVideo,
-    gymnasium.wrappers.TimeLimit,
-)
 _WAY_OUT = "give a function (observation, mask) -> action that does the same"
 
 
 def checked_normalizer(model: Any, inputs: Inputs, name: str) -> VecNormalize | None:
     """The `VecNormalize` that the model's observations pass through. Other changes are refused."""
-    layers = _layers(getattr(model, "env", None))
+    layers = layers_of(getattr(model, "env", None))
     normalizers = [layer for layer in layers if isinstance(layer, VecNormalize)]
     if not layers and getattr(model, "_vec_normalize_env", None):  # In a worker.
         normalizers = [model.get_vec_normalize_env()]
@@ -68,7 +46,7 @@ def checked_normalizer(model: Any, inputs: Inputs, name: str) -> VecNormalize | 
     is_changed = seen is not None and not inputs.are_possible(seen)
     if scaling and seen is not None:
         seen = scaling[0].get_original_obs()
-    unknown = [each for each in layers[:-1] if type(each) not in (*_UNDERSTOOD, DummyVecEnv)]
+    unknown = unknown_wrappers(layers)
     if is_changed or (layers and not _passes_through(layers, unknown, inputs, seen)):
         suspects = ", ".join(type(each).__name__ for each in unknown) or "a wrapper"
         raise InputError(
@@ -85,27 +63,14 @@ def _lost_statistics(model: Any, inputs: Inputs, last: Any, unscaled: Any) -> bo
     return inputs.are_possible(unscaled) and not inputs.are_possible(last)
 
 
-def _layers(env: Any) -> list[Any]:
-    """Its wrappers from the outside in, and then the environment. The first row stands for all."""
-    layers = []
-    while env is not None:
-        layers.append(env)
-        if isinstance(env, DummyVecEnv):
-            env = env.envs[0]
-        elif isinstance(env, VecEnvWrapper):
-            env = env.venv
-        else:
-            env = env.env if isinstance(env, gymnasium.Wrapper) else None
-    return layers
-
-
 def _passes_through(layers: list[Any], unknown: list[Any], inputs: Inputs, seen: Any) -> bool:
     """Whether the wrappers change nothing: by a trial on a copy, or by the last observation."""
-    if _is_ours(layers[-1]):
+    if is_ours(layers[-1]):
         if not unknown:
             return True
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-            return _plays_unchanged(_copy(layers[0]), inputs)
+            copied = copy_wrappers(layers[0], lambda env: env.against_random(), normalizes=False)
+            return _plays_unchanged(copied, inputs)
     if any(isinstance(layer, gymnasium.ActionWrapper) for layer in unknown):
         return False
     try:
@@ -118,30 +83,6 @@ def _passes_through(layers: list[Any], unknown: list[Any], inputs: Inputs, seen:
     except (OSError, EOFError, AttributeError):  # Its processes are closed, or were left behind.
         return True
     return inputs.show(seen, np.stack([state.array for state in states]))
-
-
-def _is_ours(env: Any) -> bool:
-    return hasattr(type(env), "against_random")
-
-
-def _copy(env: Any) -> Any:
-    """Copies of the unknown wrappers, around new games against random."""
-    if _is_ours(env):
-        planes = env.observation_space["observation"]
-        return env.against_random(derived_planes=planes.shape != env.game.observation_shape)
-    if isinstance(env, DummyVecEnv):
-        return DummyVecEnv([functools.partial(_copy, each) for each in env.envs])
-    inner = env.venv if isinstance(env, VecEnvWrapper) else env.env
-    if type(env) in _UNDERSTOOD:
-        return _copy(inner)
-    twin = object.__new__(type(env))
-    shared = {id(env): twin, id(inner): _copy(inner)}
-    for name, value in vars(env).items():
-        try:
-            vars(twin)[name] = copy.deepcopy(value, dict(shared))
-        except Exception:  # Such as an open log, to which the trial must not write.
-            vars(twin)[name] = value if name == "class_attributes" else mock.MagicMock()
-    return twin
 
 
 def _plays_unchanged(env: Any, inputs: Inputs) -> bool:

@@ -43,5 +43,5 @@ def book_values(state: State) -> dict[int, int] | None:
 def _load(game: Game) -> dict[bytes, int]:
     if not data_path("book", game).exists():
         return {}
-    states, values = zip(*read_lines(data_path("book", game), game), strict=True)
+    states, values = zip(*read_lines(data_path("book", game).read_text(), game), strict=True)
     return {key: value for key, (value,) in zip(position_keys(states), values, strict=True)}

@@ -1,7 +1,7 @@
 """The solved positions inside the package. `make solved-data` writes them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +11,27 @@ from osotrio.envs.core.observer import encode
 from osotrio.envs.core.symmetry import Symmetry
 from osotrio.envs.util.options import file_stem
 
-SIGNS = "-0+"  # A loss, a draw and a win for the mover.
+_SIGNS = "-0+"  # A loss, a draw and a win for the mover.
 
 
 def data_path(kind: str, game: Game) -> Path:
     return Path(__file__).parent / "data" / f"{kind}-{file_stem(game.rules_spec)}.txt"
 
 
-def read_lines(path: Path, game: Game) -> list[tuple[State, list[int]]]:
+def format_line(state: State, values: Iterable[int]) -> str:
+    signs = "".join(_SIGNS[value + 1] for value in values)
+    return " ".join([signs, *map(state.game.format_move, state.moves or [])]) + "\n"
+
+
+def read_lines(text: str, game: Game) -> list[tuple[State, list[int]]]:
     """Positions with their values. A line is a sign for each value, and then the moves."""
     entries = []
-    for line in path.read_text().splitlines():
+    for line in text.splitlines():
         signs, *moves = line.split()
         state = game.new_state()
         for move in moves:
             state.apply(move)
-        entries.append((state, [SIGNS.index(sign) - 1 for sign in signs]))
+        entries.append((state, [_SIGNS.index(sign) - 1 for sign in signs]))
     return entries
 
 

@@ -16,7 +16,7 @@ _SEVERAL = -1
 
 @long_entry_point
 def make_roots(rules: Rules, forest: Forest, states: Array) -> int:
-    """Begin a tree for each state. Returns the number of leaves, whose planes are ready."""
+    """Begin a tree for each state. Returns the number of leaves."""
     settings, capacity = forest.settings[0], len(forest.nodes) // len(forest.trees)
     settings.num_trees, settings.num_leaves = len(states), 0
     for tree in range(len(states)):
@@ -26,7 +26,7 @@ def make_roots(rules: Rules, forest: Forest, states: Array) -> int:
         header.copy_state(states[tree], forest.states[root])
         _clear(forest.nodes, root, NO_NODE)
         kernels.group_moves(rules, forest.states[root], forest.groups[settings.num_leaves])
-        _send_to_network(rules, forest, root)
+        _send_to_network(forest, root)
     return int(settings.num_leaves)
 
 
@@ -115,7 +115,7 @@ def _simulate(
     if is_known:
         _back_up(forest, node)
     else:
-        _send_to_network(rules, forest, node)
+        _send_to_network(forest, node)
     return True
 
 
@@ -180,12 +180,9 @@ def _try_to_prove(
 
 
 @kernel
-def _send_to_network(rules: Rules, forest: Forest, node: int) -> None:
-    settings, state = forest.settings[0], forest.states[node]
+def _send_to_network(forest: Forest, node: int) -> None:
+    settings = forest.settings[0]
     forest.leaves[settings.num_leaves] = node
-    kernels.encode(
-        rules, state, state[MOVER], forest.planes[settings.num_leaves], forest.spare_state
-    )
     settings.num_leaves += 1
 
 

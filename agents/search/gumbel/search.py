@@ -17,7 +17,7 @@ from osotrio.envs.util import Array
 from osotrio.envs.util.machine import require_memory
 
 Evaluator = Callable[[Array], tuple[Array, Array]]
-"""From derived planes to float32 logits, and values for each seat from the mover on."""
+"""From state arrays to float32 logits, and values for each seat from the mover on."""
 
 _NEVER = 2**31
 _SOLVER_BUCKETS = 2**16
@@ -91,10 +91,10 @@ class Search:
         game, forest, count, began = self.game, self.forest, len(states), monotonic()
         forest.noise[:count] = noise
         forest.settings["simulations"] = self.settings.simulations
-        planes = forest.planes.reshape(-1, *game.encoding_shape)
         leaves, calls = make_roots(game.rules, forest, states), 0
         while leaves:
-            logits, values = map(np.ascontiguousarray, evaluate(planes[:leaves]))
+            answers = evaluate(forest.states[forest.leaves[:leaves]])
+            logits, values = map(np.ascontiguousarray, answers)
             calls += 1
             if seconds < math.inf:
                 self._fit_to_time(calls, monotonic() - began, seconds)

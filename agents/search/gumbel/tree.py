@@ -63,10 +63,8 @@ class Forest(NamedTuple):
     leaves: Array
     groups: Array
     """By leaf and action, as `kernels.group_moves` writes them."""
-    planes: Array
     by_edge: Array
     """Spare, one an action."""
-    spare_state: Array
     rivals: Array
 
     @classmethod
@@ -82,9 +80,7 @@ class Forest(NamedTuple):
             states=np.zeros((nodes, game.state_size), np.int32),
             leaves=np.zeros(leaves, np.int64),
             groups=np.zeros((leaves + 1, actions), np.int32),
-            planes=np.zeros((leaves, np.prod(game.encoding_shape)), np.int8),
             by_edge=np.zeros(actions),
-            spare_state=np.zeros(game.state_size, np.int32),
             rivals=game.rivals,
         )
 

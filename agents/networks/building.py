@@ -1,0 +1,163 @@
+"""The one way in for a network, ours or a user's: build it, and try it out."""
+
+import contextlib
+import inspect
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.model import Model, device_of, sample_states
+from osotrio.agents.networks.modules import ConvNet, Mlp, PoolNet, Shape
+from osotrio.envs import Game, InputError
+from osotrio.envs.core.observer import Planes, mover_planes, planes_box
+from osotrio.envs.util import Lock, describe, quote
+from osotrio.envs.util.references import reference_to
+
+_OURS = {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet}
+_MAX_WEIGHTS = 50_000_000
+_PLANES_IN_WORDS = {
+    "plain": "plain planes",
+    "derived": "derived planes",
+    "both": "plain and derived planes",
+}
+_LOCK = Lock()  # Several agents may share one of a user's modules.
+
+
+def new_model(game: Game, architecture: Architecture) -> Model:
+    """An untrained model in evaluation mode. Its weights come from torch's generator."""
+    shape = planes_box(game, architecture.planes).shape
+    sizes = shape, game.num_actions, 1 if architecture.draw_value is None else game.num_players
+    if architecture.is_ours:
+        with torch.device("meta"):  # Counts the weights without making them.
+            _require_small(_construct(architecture, *sizes))
+    network = _construct(architecture, *sizes).eval()
+    _check_outputs(network, architecture.label, game, architecture.planes, {sizes[-1]})
+    _require_small(network)
+    if not any(weight.requires_grad for weight in network.parameters()):
+        raise InputError(f"{architecture.label} has no weights to train")
+    return Model(game, architecture, network)
+
+
+def borrowed_model(module: nn.Module, game: Game, planes: Planes) -> Model:
+    """A model over a user's own module, which they may go on training."""
+    network, name = _Borrowed(module).train(False), reference_to(type(module))
+    counts = {1, game.num_players}
+    num_values = _check_outputs(network, type(module).__name__, game, planes, counts)
+    draw_value = None if num_values == 1 else 0.0
+    return Model(game, Architecture(str(name), draw_value=draw_value, planes=planes), network)
+
+
+def weight_shapes(network: nn.Module) -> dict[str, Shape]:
+    return {name: tuple(weight.shape) for name, weight in network.state_dict().items()}
+
+
+def depends_on_grid(model: Model) -> bool:
+    """Whether the shapes of the weights change with the size of the grid."""
+    game, architecture, network = model
+    rows, cols, depth = planes_box(game, architecture.planes).shape
+    larger = (rows + 1, cols, depth), game.num_actions + game.num_actions // (rows * cols) * cols
+    with torch.random.fork_rng(devices=[]):
+        try:
+            other = _construct(architecture, *larger, model.num_values).eval()
+            other(torch.zeros(2, *larger[0]))  # Lazy layers take their sizes now.
+        except Exception:
+            return True
+    return weight_shapes(other) != weight_shapes(network)
+
+
+@contextlib.contextmanager
+def learning(network: nn.Module) -> Iterator[None]:
+    """Switch dropout and batch norm to training within, and back to evaluation after."""
+    network.train()
+    try:
+        yield
+    finally:
+        network.eval()
+
+
+class _Borrowed(nn.Module):
+    """Runs a module in evaluation mode, and leaves it in the mode that it was in."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def train(self, mode: bool = True) -> "_Borrowed":
+        self.training = mode
+        return self
+
+    def forward(self, planes: Tensor) -> Any:
+        with _LOCK:
+            training = [each for each in self.module.modules() if each.training]
+            if training:
+                self.module.eval()
+            try:
+                return self.module(planes)
+            finally:
+                for each in training:
+                    each.training = True
+
+
+def _construct(architecture: Architecture, *sizes: Any) -> nn.Module:
+    """Call the class with the input's shape, the numbers of actions and values, and its options."""
+    label = architecture.label
+    constructor = _OURS.get(architecture.network) or architecture.network.target
+    if isinstance(constructor, nn.Module) or not callable(constructor):
+        raise InputError(f"{label} must be a class of network, not {quote(constructor)}")
+    given = {"width": architecture.width, "layers": architecture.layers}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    try:
+        inspect.signature(constructor).bind(*sizes, **options)
+    except TypeError as error:
+        wanted = ", ".join(["input_shape", "num_actions", "num_values", *options])
+        raise InputError(f"{label} must take ({wanted}): {error}") from None
+    try:
+        network = constructor(*sizes, **options)
+    except Exception as error:
+        raise InputError(f"{label}{sizes} raised {describe(error)}") from error
+    if not isinstance(network, nn.Module):
+        raise InputError(f"{label} must make a torch.nn.Module, not {quote(network)}")
+    return network
+
+
+def _check_outputs(
+    network: nn.Module, label: str, game: Game, planes: Planes, value_counts: set[int]
+) -> int:
+    """The number of values, if all outputs are as they should be for many positions and for one."""
+    inputs = torch.from_numpy(mover_planes(game, sample_states(game), planes)).float()
+    for batch in (inputs, inputs[:1]):
+        try:
+            with torch.no_grad():
+                outputs = network(batch.to(device_of(network)))
+        except Exception as error:
+            raise InputError(
+                f"{label} cannot read the {_PLANES_IN_WORDS[planes]} of {game.spec}, which are "
+                f"(batch, rows, cols, planes) = {tuple(batch.shape)}: {describe(error)}"
+            ) from error
+        is_pair = isinstance(outputs, tuple | list) and len(outputs) == 2
+        if not is_pair or not all(isinstance(each, Tensor) for each in outputs):
+            raise InputError(
+                f"{label} must return two tensors, (logits, values), not a {type(outputs).__name__}"
+            )
+        widths = {"logits": {game.num_actions}, "values": value_counts}
+        for (name, allowed), output in zip(widths.items(), outputs, strict=True):
+            shapes = [(len(batch), width) for width in sorted(allowed)]
+            if output.shape not in shapes:
+                raise InputError(
+                    f"{label} gave {name} of shape {tuple(output.shape)} for a batch of "
+                    f"{len(batch)}, and they must have shape {' or '.join(map(str, shapes))}"
+                )
+    return int(outputs[1].shape[1])
+
+
+def _require_small(network: nn.Module) -> None:
+    count = sum(map(math.prod, weight_shapes(network).values()))
+    if count > _MAX_WEIGHTS:
+        raise InputError(
+            f"this network would have {count:,} weights, and the limit is {_MAX_WEIGHTS:,}: "
+            "lower its width or layers"
+        )

@@ -1,0 +1,37 @@
+"""A new network that starts from stored weights, also of another method or another variant."""
+
+import numpy as np
+import torch
+
+from osotrio.agents.networks.model import Model, sample_states
+from osotrio.agents.networks.model_file import StoredModel
+from osotrio.envs import InputError
+
+
+def start_from(stored: StoredModel, model: Model) -> None:
+    """Copy the stored weights into a model, or say why they do not fit.
+
+    PPO has one value and AlphaZero one a seat. Between them the mover's carries over.
+    """
+    game, architecture, network = model
+    if game.name != stored.game.name:
+        raise InputError(f"{stored.path} is a model for {stored.game.spec}, not for {game.spec}")
+    for name in ("planes", "width", "layers"):
+        had, wanted = (getattr(each, name) for each in (stored.architecture, architecture))
+        if had != wanted and None not in (had, wanted):
+            raise InputError(
+                f"{stored.path} has {name} {had}, not {wanted}: leave {name} out to start from it"
+            )
+    source = stored.for_game(game, architecture.network)
+    weights = source.network.state_dict()
+    with torch.no_grad():
+        for name, weight in network.state_dict().items():
+            if name in weights and weights[name].ndim == weight.ndim:
+                shared = tuple(map(slice, map(min, weight.shape, weights[name].shape)))
+                weight[shared] = weights[name][shared]
+    before, after = (each.evaluate(sample_states(game))[0] for each in (source, model))
+    if not np.allclose(before, after, atol=1e-2):
+        raise InputError(
+            f"{stored.path} has {source.num_values} of {architecture.label}'s values, and with "
+            f"{model.num_values} its weights give another policy: give the values their own head"
+        )

@@ -1,0 +1,89 @@
+"""A user's classes, functions and objects, under names that a file can hold."""
+
+import functools
+import importlib
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from osotrio.envs.util.errors import InputError, describe, quote
+
+PYTHON_PREFIX = "python:"
+OBJECT_PREFIX = "object:"  # For what no import could find again.
+
+
+class Reference(str):
+    """A name that carries the thing itself. Files get the name alone, and workers get both."""
+
+    target: Any
+
+    def __new__(cls, name: str, target: Any) -> "Reference":
+        reference = super().__new__(cls, name)
+        reference.target = target
+        return reference
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reference, (str(self), self.target)
+
+
+def reference_to(target: Any) -> Reference:
+    """`python:module.attribute` if importing that gives it, and else `object:` and its name."""
+    module, name = getattr(target, "__module__", ""), getattr(target, "__name__", "")
+    if name and getattr(sys.modules.get(module), name, None) is target:
+        return Reference(f"{PYTHON_PREFIX}{module}.{name}", target)
+    return Reference(f"{OBJECT_PREFIX}{_label(target)}", target)
+
+
+def _label(target: Any) -> str:
+    if isinstance(target, functools.partial):
+        keywords = " ".join(f"{key} {quote(value)}" for key, value in target.keywords.items())
+        return f"{_label(target.func)}({keywords})"
+    named = getattr(target, "__name__", None) or getattr(target, "name", None)
+    return named if isinstance(named, str) else type(target).__name__
+
+
+def names_code(spec: object) -> bool:
+    return isinstance(spec, str) and spec.startswith((PYTHON_PREFIX, OBJECT_PREFIX))
+
+
+def is_same_code(first: str, second: str) -> bool:
+    """Whether two names may mean one thing. A script's own class has a module only in another."""
+    homeless = (OBJECT_PREFIX, f"{PYTHON_PREFIX}__main__.")
+    if first.startswith(homeless) or second.startswith(homeless):
+        ends = {re.sub(r"^object:|^python:[\w.:]*[.:]", "", name) for name in (first, second)}
+        return len(ends) == 1 and names_code(first) and names_code(second)
+    return first == second
+
+
+def imported(spec: str) -> Reference:
+    """Import `python:module.attribute`. The current folder is searched too, as by `python -m`."""
+    if isinstance(spec, Reference):
+        return spec
+    if spec.startswith(OBJECT_PREFIX):
+        name = spec.removeprefix(OBJECT_PREFIX)
+        raise InputError(f"{name} was given as an object in Python, so give it again there")
+    path = spec.removeprefix(PYTHON_PREFIX)
+    module_name, _, attribute = path.strip().replace(":", ".").rpartition(".")
+    if attribute == "py" or not all(
+        part.isidentifier() for part in (*module_name.split("."), attribute)
+    ):
+        raise InputError(
+            f"write python:module.attribute, as in python:my_file.my_agent, not {quote(path)}"
+        )
+    if not {"", str(Path.cwd())} & set(sys.path):
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        raise InputError(f"cannot import {module_name}: {describe(error)}") from error
+    if hasattr(module, attribute):
+        return Reference(spec, getattr(module, attribute))
+    if module_name == "__main__":
+        raise InputError(
+            f"{attribute} was defined in another script or notebook: give it again, as an object "
+            f"or as python:module.{attribute}"
+        )
+    raise InputError(
+        f"{module_name} ({module.__spec__ and module.__spec__.origin}) has no {attribute}"
+    )

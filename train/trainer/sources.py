@@ -1,0 +1,87 @@
+"""What a run takes from outside its settings: a user's code, first weights and opponents."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from osotrio.agents.players.factory import make_agent, portable
+from osotrio.agents.players.specs import FILE_PREFIX, code_in, file_spec, path_and_options
+from osotrio.envs import Game
+from osotrio.envs.util.references import OBJECT_PREFIX, Reference, imported, names_code
+from osotrio.train.ppo.settings import SELF, ResolvedPpo
+from osotrio.train.runs.folder import RunFolder
+from osotrio.train.trainer.config import Plan
+from osotrio.train.trainer.init import read_init
+from osotrio.train.util.progress import Display
+
+
+def announce_imports(plans: Iterable[Plan], typed: Any, file: object) -> None:
+    """Say, even when quiet, what code a file names that the user did not."""
+    named = dict.fromkeys(code for plan in plans for code in _code_in(vars(plan.settings)))
+    for code in named:
+        if code not in _code_in(typed):
+            Display(quiet=False).say(f"Importing {code}, which {file} names")
+
+
+def with_sources(plan: Plan, folder: RunFolder | None) -> Plan:
+    """The plan with all of that loaded into `Reference`s. `folder` is that of a run under way."""
+    settings, init = plan.settings, plan.init
+    if names_code(settings.network):
+        settings = dataclasses.replace(settings, network=imported(settings.network))
+    if isinstance(settings, ResolvedPpo) and (opponents := settings.opponents):
+        loaded = [_opponent(spec, plan.game, folder, at) for at, spec in enumerate(opponents)]
+        settings = dataclasses.replace(settings, opponents=tuple(loaded))
+    if init and not (folder and folder.checkpoint.exists()):
+        init = Reference(init, read_init(init, plan.game))
+    return dataclasses.replace(plan, settings=settings, init=init)
+
+
+def try_sources(plan: Plan) -> None:
+    """Refuse a loaded plan whose network, first weights or opponents could not be used."""
+    for spec in getattr(plan.settings, "opponents", None) or ():
+        if spec != SELF:
+            make_agent(spec, plan.game)
+    if names_code(plan.settings.network) or isinstance(plan.init, Reference):
+        import torch  # That takes seconds, and our own networks need no trial.
+
+        from osotrio.agents.networks.building import new_model
+        from osotrio.agents.networks.transfer import start_from
+
+        with torch.random.fork_rng(devices=[]):
+            model = new_model(plan.game, plan.settings.architecture(plan.planes))
+        if isinstance(plan.init, Reference):
+            start_from(plan.init.target, model)
+
+
+def opponents_from_files(plan: Plan) -> dict[int, Any]:
+    """The loaded agents that came from model files, by their place among the opponents."""
+    opponents = enumerate(getattr(plan.settings, "opponents", None) or ())
+    return {at: spec.target for at, spec in opponents if spec.startswith(FILE_PREFIX)}
+
+
+def carried(stored: Any, given: Any) -> Any:
+    """Stored settings, with the objects that `given` has for their names."""
+    if isinstance(stored, Mapping):
+        return {name: carried(value, given.get(name)) for name, value in stored.items()}
+    if isinstance(stored, tuple) and isinstance(given, tuple) and len(stored) == len(given):
+        return tuple(map(carried, stored, given))
+    return given if isinstance(given, Reference) else stored
+
+
+def _opponent(spec: str, game: Game, folder: RunFolder | None, place: int) -> str:
+    if spec.startswith(OBJECT_PREFIX):
+        return imported(spec)
+    if not spec.startswith(FILE_PREFIX):
+        return spec if spec == SELF else portable(spec, game)
+    path, options = path_and_options(spec)
+    if folder and folder.opponent(place).exists():
+        path = folder.opponent(place)
+    return Reference(spec, make_agent(file_spec(path, options), game))
+
+
+def _code_in(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _code_in(each)
+    elif not isinstance(value, Reference) and (code := code_in(value)):
+        yield code
