@@ -7,7 +7,7 @@ import numpy as np
 
 from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, has_pretrained
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent, shared_game
 from osotrio.agents.players.specs import PRETRAINED, is_python_spec
@@ -21,11 +21,12 @@ _PERSON_NAMES = (PERSON, "human", "me")
 
 
 def strongest_agent(game: Game) -> str:
-    if game.rules_spec in PRETRAINED_SIMULATIONS:
+    can_be_perfect = not (game.why_unsolvable or game.why_not_perfect)
+    if game.rules_spec in PRETRAINED_SIMULATIONS or (has_pretrained(game) and not can_be_perfect):
         return PRETRAINED
     if game.why_unsolvable:
         return "mcts:seconds=0.3"
-    return "expert" if game.why_not_perfect else "perfect"
+    return "perfect" if can_be_perfect else "expert"
 
 
 def is_person(player: Player) -> bool:

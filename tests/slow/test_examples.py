@@ -1,9 +1,16 @@
 import runpy
 
+import pyspiel
 import pytest
+import torch
 
 from osotrio.agents import evaluate, make_agent
+from osotrio.envs import make_game
 from support import ROOT
+
+
+def example(name):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
 
 
 # Random play wins half of these games, and the interval's lower end must be well above that.
@@ -12,6 +19,37 @@ from support import ROOT
 )
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")
 def test_an_example_learns_to_beat_random(name, steps):
-    trained = runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["train"](steps)
+    trained = example(name)["train"](steps)
     agent = make_agent(trained, "otrio", derived_planes=True)
     assert evaluate(agent, "random", games=200).total.win_rate.low > 0.7
+
+
+@pytest.mark.parametrize(
+    ("game", "steps"), [("otrio:num_players=4", 250_000), ("oso:rows=4,cols=4", 200_000)]
+)
+def test_the_single_file_ppo_learns_with_four_seats_and_with_extra_turns(game, steps):
+    agent = make_agent(example("selfplay_ppo")["train"](steps, game), game, derived_planes=True)
+    assert evaluate(agent, "random", games=200).total.win_rate.low > 0.7
+
+
+def test_its_advantages_follow_each_seat_through_extra_turns_and_endings():
+    """Seat 0 scores and moves again, seat 1 ends the game, and another begins."""
+    rewards = torch.tensor([[1.0, -1], [0, 0], [-3, 3], [0, 0]])[:, None]
+    done = torch.tensor([False, False, True, False])[:, None]
+    values = torch.zeros(5, 1, 2)
+    values[3:] = torch.tensor([7.0, -7])
+    found = example("selfplay_ppo")["advantages_by_seat"](rewards, values, done, gae_lambda=1)
+    assert found[:, 0].tolist() == [[-2, 2], [-3, 3], [-3, 3], [0, 0]]
+
+
+@pytest.mark.parametrize("game", ["otrio:num_players=3", "oso:rows=3,cols=4,reward=points"])
+def test_openspiels_mcts_beats_random(game):
+    agent = example("openspiel_mcts")["OpenSpielMcts"](game, simulations=100, seed=0)
+    assert evaluate(agent, "random", games=24).total.mean_return.low > 0
+
+
+@pytest.mark.parametrize("game", ["otrio:num_players=4", "oso:rows=3,cols=4,reward=points"])
+def test_the_adapter_passes_openspiels_own_check(game):
+    adapted = example("openspiel_mcts")["SpielGame"](make_game(game))
+    pyspiel.random_sim_test(adapted, num_sims=5, serialize=False, verbose=False)
+    assert adapted.num_distinct_actions() == make_game(game).num_actions

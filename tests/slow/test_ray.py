@@ -20,8 +20,9 @@ from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from osotrio.train.trainer.config import resolve
 from support import DATA, ROOT
+from support.networks import Regularized
 from support.nodes import running_nodes
-from support.runs import ROLLOUT, start_training, tiny, tiny_alphazero
+from support.runs import ROLLOUT, start_training, tiny, tiny_alphazero, tiny_with
 
 # Ray leaves files and processes to the garbage collector, and announces its future defaults.
 pytestmark = pytest.mark.filterwarnings(
@@ -183,3 +184,15 @@ def test_a_local_ray_keeps_to_loopback_and_ends_with_the_call():
         assert all(end.is_loopback for end in ends)
         assert not any("dashboard.py" in " ".join(process.cmdline()) for process in started)
     assert not psutil.wait_procs(started, timeout=30)[1]
+
+
+def test_a_network_that_no_worker_could_import_plays_on_ray(nodes, tmp_path):
+    class Local(Regularized):
+        pass
+
+    nodes.add_worker()
+    settings = {"network": Local}
+    config = tiny_with("alphazero", tmp_path, settings, planes="plain", ray=nodes.address)
+    run = fit(config, quiet=True)
+    assert metrics(run.folder)[-1]["worker_seconds"] > 0
+    assert type(run.agent.model.network) is Local

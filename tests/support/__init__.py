@@ -67,3 +67,7 @@ def random_game(game, seed, first_player=0):
 
 def moves_chosen(agent, state, tries=150):
     return {state.game.format_move(agent.act(state)) for _ in range(tries)}
+
+
+def positions_of(game, seed=0):
+    return [state for state, _ in random_game(game, seed)]

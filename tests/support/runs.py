@@ -1,10 +1,13 @@
 """Training runs small enough for tests."""
 
+import dataclasses
 import signal
 import subprocess
 import sys
 
-from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig
+import pytest
+
+from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, TrainingInterrupted, fit
 
 TINY_PPO = {
     "width": 8,
@@ -46,3 +49,26 @@ def hear_hang_ups():
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def tiny_with(algo, out, settings, **changes):
+    """A tiny run of either method, with some of the method's own settings changed."""
+    config = {"ppo": tiny, "alphazero": tiny_alphazero}[algo](out, **changes)
+    own = dataclasses.replace(getattr(config, algo), **settings)
+    return dataclasses.replace(config, **{algo: own})
+
+
+def stopped_and_resumed(config, **given_again):
+    """The run, after a Ctrl-C halfway."""
+
+    def interrupt(done, rows):
+        if done >= 0.5:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(TrainingInterrupted):
+        fit(config, quiet=True, on_progress=interrupt)
+    return fit(TrainConfig(resume=config.out, **given_again), quiet=True)
+
+
+def model_bytes(run):
+    return (run.folder / "model.safetensors").read_bytes()

@@ -12,7 +12,8 @@ from sb3_contrib import MaskablePPO
 from osotrio.agents import make_agent, read_records
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
-from support import DATA, random_game
+from support import DATA, positions_of
+from support.networks import Net
 from support.runs import ROLLOUT
 
 SAMPLES = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
@@ -21,13 +22,13 @@ each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.n
 
 
 def test_the_samples_are_there():
-    assert {sample.name for sample in SAMPLES} >= {"otrio", "oso", "alphazero"}
+    assert {sample.name for sample in SAMPLES} >= {"otrio", "oso", "alphazero", "plain", "own"}
 
 
 @each_sample
 def test_a_model_plays_as_it_did(sample):
-    agent = make_agent(sample)
-    states = [state for state, _ in random_game(agent.game, seed=0)]
+    agent = make_agent(sample, network=Net if sample.name == "own" else None)
+    states = positions_of(agent.game)
     assert (
         agent.act_many(states)
         == json.loads((sample.parent / "moves.json").read_text())[sample.name]
@@ -53,6 +54,13 @@ def test_a_tournament_and_its_records_open_and_go_on(tmp_path, capsys):
     assert main(["tournament", "--resume", str(folder), "--workers", "1"]) == 0
     assert "4 of 6 games were already there" in capsys.readouterr().err
     assert read_records(folder / "games.jsonl")[:4] == read_records(sample / "games.jsonl")[:4]
+
+
+def test_records_that_begin_from_a_board_open():
+    first, second = read_records(DATA / "records-2.jsonl")
+    start = first.first_state()
+    assert start.key() == start.game.parse_position("Oa1 Sc3").key()
+    assert second.final_state().returns() == list(second.returns)
 
 
 def test_a_sweep_opens_and_gains_a_seed(tmp_path):
