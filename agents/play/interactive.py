@@ -18,15 +18,18 @@ from osotrio.envs.util import Seed, checked, quote
 
 PERSON = "person"
 _PERSON_NAMES = (PERSON, "human", "me")
+_PRETRAINED_SQUARES = 144  # On much larger grids than it was trained on, expert beats it.
 
 
 def strongest_agent(game: Game) -> str:
-    can_be_perfect = not (game.why_unsolvable or game.why_not_perfect)
-    if game.rules_spec in PRETRAINED_SIMULATIONS or (has_pretrained(game) and not can_be_perfect):
+    if game.rules_spec in PRETRAINED_SIMULATIONS:
         return PRETRAINED
     if game.why_unsolvable:
         return "mcts:seconds=0.3"
-    return "perfect" if can_be_perfect else "expert"
+    if not game.why_not_perfect:
+        return "perfect"
+    rows, cols, _ = game.observation_shape
+    return PRETRAINED if has_pretrained(game) and rows * cols <= _PRETRAINED_SQUARES else "expert"
 
 
 def is_person(player: Player) -> bool:

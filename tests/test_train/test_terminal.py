@@ -75,7 +75,12 @@ def test_a_file_that_cannot_be_saved_to_is_refused_before_the_game(tmp_path, cap
 
 @pytest.mark.parametrize(
     ("game", "opponent"),
-    [("otrio", "pretrained"), ("oso:rows=3,cols=3", "perfect"), ("oso:rows=5,cols=5", "expert")],
+    [
+        ("otrio", "pretrained"),
+        ("oso:rows=3,cols=3", "perfect"),
+        ("oso:rows=5,cols=5", "pretrained"),
+        ("oso:rows=13,cols=13", "expert"),
+    ],
 )
 def test_the_default_opponent_is_the_strongest_for_the_game(game, opponent, monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.StringIO(""))
