@@ -18,9 +18,10 @@ def start_from(stored: StoredModel, model: Model) -> None:
         raise InputError(f"{stored.path} is a model for {stored.game.spec}, not for {game.spec}")
     for name in ("planes", "width", "layers"):
         had, wanted = (getattr(each, name) for each in (stored.architecture, architecture))
-        if had != wanted and None not in (had, wanted):
+        if wanted not in (had, None):
+            has = f"its class's own {name}" if had is None else f"{name} {had}"
             raise InputError(
-                f"{stored.path} has {name} {had}, not {wanted}: leave {name} out to start from it"
+                f"{stored.path} has {has}, not {wanted}: leave {name} out to start from it"
             )
     source = stored.for_game(game, architecture.network)
     weights = source.network.state_dict()

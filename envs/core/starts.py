@@ -16,7 +16,7 @@ def checked_start(game: Game, name: str, state: object) -> State:
     if state.is_over:
         raise InputError(f"no game can begin from {name}: that game is over")
     start = state.clone()
-    start.game = game
+    start.calls = game.calls
     return start
 
 

@@ -193,3 +193,13 @@ def test_a_key_forgets_the_order_of_moves_but_not_the_game():
     assert first.key() == second.key()
     assert first != second
     assert position("oso:rows=3,cols=4", "").key() != position("oso:rows=4,cols=3", "").key()
+
+
+def test_the_learner_holds_the_movers_seat_in_every_start():
+    envs = Sb3VecEnv(GAME, 16, starts=[one_point_up(), GAME.parse_position("Sb2")])
+    envs.seed(0)
+    envs.reset()
+    seated = zip(envs.get_attr("game_state"), envs.reset_infos, strict=True)
+    found = {(state.key(), info["seat"]) for state, info in seated}
+    starts = [one_point_up(), GAME.parse_position("Sb2")]
+    assert found == {(state.key(), state.current_player) for state in starts}

@@ -1,5 +1,6 @@
 """Plain planes, first weights, fixed opponents, and the agent during a run."""
 
+import dataclasses
 import json
 import shutil
 
@@ -8,7 +9,7 @@ import pytest
 
 from osotrio.agents import Agent, evaluate, make_agent
 from osotrio.envs import InputError, make_game
-from osotrio.train.api import TrainConfig, fit
+from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from support import DATA, positions_of
 from support.networks import Net
@@ -151,3 +152,27 @@ def test_on_progress_gets_the_agent_as_it_was_and_changes_nothing(algo, tmp_path
     assert not np.array_equal(seen[0], seen[-1])
     assert np.array_equal(policies(run.agent), seen[-1])
     assert model_bytes(run) == model_bytes(fit(tiny_with(algo, tmp_path / "b", {}), quiet=True))
+
+
+def test_a_sweep_compares_an_init_with_none_and_results_name_it(tmp_path):
+    first = fit(tiny(tmp_path / "first"), quiet=True)
+    rows = sweep(tiny(tmp_path / "both"), seeds=1, grid={"init": [None, first]}, quiet=True).rows
+    fresh, warm = (row.folders[0] for row in rows)
+    assert rows[0].setting == {"init": "scratch"}
+    assert (fresh / "model.safetensors").read_bytes() == model_bytes(first)
+    assert json.loads((warm / "evaluation.json").read_text())["init"] == str(first.folder)
+    assert "It began from" in str(fit(TrainConfig(resume=warm), quiet=True))
+    assert "It began from" not in str(first)
+
+
+def test_an_init_of_its_class_s_own_width_refuses_another(tmp_path):
+    first = fit(tiny_with("ppo", tmp_path / "first", {"network": Net, "width": None}), quiet=True)
+    wider = tiny_with("ppo", tmp_path / "second", {"network": Net, "width": 32})
+    with pytest.raises(InputError, match="its class's own width, not 32"):
+        fit(dataclasses.replace(wider, init=first.folder), quiet=True)
+
+
+def test_a_second_opponents_flag_is_refused(tmp_path, capsys):
+    twice = ["--ppo.opponents", "greedy", "--ppo.opponents", "self"]
+    assert main(["train", *tiny_flags(tmp_path), *twice]) == 2
+    assert "once, with all its agents" in capsys.readouterr().err

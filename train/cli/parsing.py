@@ -22,6 +22,7 @@ Words = tyro.conf.Positional[tuple[str, ...]]
 RepeatableWords = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
+_OPPONENTS = "--ppo.opponents"  # Of a repeated flag, tyro keeps only the last.
 _NO_HINT = tyro.conf.arg(help_behavior_hint="")
 _AS_TYPED = tyro.constructors.ConstructorRegistry()
 
@@ -56,6 +57,8 @@ def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Argum
     for flag, equals, _ in (word.partition("=") for word in arguments):
         if equals and flags.get(flag) is False:
             raise InputError(f"{flag} takes no value")
+    if sum(word.partition("=")[0] == _OPPONENTS for word in arguments) > 1:
+        raise InputError(f"give {_OPPONENTS} once, with all its agents, as in greedy greedy self")
     try:
         with contextlib.redirect_stderr(io.StringIO()):
             parsed, unknown = tyro.cli(

@@ -39,6 +39,8 @@ def _opponent_name(player: Any) -> str:
     if isinstance(player, Reference):
         return player
     if isinstance(player, str):
+        if player.strip().lower().startswith(f"{SELF}:"):
+            raise InputError(f"{SELF} takes no options: it samples its moves as the learner does")
         return SELF if player.strip().lower() == SELF else player.strip()
     return reference_to(player)
 

@@ -27,6 +27,7 @@ from osotrio.train.trainer.config import (
     plan_for,
     read_settings,
 )
+from osotrio.train.trainer.init import SCRATCH
 from osotrio.train.trainer.sources import carried
 
 DEFAULT_SEEDS = 3
@@ -79,8 +80,8 @@ def checked_grid(table: Any) -> Grid:
         if name in ("seed", *PLACES):
             way = "; give seeds" if name == "seed" else ""
             raise InputError(f"a grid cannot vary {name}{way}")
-        if algos_with(name):
-            raise InputError(f"in a grid, write {name} with its method, as in ppo.width")
+        if algos := algos_with(name):
+            raise InputError(f"in a grid, write {name} with its method, as in {algos[0]}.{name}")
         if name in grid:
             raise InputError(f"the grid has {name} twice")
         if not _is_list(values) or not len(values):
@@ -143,6 +144,8 @@ def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked_value(name: str, value: Any) -> Any:
+    if name == "init" and value is None:
+        return SCRATCH
     known = dict(flattened(checked_values(_nested({name: value})))).get(name)
     if known is None:
         raise InputError(f"{name} in the grid cannot be {quote(value)}")

@@ -18,7 +18,7 @@ from osotrio.train.ppo import settings as ppo
 from osotrio.train.ppo.settings import PpoSettings, ResolvedPpo
 from osotrio.train.runs.config_file import read_config
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.trainer.init import Init, defaults_from, lasting_init
+from osotrio.train.trainer.init import SCRATCH, Init, defaults_from, lasting_init
 from osotrio.train.util.settings import tuned
 
 RunSeed = Annotated[int, Range(0, 2**32 - 1)]
@@ -72,7 +72,7 @@ class TrainConfig:
     planes: Literal["plain", "derived"] | None = None
     """What the network reads: the plain observation, or by default the derived planes."""
     init: Init | None = None
-    """Start from the weights of a run folder, a model file, or pretrained."""
+    """Start from the weights of a run folder, a model file or pretrained. By default scratch."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -243,10 +243,10 @@ def plan_for(values: dict[str, Any], has_begun: bool = False) -> Plan:
         raise InputError("ray is for algo alphazero; PPO uses a cluster only in osotrio sweep")
     if "workers" in values and "ray" not in values:
         raise InputError("workers play on Ray: give ray too, as in --ray local")
-    if "init" in decided:
-        decided["init"] = lasting_init(decided["init"])
+    if (init := decided.pop("init", None)) and (init := lasting_init(init)) != SCRATCH:
+        decided["init"] = init
         if not has_begun:
-            planes, settings = defaults_from(decided["init"], game, algo, given[algo])
+            planes, settings = defaults_from(init, game, algo, given[algo])
             decided, given[algo] = {"planes": planes} | decided, settings | given[algo]
     _, resolve_settings = _ALGOS[algo]
     return Plan(**decided, settings=resolve_settings(given[algo], game))

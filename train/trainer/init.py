@@ -15,22 +15,28 @@ from osotrio.envs.util.options import Converted
 if TYPE_CHECKING:
     from osotrio.agents.networks.model_file import StoredModel
 
+SCRATCH = "scratch"
+"""No init, for a sweep's grid and to override a config file."""
+
 
 def _init_name(name: str, value: Any) -> str:
+    value = getattr(value, "folder", value)  # A `Run`.
     if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "\0" in os.fspath(value):
         raise InputError(
-            f"{name} must be a run folder, a model file or {PRETRAINED}, not {quote(value)}"
+            f"{name} must be a run folder, a model file, {PRETRAINED} or {SCRATCH}, "
+            f"not {quote(value)}"
         )
     return value if isinstance(value, str) else f"{FILE_PREFIX}{os.fspath(value)}"
 
 
-Init = Annotated[str | os.PathLike[str], Converted(_init_name, "{RUN,MODEL,pretrained}")]
+Init = Annotated[str | os.PathLike[str], Converted(_init_name, "{RUN,MODEL,pretrained,scratch}")]
 
 
 def lasting_init(init: str) -> str:
     """A name that holds in any folder. A run folder called `pretrained` wins, as for an agent."""
-    if init.strip().lower() == PRETRAINED and not Path(init, MODEL_NAME).is_file():
-        return PRETRAINED
+    word = init.strip().lower()
+    if word in (PRETRAINED, SCRATCH) and not Path(init, MODEL_NAME).is_file():
+        return word
     return str(Path(init.removeprefix(FILE_PREFIX)).expanduser().absolute())
 
 
