@@ -12,6 +12,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Sequence
 
+import engines
 import loky
 import workloads
 from timing import Workload, print_table, rates
@@ -76,7 +77,7 @@ def second_thread(game: str) -> str:
 def second_torch_thread(game: str) -> str:
     import torch
 
-    update = workloads.ppo_updates(game, 1)
+    update = engines.ppo_updates(game, 1)
 
     def work(threads: int) -> None:
         torch.set_num_threads(threads)

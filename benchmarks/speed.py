@@ -9,6 +9,7 @@ import os
 CORES = os.sched_getaffinity(0)
 os.sched_setaffinity(0, {min(CORES)})
 
+import engines  # noqa: E402
 import peers  # noqa: E402
 import scaling  # noqa: E402
 import workloads  # noqa: E402
@@ -55,7 +56,7 @@ def against_peers() -> None:
             "PPO",
             "PettingZoo's SB3 tutorial",
             peers.tutorial_ppo(),
-            {"otrio": workloads.ppo_updates("otrio", 2)},
+            {"otrio": engines.ppo_updates("otrio", 2)},
             rounds=3,
         ),
     ]
@@ -70,7 +71,7 @@ def without_peers() -> None:
         "native vector env of 1,024, learner's steps/s": lambda game: workloads.gymnasium_loop(
             game, 100, workloads.BATCH
         ),
-        "minimax, nodes/s": workloads.minimax_nodes,
+        "minimax, nodes/s": engines.minimax_nodes,
     }
     rows = []
     for name, make in paths.items():

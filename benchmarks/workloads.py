@@ -1,4 +1,4 @@
-"""Our loops. Each replays recorded random games, and fetches observation and mask at each move."""
+"""Loops that users write, on the public API. They replay recorded games, so choosing is free."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +8,11 @@ import numpy as np
 import pettingzoo
 from timing import Workload
 
-from osotrio.agents import make_agent
-from osotrio.agents.search.alphabeta import AlphaBeta, advance
-from osotrio.envs import BatchEnv, make_game
+from osotrio.envs import BatchEnv, State, make_game
 
 IDS = {"otrio": "osotrio/Otrio-v0", "oso": "osotrio/Oso-v0"}
 BATCH = 1024
+SEARCH_DEPTH = 2
 
 
 def random_actions(masks: Any, rng: np.random.Generator) -> Any:
@@ -80,8 +79,29 @@ def state_loop(spec: str, moves: int) -> Workload:
     return replay
 
 
-def batch_loop(spec: str, steps: int, games: int = BATCH) -> Workload:
-    batch, rng = BatchEnv(spec, games, copy=False), np.random.default_rng(0)
+def search_loop(spec: str, positions: int) -> Workload:
+    """A full-width search from the positions of random games, counting its nodes."""
+    game, rng, roots = make_game(spec), np.random.default_rng(0), list[State]()
+    while len(roots) < positions:
+        state = game.new_state()
+        while not state.is_over:
+            roots.append(state.clone())
+            state.apply(int(rng.choice(state.legal_actions())))
+
+    def visit(state: State, depth: int) -> int:
+        _, actions, nodes = state.current_player, state.legal_actions(), 1
+        for action in actions if depth else ():
+            child = state.clone()
+            child.apply(action)
+            nodes += visit(child, depth - 1)
+        return nodes
+
+    return lambda: sum(visit(root, SEARCH_DEPTH) for root in roots[:positions])
+
+
+def batch_loop(spec: str, steps: int, games: int = BATCH, derived_planes: bool = False) -> Workload:
+    batch = BatchEnv(spec, games, copy=False, derived_planes=derived_planes)
+    rng = np.random.default_rng(0)
     step, recorded = batch.reset(), []
     for _ in range(steps):
         recorded.append(random_actions(step.action_mask, rng))
@@ -120,43 +140,3 @@ def gymnasium_loop(spec: str, steps: int, games: int | None) -> Workload:
 
     play(record)
     return replay
-
-
-def minimax_nodes(spec: str) -> Workload:
-    """Up to 200,000 steps of a deep search, in every position of a greedy game."""
-    game = make_game(spec)
-    greedy, state, positions = make_agent("greedy", game, 0), game.new_state(), []
-    while not state.is_over:
-        positions.append(state.clone())
-        state.apply(greedy.act(state))
-    search = AlphaBeta.allocate(game)
-
-    def search_all() -> int:
-        nodes = 0
-        for position in positions:
-            search.clear_table()
-            search.begin(position, np.array(position.legal_actions()), game.search_depth + 2, 2**62)
-            advance(game.rules, search, 200_000)
-            nodes += int(search.progress["nodes"][0])
-        return nodes
-
-    return search_all
-
-
-def ppo_updates(spec: str, updates: int) -> Workload:
-    """What `python -m train` does between checkpoints, with the default settings."""
-    import torch
-
-    from osotrio.train.ppo.learner import PpoLearner
-    from osotrio.train.ppo.settings import resolve_settings
-
-    game = make_game(spec)
-    learner = PpoLearner(game, resolve_settings({}, game), 0, torch.device("cpu"))
-
-    def train() -> int:
-        before = learner.steps
-        for _ in range(updates):
-            learner.update(remaining=1.0)
-        return learner.steps - before
-
-    return train

@@ -103,13 +103,13 @@ class AecEnv(AECEnv[str, Observation, Any]):
         if type(action) is not int or not 0 <= action < game.num_actions:
             action = game.to_action(action)
         late = self._referee.is_late()
-        mover = REFUSED if late else game.calls.try_play(game.rules, position.array, action)
+        mover = REFUSED if late else game.calls.try_play(game.rules, position.data, action)
         if mover == REFUSED:
             if not (late or self._referee.forfeits_illegal):
                 raise IllegalMoveError(position.refusal(action))
             position.forfeit()
-        elif position.moves is not None:
-            position.moves.append(action)
+        elif position.history is not None:
+            position.history += chr(action)
         self._cumulative_rewards[self.agent_selection] = 0.0
         if mover in (REFUSED, SCORED_OR_ENDED):
             self._publish_everything(position)

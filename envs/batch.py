@@ -1,7 +1,7 @@
 """`BatchEnv`: many games of one variant, stepped together in compiled code."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from osotrio.envs.core import Rules, header, kernels, observer
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.header import MOVER, OVER, POINTS
+from osotrio.envs.core.masks import count_legal, nth_legal
 from osotrio.envs.core.referee import FirstPlayer, FirstPlayers, Illegal
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import checked_starts, opening_length
@@ -25,13 +26,12 @@ from osotrio.envs.util import (
     long_entry_point,
     quote,
 )
-from osotrio.envs.util.compiled import specialize
+from osotrio.envs.util.compiled import unchecked
 from osotrio.envs.util.machine import GIB, require_memory
 
 _MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1
 _STARTS_STREAM = 1  # Beside the stream that picks first players from the same seed.
-_STEPPERS: dict[type, Callable[..., bool]] = {}
 
 
 class BatchStep(NamedTuple):
@@ -102,7 +102,7 @@ class BatchEnv:
         self._first_players.advance()
         self.final_states[:] = self._paid[:] = 0
         if self._varies_starts:
-            self._vary_starts(np.arange(self.num_games))
+            self._vary_starts(np.arange(self.num_games), self._step)
         self._has_begun = True
         return self.step(np.zeros(self.num_games, np.int64), ~self._everyone)
 
@@ -113,20 +113,21 @@ class BatchEnv:
         actions = as_column("actions", actions, count, np.int64)
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
         step, starters = self._step, self._first_players.upcoming
+        planes = step.observation
+        if self._copy or self._derived_planes:
+            planes = observer.new_planes(game, count, self._derived_planes)
+            step = BatchStep(planes, *step[1:])
         memory = (self.states, self.final_states, starters, self._paid)
-        arguments = game.rules, game.rivals, self._forfeits_illegal, actions, active, *memory, step
-        if type(game.rules) not in _STEPPERS:
-            _STEPPERS[type(game.rules)] = specialize(_step_rows, *arguments)
-        if not _STEPPERS[type(game.rules)](*arguments):
+        forfeits = self._forfeits_illegal
+        if not _step_rows(game.rules, game.rivals, forfeits, actions, active, *memory, step):
             rows = np.flatnonzero(active)
-            check_actions(game, self.states, rows, actions[rows], self._forfeits_illegal)
+            check_actions(game, self.states, rows, actions[rows], forfeits)
         self._first_players.advance(step.done)
         if self._varies_starts:
-            self._vary_starts(np.flatnonzero(step.done))
+            self._vary_starts(np.flatnonzero(step.done), step)
         if self._derived_planes:
-            derived = observer.encode(game, self.states)
-            step = step._replace(observation=np.concatenate([step.observation, derived], -1))
-        return BatchStep(*(array.copy() for array in step)) if self._copy else step
+            observer.fill_derived(game, self.states, step.current_player, planes)
+        return BatchStep(planes, *(array.copy() for array in step[1:])) if self._copy else step
 
     def state(self, row: int) -> State:
         """A copy of the position on a row."""
@@ -139,13 +140,13 @@ class BatchEnv:
             raise InputError(f"no game has finished on row {row} since reset()")
         return state
 
-    def _vary_starts(self, rows: Array) -> None:
+    def _vary_starts(self, rows: Array, step: BatchStep) -> None:
         """Move the new games on these rows to a start position, and play their opening moves."""
         if self._starts is not None:
             self.states[rows] = self._starts[self._rng.integers(len(self._starts), size=len(rows))]
         samples = self._rng.random((len(rows), self._opening_moves))
         trial = np.empty(self.game.state_size, np.int32)
-        _open_rows(self.game.rules, rows, samples, trial, self.states, self._paid, self._step)
+        _open_rows(self.game.rules, rows, samples, trial, self.states, self._paid, step)
 
     def require_reset(self) -> None:
         if not self._has_begun:
@@ -197,24 +198,25 @@ def _first_refused(
     rules: Rules, states: Array, rows: Array, actions: Array, num_actions: int, forfeits: bool
 ) -> int:
     for index in range(len(rows)):
-        if _is_refused(rules, states[rows[index]], actions[index], num_actions, forfeits):
+        if is_refused(rules, states[rows[index]], actions[index], num_actions, forfeits):
             return index
     return _ALL_LEGAL
 
 
 @inlined
-def _is_refused(rules: Rules, state: Array, action: int, num_actions: int, forfeits: bool) -> bool:
+def is_refused(rules: Rules, state: Array, action: int, num_actions: int, forfeits: bool) -> bool:
     return not (0 <= action < num_actions and (forfeits or kernels.is_legal(rules, state, action)))
 
 
 @inlined
-def play_or_forfeit(rules: Rules, rivals: Array, state: Array, action: int) -> None:
+def _play_or_forfeit(rules: Rules, rivals: Array, state: Array, action: int) -> None:
     if kernels.is_legal(rules, state, action):
         kernels.play(rules, state, action)
     else:
         header.forfeit(state, rivals)
 
 
+@unchecked
 @long_entry_point
 def _step_rows(
     rules: Rules,
@@ -231,7 +233,7 @@ def _step_rows(
     """Step every row in one pass, or return False, with nothing changed, if one is refused."""
     observations, masks, movers, rewards, done = step
     for row in range(len(states)):
-        if active[row] and _is_refused(rules, states[row], actions[row], masks.shape[1], forfeits):
+        if active[row] and is_refused(rules, states[row], actions[row], masks.shape[1], forfeits):
             return False
     planes = observations.reshape(len(states), observations[0].size)
     rewards.reshape(rewards.size)[:] = 0
@@ -240,7 +242,7 @@ def _step_rows(
         mover = state[MOVER]
         points = state[POINTS + mover]
         if active[row] and forfeits:
-            play_or_forfeit(rules, rivals, state, actions[row])
+            _play_or_forfeit(rules, rivals, state, actions[row])
         elif active[row]:
             kernels.play(rules, state, actions[row])
         done[row] = state[OVER]
@@ -289,16 +291,10 @@ def _play_without_ending(
 ) -> None:
     """Play any of the moves after which the game goes on, if there is one."""
     kernels.fill_mask(rules, state, mask)
-    legal = 0
-    for action in range(len(mask)):
-        legal += mask[action]
-    for left in range(legal, 0, -1):
+    for left in range(count_legal(mask), 0, -1):
         sample *= left
-        to_skip, action = int(sample), -1
-        sample -= to_skip  # What is left of it serves the next try.
-        while to_skip >= 0:
-            action += 1
-            to_skip -= mask[action]
+        action = nth_legal(mask, int(sample))
+        sample -= int(sample)  # What is left of it serves the next try.
         header.copy_state(state, trial)
         kernels.play(rules, trial, action)
         if not trial[OVER]:

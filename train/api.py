@@ -14,6 +14,7 @@ from osotrio.agents import Agent, Evaluation, Grade
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.parallel import cluster_at
+from osotrio.envs.util.waits import unannounced
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.live_curve import LiveCurve
@@ -54,6 +55,7 @@ class Run(Tabular):
     grades: tuple[Grade, ...] = ()
     """The agent's, then random's and greedy's, for a game with shipped positions."""
     _used_in_training: tuple[str, ...] = ()
+    _init: str | None = None
 
     def as_table(self) -> Group:
         return self._report.as_table()
@@ -63,7 +65,9 @@ class Run(Tabular):
 
     @property
     def _report(self) -> Report:
-        return Report(list(self.evaluation.values()), self.grades, self._used_in_training)
+        return Report(
+            list(self.evaluation.values()), self.grades, self._used_in_training, self._init
+        )
 
 
 def fit(
@@ -78,6 +82,11 @@ def fit(
     if it has a third parameter, `agent`, a copy of the agent as it then is.
     """
     config = TrainConfig() if config is None else config
+    with unannounced(quiet):
+        return _fit(config, quiet, on_progress)
+
+
+def _fit(config: TrainConfig, quiet: bool, on_progress: Callable[..., Any] | None) -> Run:
     plan, folder = resolve(config)
     announce_imports([plan], given_values(config), config.config or folder.settings)
     plan = with_sources(plan, None if folder.is_new else folder)
@@ -101,4 +110,6 @@ def fit(
     by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}
     model = getattr(trainer.learner, "model", None)
     grades, used = tuple(trainer.grades), tuple(plan.baselines_used)
-    return Run(folder.path, trainer.agent, model, by_baseline, grades, used)
+    return Run(
+        folder.path, trainer.agent, model, by_baseline, grades, used, plan.init and str(plan.init)
+    )

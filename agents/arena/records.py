@@ -241,11 +241,10 @@ def _replayed(fields: dict[str, Any]) -> GameRecord:
     game = _game_for(checked("game", fields["game"], str))
     board = checked("board", fields.get("board"), str | None)
     state = game.parse_position("", board, fields.get("first_player", 0))
-    moves: list[int] = []
-    state.moves = moves
+    state.moves = []
     _play(state, fields["moves"])
     reason = _forfeit(state, fields.get("forfeit"))
-    history = None if board is None else FromBoard(board, moves)
+    history = None if board is None else FromBoard(board, state.moves)
     record = record_of(state, history, fields.get("agents") or (), fields.get("seed"), reason)
     stated = fields.get("returns", record.returns)
     if not _agree(stated, record.returns):

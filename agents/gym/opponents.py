@@ -2,16 +2,21 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from osotrio.agents.players.agent import Agent
+from osotrio.agents.gym.engine import ASKED, GREEDY, RANDOM
+from osotrio.agents.players.agent import Agent, move_method
+from osotrio.agents.players.baselines import AlgorithmAgent
 from osotrio.agents.players.factory import Player, make_agent
+from osotrio.agents.search.greedy import Greedy, Random
 from osotrio.envs import Game, InputError
 from osotrio.envs.util import Array
 
 Snapshot = TypeVar("Snapshot")
+
+_COMPILED: dict[type, int] = {Random: RANDOM, Greedy: GREEDY}
 
 
 class Takeover(NamedTuple):
@@ -20,25 +25,18 @@ class Takeover(NamedTuple):
     agent: Agent
 
 
-class Opponents(Protocol):
-    def assign(self, rows: Array, samples: Array) -> None:
-        """Games begin on these rows. `samples` has a random number for each row and seat."""
-
-    def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
-        """Each agent that is to move, with its rows."""
-
-
-class SampledOpponents:
+class Opponents:
     """Each seat's agent is sampled from a list as a game begins, and stays to its end."""
 
-    def __init__(self, game: Game, count: int, opponent: Player, derived_planes: bool) -> None:
+    def __init__(
+        self, game: Game, count: int, opponent: Player, derived_planes: bool, has_clock: bool
+    ) -> None:
         self._game = game
         self._derived_planes = derived_planes
+        self._has_clock = has_clock
         self._agents: list[Agent] = []
-        self._seated = np.zeros((count, game.num_players), np.int64)
-        self._first_offered = np.zeros(count, np.int64)
-        self._offered = np.zeros(count, np.int64)
-        """A row samples from so many agents, which stand together in the list."""
+        self.seated = np.zeros((count, game.num_players), np.int64)
+        self.offered = np.zeros((count, 2), np.int64)
         self.replace(opponent)
 
     def replace(
@@ -52,32 +50,47 @@ class SampledOpponents:
             make_agent(player, self._game, derived_planes=self._derived_planes)
             for player in players
         ]
-        self._first_offered[rows], self._offered[rows] = len(self._agents), len(newcomers)
+        self.offered[rows] = len(self._agents), len(newcomers)
         if isinstance(opponent, Takeover):
-            self._seated[rows] = len(self._agents)
-        self._agents += newcomers
-        self._drop_unused()
+            self.seated[rows] = len(self._agents)
+        self._keep_used(self._agents + newcomers)
 
-    def _drop_unused(self) -> None:
-        is_used = np.zeros(len(self._agents), np.bool_)
-        is_used[self._seated] = True
-        firsts, rows = np.unique(self._first_offered, return_index=True)
-        for first, count in zip(firsts, self._offered[rows], strict=True):
-            is_used[first : first + count] = True
-        places = np.cumsum(is_used) - 1
-        self._seated, self._first_offered = places[self._seated], places[self._first_offered]
-        self._agents = list(itertools.compress(self._agents, is_used))
-
-    def assign(self, rows: Array, samples: Array) -> None:
-        self._seated[rows] = self._first_offered[rows, None] + samples * self._offered[rows, None]
+    def share(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
+        """Give each agent all the other seats in its share of the rows, even in games under way."""
+        ends = np.round(np.cumsum(shares)[:-1] * len(self.seated))
+        places = np.searchsorted(ends, np.arange(len(self.seated)), side="right")
+        self.seated[:], self.offered[:, 0], self.offered[:, 1] = places[:, None], places, 1
+        self._keep_used(agents)
 
     def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
+        """Each agent that is to move, with its rows."""
         if len(self._agents) == 1:
             yield self._agents[0], rows
             return
-        due = self._seated[rows, movers]
+        due = self.seated[rows, movers]
         for index in np.unique(due):
             yield self._agents[index], rows[due == index]
+
+    def _keep_used(self, agents: Sequence[Agent]) -> None:
+        is_used = np.zeros(len(agents), np.bool_)
+        is_used[self.seated] = True
+        _, rows = np.unique(self.offered[:, 0], return_index=True)
+        for first, count in self.offered[rows]:
+            is_used[first : first + count] = True
+        places = np.cumsum(is_used) - 1
+        self.seated[:], self.offered[:, 0] = places[self.seated], places[self.offered[:, 0]]
+        self._agents = list(itertools.compress(agents, is_used))
+        self.policies = np.array(list(map(self._policy_of, self._agents)))
+
+    def _policy_of(self, agent: Agent) -> int:
+        """Compiled code moves for an agent if it knows how, and there is no clock to keep."""
+        if (
+            self._has_clock
+            or type(agent) is not AlgorithmAgent
+            or move_method(agent) in vars(agent)
+        ):
+            return ASKED
+        return _COMPILED.get(type(agent.algorithm), ASKED)
 
 
 class SnapshotPool(Generic[Snapshot]):

@@ -120,14 +120,16 @@ class VectorView:
     def _observation_space(self) -> spaces.Space[Any]:
         return observation_space(self.game, self.batch.derived_planes)
 
-    def _observe(self) -> Any:
-        observation = self.batch.observe()
+    def _describe(self) -> tuple[Any, Array]:
+        """The observations and the infos, from which the learner's clock runs."""
+        planes, masks, infos = self.batch.describe(self.batch.rows)
         if self.render_mode == "human":
             self.render()
         self.batch.referee.start_clock()
-        return observation
+        return {"observation": planes, "action_mask": masks}, infos
 
     def _last_observations(self, ended: Array) -> Iterator[tuple[int, Observation]]:
-        last = self.batch.observe(ended)
-        for index, row in enumerate(np.flatnonzero(ended).tolist()):
-            yield row, {key: rows[index] for key, rows in last.items()}
+        rows = np.flatnonzero(ended)
+        planes, masks, _ = self.batch.describe(rows)
+        for index, row in enumerate(rows.tolist()):
+            yield row, {"observation": planes[index], "action_mask": masks[index]}

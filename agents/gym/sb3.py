@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, tile_images
 
-from osotrio.agents.gym.batch import INFO_KEYS
+from osotrio.agents.gym.engine import INFO_KEYS
 from osotrio.agents.gym.rows import VectorView
 from osotrio.envs import Game, State
 from osotrio.envs.batch import as_column
@@ -84,6 +84,9 @@ class Sb3VecEnv(VectorView, VecEnv):
 
     # What self-play training changes.
 
+    def _observe(self) -> Any:
+        return self._describe()[0]
+
     def _reset_rows(self, rows: Array, given: Sequence[State | None] = ()) -> None:
         self.batch.reset_rows(rows, given)
 
@@ -99,12 +102,12 @@ class Sb3VecEnv(VectorView, VecEnv):
         seconds = round(time.monotonic() - self._began, 6)
         for row, observation in self._last_observations(done):
             infos[row]["terminal_observation"] = observation
-            payoff = round(batch.returns.item(row), 6)
-            infos[row]["episode"] = {"r": payoff, "l": batch.lengths.item(row), "t": seconds}
+            payoff = round(batch.games.returns.item(row), 6)
+            infos[row]["episode"] = {"r": payoff, "l": batch.games.lengths.item(row), "t": seconds}
         return infos
 
     def _plain_infos(self, rows: Array) -> list[dict[str, Any]]:
-        return [dict(zip(INFO_KEYS, row, strict=True)) for row in self.batch.infos(rows).tolist()]
+        return [dict(zip(INFO_KEYS, row, strict=True)) for row in self.batch.infos(rows).T.tolist()]
 
     # The rest of SB3's interface, in which each row is an environment of its own.
 

@@ -6,9 +6,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from osotrio.agents.gym.batch import INFO_KEYS, Observation, SingleAgentBatch
+from osotrio.agents.gym.batch import Observation, SingleAgentBatch
 from osotrio.agents.players.factory import Player
 from osotrio.envs import State
+from osotrio.envs.core.header import OVER
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
@@ -27,7 +28,7 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         self.metadata = dict(self.metadata)  # type: ignore[misc]
         self._screen: Screen | None = Screen(self)
         self._batch = batch = self.batch_class(game, 1, **settings)
-        self._row = 0
+        self._row, self._rows = 0, batch.rows
         self.game = batch.game
         self.observation_space = observation_space(batch.game, batch.derived_planes)
         self.action_space = spaces.Discrete(batch.game.num_actions)
@@ -37,6 +38,7 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         """One row of a vector environment, with the attributes that all its rows share."""
         env = cls.__new__(cls)
         env._batch, env._row, env._screen, env.game = batch, row, None, batch.game
+        env._rows = batch.rows[row : row + 1]
         vars(env).update(attributes)
         return env
 
@@ -62,7 +64,7 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         start = start_option(self.game, options)
         self._batch.seed(self._row, seed)
         super().reset(seed=None if seed is None else int(seed))
-        self._batch.reset_rows(self._batch.rows[self._rows], [start])
+        self._batch.reset_rows(self._rows, [start])
         return self._describe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -70,10 +72,10 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         if batch.has_ended[row]:
             raise gymnasium.error.ResetNeeded("the game is over: call reset()")
         actions = np.array([self.game.to_action(action)])
-        reward = batch.step(batch.rows[self._rows], actions).item()
-        batch.has_ended[row] = is_over = batch.over.item(row)
+        reward = batch.step(self._rows, actions).item()
+        batch.has_ended[row] = is_over = batch.states.item(row, OVER) != 0
         observation, info = self._describe()
-        return observation, reward, is_over, batch.truncated.item(row), info
+        return observation, reward, is_over, batch.games.lengths.item(row) >= batch.most_steps, info
 
     def render(self) -> Any:
         return render(self.game_state, self.render_mode, self._screen)
@@ -82,15 +84,12 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         if self._screen:
             self._screen.close()
 
-    @property
-    def _rows(self) -> slice:
-        return slice(self._row, self._row + 1)
-
     def _describe(self) -> tuple[Observation, dict[str, Any]]:
         batch = self._batch
-        observation = {key: rows[0] for key, rows in batch.observe(self._rows).items()}
-        info = dict(zip(INFO_KEYS, batch.infos(self._rows)[0].tolist(), strict=True))
+        planes, masks, infos = batch.describe(self._rows)
+        (winner,), (score,), (forfeit,), (seat,) = infos.tolist()
+        info = {"winner": winner, "score": score, "forfeit": forfeit, "seat": seat}
         if self.render_mode == "human":
             self.render()
         batch.referee.start_clock()
-        return observation, info
+        return {"observation": planes[0], "action_mask": masks[0]}, info

@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from osotrio.agents.gym.batch import INFO_KEYS, Observation
+from osotrio.agents.gym.batch import Observation
+from osotrio.agents.gym.engine import INFO_KEYS
 from osotrio.agents.gym.rows import VectorView
 from osotrio.envs import State
 from osotrio.envs.batch import as_column
@@ -17,6 +18,8 @@ from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, render
 from osotrio.envs.util import Array, InputError, Seed, checked, quote
 
 Infos = dict[str, Any]
+
+_KEY_PAIRS = [(key, f"_{key}") for key in INFO_KEYS]
 
 
 class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
@@ -42,6 +45,7 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         row_spaces = self._set_up(game, num_envs, render_mode, settings)
         self.num_envs = len(self.batch.rows)
+        self._everyone = np.ones(self.num_envs, np.bool_)
         self.single_observation_space, self.single_action_space = row_spaces
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -76,25 +80,27 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
             self._rows.seed(row, seeds[row])
         super().reset(seed=seeds[0])
         self.batch.reset_rows(rows, [starts[row] for row in rows] if starts else ())
-        return self._observe(), self._infos(chosen)
+        observation, infos = self._describe()
+        return observation, _infos_on(infos, chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
-        batch, everyone = self.batch, np.ones(self.num_envs, np.bool_)
+        batch, has_ended = self.batch, self.batch.has_ended
         actions = as_column("actions", actions, self.num_envs, np.int64)
-        playing, waiting = np.flatnonzero(~batch.has_ended), np.flatnonzero(batch.has_ended)
-        if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
+        is_playing, (waiting,) = ~has_ended, has_ended.nonzero()
+        if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(f"the game on row {waiting[0]} is over: reset it by reset_mask")
-        rewards = np.zeros(self.num_envs)
+        (playing,), rewards = is_playing.nonzero(), np.zeros(self.num_envs)
         rewards[playing] = batch.step(playing, actions[playing])
-        over, truncated = batch.over & ~batch.has_ended, batch.truncated & ~batch.has_ended
+        over, truncated = batch.over & is_playing, batch.truncated & is_playing
         ended = over | truncated
         finals: Infos = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP:
-            finals, waiting = self._finals(ended), np.flatnonzero(ended)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            finals, (waiting,) = self._finals(ended), ended.nonzero()
         else:
-            batch.has_ended |= ended
+            has_ended |= ended
         batch.reset_rows(waiting)
-        return self._observe(), rewards, over, truncated, finals | self._infos(everyone)
+        observation, infos = self._describe()
+        return observation, rewards, over, truncated, finals | _as_infos(infos, self._everyone)
 
     def render(self) -> tuple[Any, ...]:
         states = map(self.batch.state, range(self.num_envs))
@@ -114,16 +120,11 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
         if seed is None:
             return [None]
         if isinstance(seed, numbers.Integral):
-            seed = range(checked("seed", seed, Seed), int(seed) + self.num_envs)
+            last = checked("seed", checked("seed", seed, Seed) + self.num_envs - 1, Seed)
+            return list(range(int(seed), last + 1))
         if not isinstance(seed, Sequence | np.ndarray) or len(seed) != self.num_envs:
             raise InputError(f"give one seed, or a list of {self.num_envs}, not {quote(seed)}")
         return [checked("seed", each, Seed | None) for each in seed]
-
-    def _infos(self, present: Array) -> Infos:
-        infos: Infos = {}
-        for key, values in zip(INFO_KEYS, self.batch.infos().T, strict=True):
-            infos[key], infos[f"_{key}"] = values * present, present.copy()
-        return infos
 
     def _finals(self, ended: Array) -> Infos:
         if not ended.any():
@@ -134,6 +135,18 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
         return {
             "final_obs": observations,
             "_final_obs": ended.copy(),
-            "final_info": self._infos(ended),
+            "final_info": _infos_on(self.batch.infos(self.batch.rows), ended),
             "_final_info": ended.copy(),
         }
+
+
+def _as_infos(values: Array, present: Array) -> Infos:
+    """Gymnasium's form, in which a second key marks the rows that have each."""
+    infos = {}
+    for index, (key, mark) in enumerate(_KEY_PAIRS):
+        infos[key], infos[mark] = values[index], present.copy()
+    return infos
+
+
+def _infos_on(values: Array, present: Array) -> Infos:
+    return _as_infos(values * present, present)

@@ -102,7 +102,8 @@ def read_model(path: Path) -> StoredModel:
     except InputError as error:
         if path.suffix in _FOREIGN:
             raise InputError(
-                f"{error}; load it in a module of your own, and give python:module.attribute"
+                f"{error}; load it in a module of your own, and give python:module.attribute "
+                "as the agent or the network"
             ) from None
         raise
     try:

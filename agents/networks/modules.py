@@ -146,6 +146,7 @@ def _by_action(logits: Tensor, num_actions: int) -> Tensor:
 
 def _near_zero(layer: nn.Linear) -> nn.Linear:
     """Start near zero, so that an untrained policy plays at random."""
-    nn.init.normal_(layer.weight, std=0.01)
+    if not layer.weight.is_meta:  # There, `normal_` would spend a second on imports.
+        nn.init.normal_(layer.weight, std=0.01)
     nn.init.zeros_(layer.bias)
     return layer

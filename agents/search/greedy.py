@@ -5,7 +5,8 @@ import numpy as np
 from osotrio.agents.search.algorithm import Algorithm
 from osotrio.envs import Game, State
 from osotrio.envs.core import Rules, kernels
-from osotrio.envs.util import Array, entry_point, kernel
+from osotrio.envs.core.masks import count_legal, nth_legal
+from osotrio.envs.util import Array, entry_point, inlined, kernel
 
 _LOWEST_RANK = np.int32(-(2**31))
 
@@ -91,31 +92,23 @@ def _fill_actions(
             kernels.rank(rules, states[row], ranks)
             out[row] = greedy_action(rules, states[row], samples[row], mask, ranks)
         else:
-            out[row] = random_action(rules, states[row], samples[row], mask, ranks)
+            out[row] = random_action(rules, states[row], samples[row], mask)
 
 
-@kernel
-def random_action(rules: Rules, state: Array, sample: float, mask: Array, listed: Array) -> int:
+@inlined
+def random_action(rules: Rules, state: Array, sample: float, mask: Array) -> int:
     """A `sample` from [0, 1) picks among the legal actions."""
     kernels.fill_mask(rules, state, mask)
-    count = 0
-    for action in range(len(mask)):
-        listed[np.uint64(count)] = action
-        count += mask[action]
-    return int(listed[int(sample * count)])
+    return nth_legal(mask, int(sample * count_legal(mask)))
 
 
 @kernel
 def greedy_action(rules: Rules, state: Array, sample: float, mask: Array, ranks: Array) -> int:
     """A `sample` from [0, 1) picks among the legal actions that are highest in `ranks`."""
     kernels.fill_mask(rules, state, mask)
-    best, ties = _LOWEST_RANK, 0
+    best = _LOWEST_RANK
     for action in range(len(mask)):  # These two loops have no branch, so they are vectorized.
         best = max(best, np.int32(ranks[action] if mask[action] else _LOWEST_RANK))
     for action in range(len(mask)):
-        ties += mask[action] & (ranks[action] == best)
-    to_skip, action = int(sample * ties), -1
-    while to_skip >= 0:
-        action += 1
-        to_skip -= mask[np.uint64(action)] & (ranks[np.uint64(action)] == best)
-    return action
+        mask[action] &= ranks[action] == best
+    return nth_legal(mask, int(sample * count_legal(mask)))

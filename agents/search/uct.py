@@ -151,7 +151,7 @@ def _play_out(rules: Rules, tree: _Tree, greedily: bool) -> None:
         if greedily:
             action = greedy_action(rules, state, number, mask, ranks)
         else:
-            action = random_action(rules, state, number, mask, ranks)
+            action = random_action(rules, state, number, mask)
         kernels.play(rules, state, action)
         if greedily and not state[OVER]:
             kernels.rerank(rules, state, action, ranks)

@@ -1,13 +1,13 @@
 """The compiled functions that Python calls on one position at a time."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.util import Array, entry_point
+from osotrio.envs.util.boxing import as_int32, as_list
 from osotrio.envs.util.compiled import specialize
 
 # What `try_play` returns, if not the seat to move after a move that changed nothing else.
@@ -15,50 +15,73 @@ REFUSED = -1
 SCORED_OR_ENDED = -2
 
 
-class Calls(NamedTuple):
-    """One game's entry points. They check no types, which would cost more than the work."""
+class Calls:
+    """One game's entry points. They check no types, which would cost more than the work.
 
-    start: Callable[[Rules, Array, int], None]
-    fill_mask: Callable[[Rules, Array, Array], None]
-    observe: Callable[[Rules, Array, int, Array], None]
-    payoff: Callable[[Rules, Array, int], float]
-    try_play: Callable[[Rules, Array, int], int]
+    What they take is here too, since Python reads slots quicker than a game's attributes.
+    """
 
-    @classmethod
-    def of(cls, rules: Rules) -> "Calls":
-        state, mask, planes = np.empty(1, np.int32), np.empty(1, np.int8), np.empty((1, 1, 1), "i1")
-        return cls(
-            specialize(_start, rules, state, 0),
-            specialize(_fill_mask, rules, state, mask),
-            specialize(_observe, rules, state, 0, planes),
-            specialize(_payoff, rules, state, 0),
-            specialize(_try_play, rules, state, 0),
-        )
+    __slots__ = (
+        *("fill_mask", "legal_actions", "observe", "payoff", "start", "try_play"),
+        *("game", "rules", "num_actions", "spare", "characters"),
+    )
+
+    def __init__(self, game: Any) -> None:
+        rules, num_actions = game.rules, game.num_actions
+        self.game, self.rules, self.num_actions = game, rules, num_actions
+        self.spare = np.empty(num_actions, np.int64)
+        self.characters = list(map(chr, range(num_actions)))
+        data, mask, planes = bytearray(), np.empty(1, np.int8), np.empty((1, 1, 1), np.int8)
+        self.start = specialize(_start, rules, data, 0)
+        self.fill_mask = specialize(_fill_mask, rules, data, mask)
+        self.legal_actions = specialize(_legal_actions, rules, data, self.spare)
+        self.observe = specialize(_observe, rules, data, 0, planes)
+        self.payoff = specialize(_payoff, rules, data, 0)
+        self.try_play = specialize(_try_play, rules, data, 0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self.game, "calls")
 
 
 @entry_point
-def _start(rules: Rules, state: Array, first_player: int) -> None:
-    kernels.start(rules, state, first_player)
+def _start(rules: Rules, data: bytearray, first_player: int) -> None:
+    kernels.start(rules, as_int32(data), first_player)
 
 
 @entry_point
-def _fill_mask(rules: Rules, state: Array, mask: Array) -> None:
+def _fill_mask(rules: Rules, data: bytearray, mask: Array) -> None:
+    state = as_int32(data)
     if not state[OVER]:
         kernels.fill_mask(rules, state, mask)
 
 
 @entry_point
-def _observe(rules: Rules, state: Array, seat: int, planes: Array) -> None:
-    kernels.observe(rules, state, seat, planes.reshape(planes.size))
+def _legal_actions(rules: Rules, data: bytearray, spare: Array) -> list[int]:
+    """No other thread runs meanwhile, so all can share the one spare array."""
+    state, count = as_int32(data), 0
+    mask = spare.view(np.int8)[-len(spare) :]  # The list never overtakes the mask at its end.
+    if not state[OVER]:
+        kernels.fill_mask(rules, state, mask)
+        for action in range(len(mask)):
+            is_legal = mask[action]
+            spare[np.uint64(count)] = action
+            count += is_legal
+    return as_list(spare[:count])
 
 
 @entry_point
-def _payoff(rules: Rules, state: Array, seat: int) -> float:
-    return float(kernels.payoff(rules, state, seat))
+def _observe(rules: Rules, data: bytearray, seat: int, planes: Array) -> None:
+    kernels.observe(rules, as_int32(data), seat, planes.reshape(planes.size))
 
 
 @entry_point
-def _try_play(rules: Rules, state: Array, action: int) -> int:
+def _payoff(rules: Rules, data: bytearray, seat: int) -> float:
+    return float(kernels.payoff(rules, as_int32(data), seat))
+
+
+@entry_point
+def _try_play(rules: Rules, data: bytearray, action: int) -> int:
+    state = as_int32(data)
     if state[OVER] or not kernels.is_legal(rules, state, action):
         return REFUSED
     mover = state[MOVER]

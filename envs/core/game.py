@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from osotrio.envs.core import header, observer
 from osotrio.envs.core.calls import REFUSED
-from osotrio.envs.core.header import MOVER, OVER
+from osotrio.envs.core.header import FORFEITED, MOVER, OVER, POINTS, WINNERS
 from osotrio.envs.core.parsing import apply_moves
 from osotrio.envs.core.variant import Variant
 from osotrio.envs.render import svg
@@ -18,16 +20,20 @@ from osotrio.envs.util import Array, IllegalMoveError, InputError, checked, quot
 
 _INT8 = np.dtype(np.int8)
 _INT32 = np.dtype(np.int32)
+# The lowest byte of each of these fields, which holds all of it.
+_MOVER, _OVER, _FORFEITED, _WINNERS = (
+    4 * field + 3 * (sys.byteorder == "big") for field in (MOVER, OVER, FORFEITED, WINNERS)
+)
 
 
 class Game(Variant):
     """A variant that makes and renders positions. Each game subclasses it."""
 
     def new_state(self, first_player: int = 0) -> State:
-        state = object.__new__(State)  # Quicker, and this array needs no check.
-        state.game, state.array, state.moves = self, np.empty(self.state_size, _INT32), []
+        state = _blank_state()
+        state.calls, state.data, state.history = self.calls, bytearray(4 * self.state_size), ""
         state.first_player = self.check_seat("first_player", first_player)
-        self.calls.start(self.rules, state.array, state.first_player)
+        state.calls.start(self.rules, state.data, state.first_player)
         return state
 
     def parse_position(
@@ -54,7 +60,9 @@ class Game(Variant):
 class State:
     """A position. Get one from `Game.new_state`; `print` shows it, and so does a notebook."""
 
-    __slots__ = ("array", "first_player", "game", "moves")
+    # Users' searches clone at every node. So the position is bytes, which are quicker to copy and
+    # to read than an array, and the history is a string, a character an action, which clones share.
+    __slots__ = ("calls", "data", "first_player", "history")
 
     def __init__(
         self, game: Game, array: Array, first_player: int = 0, moves: list[int] | None = None
@@ -62,36 +70,54 @@ class State:
         is_array = isinstance(array, np.ndarray) and array.dtype == _INT32 and array.flags.carray
         if not is_array or array.shape != (getattr(game, "state_size", None),):
             raise InputError(f"{quote(array)} is no position: get a State from game.new_state()")
-        self.game = game
-        self.array = array
+        self.calls = game.calls
+        self.data = bytearray(array.data)
         self.first_player = first_player
         self.moves = moves
-        """The actions since the start, or None for a position that came from elsewhere."""
+
+    @property
+    def game(self) -> Game:
+        return self.calls.game  # type: ignore[no-any-return]
+
+    @property
+    def array(self) -> Array:
+        """The position as kernels see it. Writing to it changes the state."""
+        return np.frombuffer(self.data, _INT32)
+
+    @property
+    def moves(self) -> list[int] | None:
+        """A new list of the actions since the start, or None for a position from elsewhere."""
+        return None if self.history is None else list(map(ord, self.history))
+
+    @moves.setter
+    def moves(self, actions: list[int] | None) -> None:
+        self.history = None if actions is None else "".join(map(chr, actions))
 
     @property
     def current_player(self) -> int:
         """The seat to move. Once the game is over, the seat that moved or forfeited last."""
-        seat: int = self.array.item(MOVER)
-        return seat
+        return self.data[_MOVER]
 
     @property
     def is_over(self) -> bool:
-        over: int = self.array.item(OVER)
-        return over != 0
+        return self.data[_OVER] != 0
 
     def legal_actions(self) -> list[int]:
-        return self.action_mask().nonzero()[0].tolist()
+        calls = self.calls
+        listing = calls.legal_actions  # Python is slow to call a slot as if it were a method.
+        return listing(calls.rules, self.data, calls.spare)
 
     def action_mask(self) -> Array:
         """int8 `(actions,)`, all zero once the game is over."""
-        game = self.game
-        mask = np.zeros(game.num_actions, _INT8)
-        game.calls.fill_mask(game.rules, self.array, mask)
+        calls = self.calls
+        mask = np.zeros(calls.num_actions, _INT8)
+        calls.fill_mask(calls.rules, self.data, mask)
         return mask
 
     def observation(self, seat: int, derived_planes: bool = False) -> Array:
         """int8 `(rows, columns, planes)`, relative to `seat`."""
-        game = self.game
+        calls = self.calls
+        game: Game = calls.game
         if type(seat) is not int or not 0 <= seat < game.num_players:
             seat = game.check_seat("seat", seat)
         if type(derived_planes) is not bool:
@@ -100,47 +126,47 @@ class State:
             planes: Array = observer.observe(game, self.array[None], np.array([seat]), True)[0]
         else:
             planes = np.empty(game.observation_shape, _INT8)
-            game.calls.observe(game.rules, self.array, seat, planes)
+            calls.observe(calls.rules, self.data, seat, planes)
         return planes
 
     def key(self) -> Hashable:
         """Equal for two states exactly when their positions are, whatever moves led there."""
-        return self.game.rules_spec, self.array.tobytes()
+        return self.game.rules_spec, bytes(self.data)
 
     def returns(self) -> list[float]:
         """Each seat's sum of rewards so far."""
         game = self.game
-        return [game.calls.payoff(game.rules, self.array, seat) for seat in range(game.num_players)]
+        return [game.calls.payoff(game.rules, self.data, seat) for seat in range(game.num_players)]
 
     def scores(self) -> list[int]:
         """Each seat's points: its words in OSO, and always 0 in Otrio."""
-        first = header.POINTS
-        return self.array[first : first + self.game.num_players].tolist()  # type: ignore[no-any-return]
+        return memoryview(self.data).cast("i")[POINTS : POINTS + self.game.num_players].tolist()
 
     def winners(self) -> list[int]:
         """The seats that won: none before the end or after a draw."""
-        winners = self.array.item(header.WINNERS)
+        winners = self.data[_WINNERS]
         return [seat for seat in range(self.game.num_players) if winners >> seat & 1]
 
     @property
     def forfeiter(self) -> int | None:
         """The seat that forfeited, if one did."""
-        return self.current_player if self.array.item(header.FORFEITED) else None
+        return self.current_player if self.data[_FORFEITED] else None
 
     def apply(self, action: Any) -> None:
         """Play an action, or a move as people write it, in place."""
-        game = self.game
-        if type(action) is not int or not 0 <= action < game.num_actions:
-            action = game.to_action(action)
-        if game.calls.try_play(game.rules, self.array, action) == REFUSED:
+        calls = self.calls
+        if type(action) is not int or action < 0 or action >= calls.num_actions:
+            action = self.game.to_action(action)
+        try_play = calls.try_play
+        if try_play(calls.rules, self.data, action) == REFUSED:
             raise IllegalMoveError(self.refusal(action))
-        if self.moves is not None:
-            self.moves.append(action)
+        if self.history is not None:
+            self.history += calls.characters[action]
 
     def legal_action(self, move: Any) -> int:
         """The action for a move that `apply` would take. Any other raises as it would there."""
         game, action = self.game, self.game.to_action(move)
-        if game.calls.try_play(game.rules, self.array.copy(), action) == REFUSED:
+        if game.calls.try_play(game.rules, self.data.copy(), action) == REFUSED:
             raise IllegalMoveError(self.refusal(action))
         return action
 
@@ -151,9 +177,9 @@ class State:
         header.forfeit(self.array, self.game.rivals)
 
     def clone(self) -> State:
-        twin = object.__new__(State)  # Searches clone often, and a copy needs no check.
-        twin.game, twin.array, twin.first_player = self.game, self.array.copy(), self.first_player
-        twin.moves = None if self.moves is None else self.moves.copy()
+        twin = _blank_state()
+        twin.calls, twin.data = self.calls, self.data.copy()
+        twin.first_player, twin.history = self.first_player, self.history
         return twin
 
     __copy__ = clone
@@ -207,6 +233,10 @@ class State:
 
     def __repr__(self) -> str:
         return f"<State of {self.game.spec}: {self.status}>"
+
+
+_blank_state = functools.partial(object.__new__, State)
+"""Searches make many, and their arrays need no check."""
 
 
 def after(state: State, action: int) -> State:

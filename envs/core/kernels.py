@@ -7,11 +7,9 @@ and the tuple's class selects the function when that code is compiled.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.extending import overload
-
 from osotrio.envs.core.transposition import UNKNOWN, TranspositionTable
 from osotrio.envs.util import Array, kernel
-from osotrio.envs.util.compiled import INLINE_OPTIONS
+from osotrio.envs.util.linking import register_choice
 
 Rules = Any
 
@@ -33,7 +31,7 @@ def _no_proof(rules: Rules, state: Array, margin: int, table: TranspositionTable
 
 
 class Kernels(NamedTuple):
-    """A game's kernels. Each takes `(rules, state, ...)`, and writes its flat outputs in full."""
+    """A game's kernels. Each takes `(rules, state, ...)`, and overwrites its flat outputs."""
 
     start: Callable[[Rules, Array, int], None]
     """Set up a new game in which this seat moves first."""
@@ -46,9 +44,9 @@ class Kernels(NamedTuple):
     payoff: Callable[[Rules, Array, int], float]
     """A seat's rewards so far. They change only when the mover scores or the game ends."""
     observe: Callable[[Rules, Array, int, Array], None]
-    """Write a seat's observation, in (row, column, plane) order."""
+    """Write a seat's observation, in (row, column, plane) order, to each cell's first planes."""
     encode: Callable[[Rules, Array, int, Array, Array], None]
-    """Write the planes that networks read for a seat. The last array, a state's size, is spare."""
+    """Write a seat's derived planes to each cell's last planes. The last array is spare."""
     rank: Callable[[Rules, Array, Array], None]
     """Write how good each legal action looks at a glance. Greedy plays a highest one."""
     estimate: Callable[[Rules, Array, int], int]
@@ -72,10 +70,7 @@ def _generic(name: str) -> Callable[..., Any]:
     def call(rules: Rules, *arguments: Any) -> Any:
         return getattr(_KERNELS[type(rules)], name)(rules, *arguments)
 
-    @overload(call, jit_options=INLINE_OPTIONS, strict=False)
-    def select(rules: Any, *arguments: Any) -> Any:
-        return getattr(_KERNELS[rules.instance_class], name)
-
+    register_choice(call, lambda rules: getattr(_KERNELS[rules.instance_class], name))
     return call
 
 

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.variant import Variant
-from osotrio.envs.util import Array, entry_point
+from osotrio.envs.util import Array, entry_point, inlined
 
 Planes = Literal["plain", "derived", "both"]
 """What a network reads: the observation, the derived planes alone, or the two in that order."""
@@ -16,16 +16,26 @@ Planes = Literal["plain", "derived", "both"]
 
 def observe(game: Variant, states: Array, seats: Array, derived_planes: bool = False) -> Array:
     """int8 `(positions, rows, columns, planes)`. The derived planes follow the plain ones."""
-    planes = np.empty((len(states), *game.observation_shape), np.int8)
-    _observe_rows(game.rules, states, np.ascontiguousarray(seats, np.int64), _by_row(planes))
-    return np.concatenate([planes, encode(game, states, seats)], -1) if derived_planes else planes
+    planes, seats = new_planes(game, len(states), derived_planes), np.ascontiguousarray(seats, "i8")
+    _observe_rows(game.rules, states, seats, _by_row(planes))
+    return fill_derived(game, states, seats, planes) if derived_planes else planes
 
 
-def encode(game: Variant, states: Array, seats: Array | None = None) -> Array:
-    """The derived planes alone, by default for each position's mover."""
+def encode(game: Variant, states: Array) -> Array:
+    """The derived planes alone, for each position's mover."""
     planes = np.empty((len(states), *game.derived_shape), np.int8)
-    viewers = np.ascontiguousarray(states[:, MOVER] if seats is None else seats, np.int64)
-    _encode_rows(game.rules, states, viewers, _by_row(planes), np.empty(game.state_size, np.int32))
+    return fill_derived(game, states, states[:, MOVER].astype(np.int64), planes)
+
+
+def new_planes(game: Variant, count: int, derived_planes: bool) -> Array:
+    """Room for so many observations."""
+    rows, cols, depth = game.both_shape if derived_planes else game.observation_shape
+    return np.empty((count, rows, cols, depth), np.int8)
+
+
+def fill_derived(game: Variant, states: Array, seats: Array, planes: Array) -> Array:
+    """Write the derived planes over the last of `planes`, and return those."""
+    _encode_rows(game.rules, states, seats, _by_row(planes), np.empty(game.scratch_size, np.int64))
     return planes
 
 
@@ -72,7 +82,13 @@ def _encode_rows(rules: Rules, states: Array, seats: Array, planes: Array, scrat
 @entry_point
 def _mask_rows(rules: Rules, states: Array, masks: Array) -> None:
     for row in range(len(states)):
-        if states[row, OVER]:
-            masks[row] = 1
-        else:
-            kernels.fill_mask(rules, states[row], masks[row])
+        write_mask(rules, states[row], masks[row])
+
+
+@inlined
+def write_mask(rules: Rules, state: Array, mask: Array) -> None:
+    if state[OVER]:
+        for action in range(len(mask)):
+            mask[action] = 1
+    else:
+        kernels.fill_mask(rules, state, mask)

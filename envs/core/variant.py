@@ -18,6 +18,7 @@ from osotrio.envs.util.options import format_spec
 PlaneBounds = Sequence[tuple[int, int]]
 
 _MOVES_LISTED = 6
+_USUAL_ACTIONS = (int, np.int64)
 
 
 class Variant(abc.ABC):
@@ -28,6 +29,8 @@ class Variant(abc.ABC):
     kernels: ClassVar[Kernels]
     encoding_version: ClassVar[int] = 1
     """Of the planes that `kernels.encode` writes. Saved models record it."""
+    scratch_size = 0
+    """The spare int64s that `kernels.encode` needs."""
     search_depth: ClassVar[int] = 4
     """Minimax's default."""
     has_chains: ClassVar[bool] = False
@@ -72,6 +75,7 @@ class Variant(abc.ABC):
         self.max_moves = max_moves
         self.observation_shape = (*grid, len(observation_bounds))
         self.derived_shape = (*grid, len(encoding_bounds))
+        self.both_shape = (*grid, len(observation_bounds) + len(encoding_bounds))
         self.rivals = np.array(
             [sum(1 << seat for seat, other in enumerate(sides) if other != side) for side in sides]
         )
@@ -91,7 +95,7 @@ class Variant(abc.ABC):
     @functools.cached_property
     def calls(self) -> Calls:
         """The entry points for one position. The first use compiles or loads them."""
-        return Calls.of(self.rules)
+        return Calls(self)
 
     @functools.cached_property
     def move_names(self) -> tuple[str, ...]:
@@ -113,8 +117,8 @@ class Variant(abc.ABC):
 
     def to_action(self, move: Any) -> int:
         """The action for an integer, a one-element array or tensor, or a written move."""
-        if type(move) is int and 0 <= move < self.num_actions:
-            return move
+        if type(move) in _USUAL_ACTIONS and 0 <= (action := int(move)) < self.num_actions:
+            return action
         if isinstance(move, str):
             return self._parse(move)
         try:

@@ -22,8 +22,8 @@ OPEN_WORDS = CIRCLING + 1  # How many are open, the fresh ones included.
 SQUARES = OPEN_WORDS + 1  # One letter a square. With manual claims, one mark a word follows.
 
 # Across, down, down-right, down-left.
-_ROW_STEPS = np.array([0, 1, 1, 1])
-_COL_STEPS = np.array([1, 0, 1, -1])
+ROW_STEPS = np.array([0, 1, 1, 1])
+COL_STEPS = np.array([1, 0, 1, -1])
 
 WORD_LENGTH = 3
 OFF_GRID = -1
@@ -31,7 +31,7 @@ SPOILED = WORD_LENGTH + 1
 
 _SHIFT = 16
 _RECIPROCALS = np.array([0, *((1 << _SHIFT) // cols + 1 for cols in range(1, 27))])
-_EDGE = 3  # What lies beyond the grid.
+EDGE = 3  # What lies beyond the grid.
 _COUNT_BITS = 4  # A letter is in at most eight words.
 
 
@@ -49,7 +49,7 @@ def _tally_of(far_back: int, back: int, ahead: int, far_ahead: int) -> int:
     )
 
 
-_TALLIES = np.array([_tally_of(*squares) for squares in np.ndindex((_EDGE + 1,) * 4)], np.int32)
+_TALLIES = np.array([_tally_of(*squares) for squares in np.ndindex((EDGE + 1,) * 4)], np.int32)
 
 
 class OsoRules(NamedTuple):
@@ -109,7 +109,7 @@ def num_places(rules: OsoRules) -> int:
 @kernel
 def stride(rules: OsoRules, direction: int) -> int:
     """The difference in cell number between neighbours in a direction."""
-    return int(_ROW_STEPS[direction] * rules.cols + _COL_STEPS[direction])
+    return int(ROW_STEPS[direction] * rules.cols + COL_STEPS[direction])
 
 
 @kernel
@@ -121,7 +121,7 @@ def letter_for(offset: int) -> int:
 @kernel
 def middle_of(rules: OsoRules, row: int, col: int, direction: int, offset: int) -> int:
     """The middle cell of the word that has this square at `offset`, or OFF_GRID."""
-    row_step, col_step = int(_ROW_STEPS[direction]), int(_COL_STEPS[direction])
+    row_step, col_step = int(ROW_STEPS[direction]), int(COL_STEPS[direction])
     row -= offset * row_step
     col -= offset * col_step
     row_fits = row_step <= row < rules.rows - row_step
@@ -164,7 +164,7 @@ def _tally_along(state: Array, cell: int, step: int, room_back: int, room_ahead:
     for offset in (-2, -1, 1, 2):
         inside = int((-room_back <= offset) & (offset <= room_ahead))
         square = state[np.uint64(SQUARES + cell + inside * offset * step)]
-        index = index * (_EDGE + 1) + (square | _EDGE * (1 - inside))
+        index = index * (EDGE + 1) + (square | EDGE * (1 - inside))
     return int(_TALLIES[np.uint64(index)])
 
 

@@ -4,25 +4,24 @@ A letter is *safe* if it neither scores nor leaves a word one letter short. A sq
 either letter is. Whoever runs out of safe squares must give words away.
 """
 
-from osotrio.envs.core.header import PLACED, lead
-from osotrio.envs.oso.board import (
-    EMPTY,
-    LETTER_O,
-    LETTER_S,
-    LETTERS,
-    SQUARES,
-    WORD_LENGTH,
-    OsoRules,
-    letter_for,
-    letters_short,
-    middle_of,
-    num_cells,
-    stride,
-    tally_words,
-    words_in,
-)
+import numpy as np
+
+from osotrio.envs.core.header import lead
+from osotrio.envs.oso.board import EDGE, EMPTY, LETTERS, SQUARES, OsoRules, num_cells
 from osotrio.envs.oso.observation import num_claim_planes, write_claims
-from osotrio.envs.util import Array, kernel
+from osotrio.envs.oso.windows import (
+    BOTH_DANGERS_AT,
+    COUNTS,
+    DANGERS_AT,
+    FLAGS,
+    GAPS,
+    GIFTS_AT,
+    LINE_LENGTH,
+    SAFE_AFTER,
+    WINDOW,
+)
+from osotrio.envs.util import Array, inlined, kernel
+from osotrio.envs.util.bits import count_bits, load_word, store_bytes
 
 # The first three planes are numbered as the letters are: O, S, empty. Pairs follow, one a letter.
 _POINTS = 3
@@ -41,124 +40,196 @@ _LEAD = 20
 _BASIC_PLANES = 21
 
 _CAP = 8  # Counts stop here, so that one network scale suits every grid.
-_NO_GAP = -1
+
+# The scratch array has a bitboard for each row, column and diagonal, then the squares' FLAGS along
+# the same lines, the moves of one chain, the COUNTS by spot, and lists of squares and of moves.
+_LINES_PER_DIRECTION = 52
+_FLAGS = 4 * _LINES_PER_DIRECTION
+_TRAIL = _FLAGS + _FLAGS * LINE_LENGTH // 8 + 1
+_COUNTED = _TRAIL + _CAP
+_EMPTIES = _COUNTED + LINE_LENGTH * LINE_LENGTH
 
 
 def bounds(rules: OsoRules) -> list[tuple[int, int]]:
     return [(-2 * _CAP, 2 * _CAP)] * _BASIC_PLANES + [(0, 1)] * num_claim_planes(rules)
 
 
+def scratch_size(rules: OsoRules) -> int:
+    return _EMPTIES + (1 + LETTERS) * num_cells(rules)
+
+
 @kernel
-def encode(rules: OsoRules, state: Array, seat: int, planes: Array, trail: Array) -> None:
-    """Write the derived planes. It tries letters out on `state`, and takes each one back."""
-    planes[:] = 0
-    cells, depth = num_cells(rules), _BASIC_PLANES + num_claim_planes(rules)
-    safe_squares = points_at_hand = 0
-    for cell in range(cells):
-        here = planes[cell * depth :]
-        here[state[SQUARES + cell]] = 1
-        if here[EMPTY]:
-            _encode_square(rules, state, cell, here, trail)
-            safe_squares += _is_safe(here)
-            points_at_hand |= here[_POINTS + LETTER_O] + here[_POINTS + LETTER_S] > 0
-    for cell in range(cells):
-        here = planes[cell * depth :]
+def encode(rules: OsoRules, state: Array, seat: int, planes: Array, scratch: Array) -> None:
+    """Squares are listed before they are worked on, which spares the processor wrong guesses."""
+    cells, cols = num_cells(rules), rules.cols
+    depth = len(planes) // cells
+    first = depth - _BASIC_PLANES - num_claim_planes(rules)
+    gifts = _EMPTIES + cells
+
+    num_empty = 0
+    for line in range(rules.directions * _LINES_PER_DIRECTION):
+        scratch[line] = -1  # All edge.
+    for row in range(rules.rows):
+        for col in range(cols):
+            square = state[np.uint64(SQUARES + row * cols + col)]
+            _toggle(rules, scratch, row, col, square ^ EDGE)
+            scratch[np.uint64(_EMPTIES + num_empty)] = row * LINE_LENGTH + col
+            num_empty += square == EMPTY
+
+    num_gifts = safe_squares = any_counts = 0
+    for index in range(num_empty):
+        spot = scratch[np.uint64(_EMPTIES + index)]
+        scratch[np.uint64(_COUNTED + spot)] = counts = _count_words(rules, scratch, spot)
+        any_counts |= counts
+        flags = FLAGS[counts >> BOTH_DANGERS_AT & 0xFF]
+        safe_squares += flags & 0b11 != 0
+        for direction in range(4):
+            if direction < 2 or rules.directions > 2:  # Written so, these loops unroll.
+                line, place = _locate(rules, spot >> 5, spot & 31, direction)
+                store_bytes(scratch, 8 * _FLAGS + line * LINE_LENGTH + place + 2, flags, 1)
         for letter in range(LETTERS):
-            if here[_SAFE + letter]:
-                spoiled = _shift_dangers(rules, state, planes, cell, letter, 1)
-                _shift_dangers(rules, state, planes, cell, letter, -1)
-                here[_SAFE_SPOILED + letter] = spoiled
-                here[_SAFE_PARITY_AFTER + letter] = _parity(safe_squares - 1 - spoiled)
-        here[_SAFE_PARITY] = _parity(safe_squares)
-        here[_FEW_SAFE] = max(_CAP - safe_squares, 0)
-        here[_EMPTY_PARITY] = _parity(cells - state[PLACED])
-        here[_POINTS_AT_HAND] = points_at_hand
-        here[_LEAD] = min(max(lead(state, seat), -_CAP), _CAP)
+            scratch[np.uint64(gifts + num_gifts)] = spot * LETTERS + letter
+            num_gifts += counts >> GIFTS_AT + 8 * letter & 0xFF != 0
+
+    last = _BASIC_PLANES - 8
+    everywhere = (
+        (0xFF if safe_squares & 1 else 1) << 8 * (_SAFE_PARITY - last)
+        | max(_CAP - safe_squares, 0) << 8 * (_FEW_SAFE - last)
+        | (0xFF if num_empty & 1 else 1) << 8 * (_EMPTY_PARITY - last)
+        | int(any_counts & 0xFFFF != 0) << 8 * (_POINTS_AT_HAND - last)
+        | min(max(lead(state, seat), -_CAP), _CAP) << 8 * (_LEAD - last)
+    )
+    for cell in range(cells):
+        here = cell * depth + first
+        store_bytes(planes, here, 1 << 8 * state[np.uint64(SQUARES + cell)], 8)
+        store_bytes(planes, here + 8, 0, 8)
+        store_bytes(planes, here + last, everywhere, 8)
+    for index in range(num_empty):
+        spot = scratch[np.uint64(_EMPTIES + index)]
+        counts = scratch[np.uint64(_COUNTED + spot)]
+        here = ((spot >> 5) * cols + (spot & 31)) * depth + first
+        store_bytes(planes, here + _POINTS, counts, _CHAIN - _POINTS)
+        safety = _safety(rules, scratch, spot, counts, safe_squares)
+        store_bytes(planes, here + _SAFE - 1, safety << 8, 8)
+
+    # A gift and the reply to it share one word. If neither leaves another short, that is the chain.
+    num_long = 0
+    for index in range(num_gifts):
+        move = scratch[np.uint64(gifts + index)]
+        reply = (move & ~1) + _gap_beside(rules, scratch, move >> 1, move & 1 ^ EMPTY)
+        given = scratch[np.uint64(_COUNTED + (move >> 1))] >> 8 * (move & 1)
+        taken = scratch[np.uint64(_COUNTED + (reply >> 1))] >> 8 * (reply & 1)
+        here = ((move >> 6) * cols + (move >> 1 & 31)) * depth + first
+        planes[np.uint64(here + _CHAIN + (move & 1))] = (taken & 0xFF) + 1
+        scratch[np.uint64(gifts + num_long)] = move
+        num_long += given + taken >> GIFTS_AT & 0xFF > 2
+    for index in range(num_long):
+        move = scratch[np.uint64(gifts + index)]
+        here = ((move >> 6) * cols + (move >> 1 & 31)) * depth + first
+        planes[np.uint64(here + _CHAIN + (move & 1))] = _chain_after(rules, scratch, move)
     if rules.manual:
-        write_claims(rules, state, planes, _BASIC_PLANES)
+        write_claims(rules, state, planes, first + _BASIC_PLANES)
 
 
-@kernel
-def _parity(count: int) -> int:
-    return -1 if count % 2 else 1
+@inlined
+def _locate(rules: OsoRules, row: int, col: int, direction: int) -> tuple[int, int]:
+    """The line through a square, and the square's place on it."""
+    if direction == 0:
+        return row, col
+    line = col if direction == 1 else col + row if direction == 3 else col + rules.rows - 1 - row
+    return direction * _LINES_PER_DIRECTION + line, row
 
 
-@kernel
-def _is_safe(here: Array) -> int:
-    return int(here[_DANGERS + LETTER_O] == 0 or here[_DANGERS + LETTER_S] == 0)
+@inlined
+def _toggle(rules: OsoRules, lines: Array, row: int, col: int, bits: int) -> None:
+    """Flip these bits of a square, in each line through it. Two edges come before a line."""
+    for direction in range(4):
+        if direction < 2 or rules.directions > 2:
+            line, place = _locate(rules, row, col, direction)
+            lines[np.uint64(line)] ^= bits << 4 << 2 * place
 
 
-@kernel
-def _encode_square(rules: OsoRules, state: Array, cell: int, here: Array, trail: Array) -> None:
-    tally = tally_words(rules, state, cell)
-    for letter in range(LETTERS):
-        points, gifts = words_in(tally, letter, 0), words_in(tally, letter, 1)
-        here[_POINTS + letter] = points
-        here[_DANGERS + letter] = points + gifts
-        here[_SAFE + letter] = points + gifts == 0
-        if gifts:
-            here[_CHAIN + letter] = _chain_after(rules, state, cell, letter, trail)
-    here[_DEAD] = tally == 0
+@inlined
+def _window(rules: OsoRules, lines: Array, spot: int, direction: int) -> int:
+    line, place = _locate(rules, spot >> 5, spot & 31, direction)
+    return int(lines[np.uint64(line)] >> 2 * place & WINDOW)
 
 
-@kernel
-def _chain_after(rules: OsoRules, state: Array, cell: int, letter: int, trail: Array) -> int:
-    """The points for completing every word that this letter leads to, each as it is found."""
-    state[SQUARES + cell] = letter
-    trail[0] = cell
-    written, searched, points = 1, 0, 0
-    while searched < written and points < _CAP:
-        gap, needed = _gap_beside(rules, state, trail[searched])
-        if gap == _NO_GAP:
-            searched += 1
-        else:
-            points += words_in(tally_words(rules, state, gap), needed, 0)
-            state[SQUARES + gap] = needed
-            trail[written] = gap
-            written += 1
-    for index in range(written):
-        state[SQUARES + trail[index]] = EMPTY
-    return min(points, _CAP)
+@inlined
+def _count_words(rules: OsoRules, lines: Array, spot: int) -> int:
+    counts = 0
+    for direction in range(4):
+        if direction < 2 or rules.directions > 2:
+            counts += COUNTS[_window(rules, lines, spot, direction)]
+    return counts
 
 
-@kernel
-def _gap_beside(rules: OsoRules, state: Array, cell: int) -> tuple[int, int]:
-    """The square and letter that complete some word through this square."""
-    row, col = divmod(cell, rules.cols)
-    for direction in range(rules.directions):
-        step = stride(rules, direction)
-        for offset in range(-1, 2):
-            middle = middle_of(rules, row, col, direction, offset)
-            if letters_short(state, middle, step) == 1:
-                for other in range(-1, 2):
-                    if state[SQUARES + middle + other * step] == EMPTY:
-                        return middle + other * step, letter_for(other)
-    return _NO_GAP, EMPTY
+@inlined
+def _gap_beside(rules: OsoRules, lines: Array, spot: int, bits: int) -> int:
+    """The first of its GAPS, were these bits of the square flipped."""
+    gap = 0
+    for direction in range(3, -1, -1):
+        if direction < 2 or rules.directions > 2:
+            window = _window(rules, lines, spot, direction) ^ bits << 4
+            gap = int(GAPS[direction, np.uint64(window)]) or gap
+    return gap
 
 
-@kernel
-def _shift_dangers(
-    rules: OsoRules, state: Array, planes: Array, cell: int, letter: int, sign: int
-) -> int:
-    """Update the neighbours' dangers for a safe letter, and count the safe squares lost.
+@inlined
+def _safety(rules: OsoRules, scratch: Array, spot: int, counts: int, safe_squares: int) -> int:
+    """An empty square's planes from _SAFE to _DEAD. The two letters' bytes are worked on together.
 
-    A `sign` of -1 takes the update back.
+    Only empty squares have flags. Whatever lies at the others counts the same before and after.
     """
-    depth = _BASIC_PLANES + num_claim_planes(rules)
-    row, col = divmod(cell, rules.cols)
-    lost = 0
-    for direction in range(rules.directions):
-        step = stride(rules, direction)
-        for offset in range(-1, 2):
-            middle = middle_of(rules, row, col, direction, offset)
-            fits = letter_for(offset) == letter
-            # The letter matters to an untouched word that it begins, or a begun one that it spoils.
-            if letters_short(state, middle, step) != (WORD_LENGTH if fits else 2):
-                continue
-            for other in range(-1, 2):
-                there = planes[(middle + other * step) * depth :]
-                if other != offset and there[EMPTY]:
-                    lost += _is_safe(there)
-                    there[_DANGERS + letter_for(other)] += sign if fits else -sign
-                    lost -= _is_safe(there)
-    return lost
+    before = after = 0
+    for direction in range(4):
+        if direction < 2 or rules.directions > 2:
+            line, place = _locate(rules, spot >> 5, spot & 31, direction)
+            flags = load_word(scratch, 8 * _FLAGS + line * LINE_LENGTH + place)
+            kept = flags & SAFE_AFTER[_window(rules, scratch, spot, direction)]
+            kept |= kept >> 2
+            before |= ((flags | flags >> 1) & 0x1111111111) << direction
+            after |= ((kept | kept >> 1) & 0x1111111111) << direction
+    by_o = count_bits(before & 0x0F0F0F0F0F) - count_bits(after & 0x0F0F0F0F0F)
+    spoiled = by_o & 0xFF | (count_bits(before) - count_bits(after) - by_o & 0xFF) << 8
+    parities = (spoiled ^ (safe_squares - 1 & 1) * 0x0101) & 0x0101
+    is_safe = 0x8080 - (counts >> DANGERS_AT & 0xFFFF) >> 7 & 0x0101
+    return (
+        is_safe
+        | ((parities * 0xFE | 0x0101) & is_safe * 0xFF) << 8 * (_SAFE_PARITY_AFTER - _SAFE)
+        | (spoiled & is_safe * 0xFF) << 8 * (_SAFE_SPOILED - _SAFE)
+        | int(counts == 0) << 8 * (_DEAD - _SAFE)
+    )
+
+
+@inlined
+def _chain_after(rules: OsoRules, scratch: Array, move: int) -> int:
+    """The points for completing every word that a move leads to, each as it is found.
+
+    A move is a spot times two, plus its letter. Each is tried out on the lines, and taken back.
+    """
+    written = searched = points = 0
+    unfinished = 1  # Words that lack one letter, at most: a later letter may spoil some.
+    while True:
+        counts = _count_words(rules, scratch, move >> 1) >> 8 * (move & 1)
+        points += counts & 0xFF if written else 0
+        unfinished += (counts >> GIFTS_AT & 0xFF) - 1
+        if unfinished == 0 or points >= _CAP:
+            break
+        _toggle(rules, scratch, move >> 6, move >> 1 & 31, move & 1 ^ EMPTY)
+        scratch[np.uint64(_TRAIL + written)] = move
+        written += 1
+        gap = 0
+        while searched < written:
+            spot = scratch[np.uint64(_TRAIL + searched)] >> 1
+            gap = _gap_beside(rules, scratch, spot, 0)
+            if gap:
+                move = spot * LETTERS + gap
+                break
+            searched += 1
+        if gap == 0:
+            break
+    for index in range(written):
+        move = scratch[np.uint64(_TRAIL + index)]
+        _toggle(rules, scratch, move >> 6, move >> 1 & 31, move & 1 ^ EMPTY)
+    return min(points, _CAP)

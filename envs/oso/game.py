@@ -87,6 +87,7 @@ class Oso(Game):
             observation_bounds=observation.bounds(variant),
             encoding_bounds=encoding.bounds(variant),
         )
+        self.scratch_size = encoding.scratch_size(variant)
         self.why_unsolvable = _MANUAL_CLAIMS if variant.manual else None
         self.quick_from = max(cells - _QUICK_SQUARES, 0)
         self.why_not_perfect = _TOO_MANY_SQUARES if cells > _PERFECT_SQUARES else None

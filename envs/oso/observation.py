@@ -50,8 +50,9 @@ def num_claim_planes(rules: OsoRules) -> int:
 
 @kernel
 def write_claims(rules: OsoRules, state: Array, planes: Array, first: int) -> None:
-    """The last planes of a cell: the circle phase, then open and fresh words by direction."""
-    cells, depth = num_cells(rules), first + num_claim_planes(rules)
+    """From the plane `first` on: the circle phase, then open and fresh words by direction."""
+    cells = num_cells(rules)
+    depth = len(planes) // cells
     for cell in range(cells):
         here = cell * depth + first
         planes[here] = state[CIRCLING]
@@ -63,7 +64,7 @@ def write_claims(rules: OsoRules, state: Array, planes: Array, first: int) -> No
 
 @inlined
 def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
-    depth = _BASIC_PLANES + num_claim_planes(rules)
+    depth = len(planes) // num_cells(rules)
     on_turn = state[MOVER] == seat and not state[OVER]
     margin = lead(state, seat)
     hundreds = abs(margin) // _HUNDRED * (1 if margin > 0 else -1)

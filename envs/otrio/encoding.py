@@ -1,6 +1,7 @@
 """The planes that networks read in Otrio. Colours are counted from the seat's next to move."""
 
-from osotrio.envs.otrio.observation import write_slots
+from osotrio.envs.core.header import MOVER
+from osotrio.envs.otrio.observation import sizes_at, supplies, write_slots
 from osotrio.envs.otrio.rules import (
     CELLS,
     FREE,
@@ -9,12 +10,11 @@ from osotrio.envs.otrio.rules import (
     SLOTS,
     TURN,
     OtrioRules,
-    count_size,
-    playable,
-    supply,
+    wrap,
 )
-from osotrio.envs.otrio.tactics import winning_slots
-from osotrio.envs.util import Array, kernel
+from osotrio.envs.otrio.tactics import threats_and_forks, winning_slots
+from osotrio.envs.util import Array, inlined, kernel
+from osotrio.envs.util.bits import store_bytes
 
 # Each colour has these groups of three planes, one a size. The free slots come last.
 _RINGS = 0 * SIZES
@@ -29,29 +29,27 @@ def bounds(rules: OtrioRules) -> list[tuple[int, int]]:
     return ([(0, 1)] * _SUPPLY + [(0, 3)] * SIZES) * rules.num_colors + [(0, 1)] * SIZES
 
 
-@kernel
+@inlined
 def _encode_color(rings: int, free: int, planes: Array, first: int) -> None:
+    wins, in_hand = winning_slots(rings, free), supplies(rings)
+    threats, forks = threats_and_forks(rings, free, wins)
+    # Whole words are the cheapest to store. The next planes replace the spare bytes.
+    write_slots(planes, first + _RINGS, rings | wins << SLOTS, 8)
+    write_slots(planes, first + _THREATS, threats | forks << SLOTS, 8)
     depth = len(planes) // CELLS
-    wins, options = winning_slots(rings, free), playable(rings, free)
-    threats = forks = 0
-    for slot in range(SLOTS):
-        size, cell, ring = slot // CELLS, slot % CELLS, 1 << slot
-        planes[cell * depth + first + _SUPPLY + size] = supply(rings, size) if free & ring else 0
-        if options & ring:
-            made = winning_slots(rings | ring, free & ~ring) & ~wins
-            count = count_size(made, 0) + count_size(made, 1) + count_size(made, 2)
-            threats |= ring if count >= 1 else 0
-            forks |= ring if count >= 2 else 0
-    write_slots(planes, first + _RINGS, rings)
-    write_slots(planes, first + _WINS, wins)
-    write_slots(planes, first + _THREATS, threats)
-    write_slots(planes, first + _FORKS, forks)
+    for cell in range(CELLS):
+        store_bytes(
+            planes, cell * depth + first + _SUPPLY, 0xFF * sizes_at(free, cell) & in_hand, 4
+        )
 
 
 @kernel
 def encode(rules: OtrioRules, state: Array, seat: int, planes: Array, scratch: Array) -> None:
-    own_turn = state[TURN] + (seat - state[TURN]) % rules.num_players
+    first_free = len(planes) // CELLS - SIZES
+    first = first_free - rules.num_colors * _PLANES_PER_COLOR
+    own_turn = state[TURN] + wrap(seat - state[MOVER] + rules.num_players, rules.num_players)
+    own_color = wrap(wrap(own_turn, rules.cycle), rules.num_colors)
     for place in range(rules.num_colors):
-        rings = state[RINGS + (own_turn + place) % rules.num_colors]
-        _encode_color(rings, state[FREE], planes, place * _PLANES_PER_COLOR)
-    write_slots(planes, rules.num_colors * _PLANES_PER_COLOR, state[FREE])
+        rings = state[RINGS + wrap(own_color + place, rules.num_colors)]
+        _encode_color(rings, state[FREE], planes, first + place * _PLANES_PER_COLOR)
+    write_slots(planes, first_free, state[FREE], SIZES)

@@ -9,6 +9,7 @@ from osotrio.envs.otrio.rules import (
     LINES,
     ONE_SIZE,
     RINGS,
+    SIDE,
     SIZES,
     SLOTS,
     OtrioRules,
@@ -17,9 +18,10 @@ from osotrio.envs.otrio.rules import (
     next_turn,
     playable,
     seats_of,
+    supply,
     wrap,
 )
-from osotrio.envs.util import Array, kernel
+from osotrio.envs.util import Array, inlined, kernel
 from osotrio.envs.util.bits import lowest_bit
 
 _WIN = 2
@@ -32,6 +34,19 @@ _WASTED = np.array(
 )
 
 
+def _lines_by_step() -> tuple[Array, Array]:
+    """The 13 steps between the slots of a line, and the first slots of the lines with each."""
+    firsts: dict[int, int] = {}
+    for line in LINES.tolist():
+        first, second, _ = (slot for slot in range(SLOTS) if line >> slot & 1)
+        firsts[second - first] = firsts.get(second - first, 0) | 1 << first
+    return np.array([*firsts]), np.array([*firsts.values()])
+
+
+_STEPS, _FIRST_SLOTS = _lines_by_step()
+_LONGEST_STEP_IN_A_SIZE = SIDE + 1
+
+
 @kernel
 def winning_slots(rings: int, free: int) -> int:
     """Where a colour with these rings could win at once."""
@@ -40,6 +55,28 @@ def winning_slots(rings: int, free: int) -> int:
         missing = LINES[index] & ~rings
         slots |= missing if missing & (missing - 1) == 0 else 0
     return slots & playable(rings, free)
+
+
+@inlined
+def threats_and_forks(rings: int, free: int, wins: int) -> tuple[int, int]:
+    """Where a ring would make a new winning slot, and where it would make two or more."""
+    options, pairs_in_hand = playable(rings, free), 0
+    for size in range(SIZES):
+        pairs_in_hand |= ONE_SIZE * (supply(rings, size) > 1) << size * CELLS
+    threats = forks = 0
+    for index in range(len(_STEPS)):
+        step, firsts = _STEPS[index], _FIRST_SLOTS[index]
+        new = options & ~wins & (pairs_in_hand if step <= _LONGEST_STEP_IN_A_SIZE else -1)
+        own_0, own_1, own_2 = rings, rings >> step, rings >> 2 * step
+        new_0, new_1, new_2 = new, new >> step, new >> 2 * step
+        made = (
+            firsts & (own_1 & new_2 | own_2 & new_1)
+            | (firsts & (own_0 & new_2 | own_2 & new_0)) << step
+            | (firsts & (own_0 & new_1 | own_1 & new_0)) << 2 * step
+        )
+        forks |= threats & made
+        threats |= made
+    return threats & options, forks & options
 
 
 @kernel

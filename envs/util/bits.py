@@ -1,65 +1,67 @@
 """Single machine instructions that Numba does not offer, each with its meaning in plain Python."""
 
-import functools
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
-from osotrio.envs.util.compiled import INLINE_OPTIONS, Array
+from osotrio.envs.util.compiled import Array, instruction
 
 _WORD = ir.IntType(64)
-_intrinsic: Callable[[Any], Any] = intrinsic  # Callers leave out the first argument.
+_INT = types.int64
 
 
+@instruction(lambda bits: _INT(_INT), lambda _, builder, __, values: builder.ctpop(values[0]))
 def count_bits(bits: int) -> int:
     return int(bits).bit_count()
 
 
+@instruction(
+    lambda bits: _INT(_INT), lambda _, builder, __, values: builder.cttz(*values, cgutils.true_bit)
+)
 def lowest_bit(bits: int) -> int:
     """The index of the lowest set bit. `bits` may not be 0."""
     return (int(bits) & -int(bits)).bit_length() - 1
 
 
+def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, offset, word, count = values
+    address = _address(context, builder, signature.args[0], array, offset, count)
+    source = cgutils.alloca_once_value(builder, _little_endian(builder, word))
+    cgutils.raw_memcpy(builder, address, source, count, 1)
+    return context.get_dummy_value()
+
+
+@instruction(lambda target, offset, word, count: types.none(target, _INT, _INT, _INT), _store)
 def store_bytes(target: Array, offset: int, word: int, count: int) -> None:
-    """Write the lowest `count` bytes of `word` into a flat int8 array, the lowest first."""
+    """Write the lowest `count` bytes of `word`, the lowest first, so many bytes into an array."""
     little_endian = int(word).to_bytes(_WORD.width // 8, "little", signed=True)
-    target[offset : offset + count] = memoryview(little_endian).cast("b")[:count]
+    target.view("i1")[offset : offset + count] = memoryview(little_endian).cast("b")[:count]
 
 
-@_intrinsic
-def _population(typing: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, offset = values
+    address = _address(context, builder, signature.args[0], array, offset, _WORD(8))
+    word = builder.load(builder.bitcast(address, _WORD.as_pointer()), align=1)
+    return _little_endian(builder, word)
 
 
-@_intrinsic
-def _trailing_zeros(typing: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.true_bit)
-
-    return types.int64(types.int64), generate
+@instruction(lambda source, offset: _INT(source, _INT), _load)
+def load_word(source: Array, offset: int) -> int:
+    """Eight bytes, the lowest first, from so many bytes into an array."""
+    return int.from_bytes(source.view("i1")[offset : offset + 8].tobytes(), "little", signed=True)
 
 
-@_intrinsic
-def _store(typing: Any, target: Any, offset: Any, word: Any, count: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        array = context.make_array(signature.args[0])(context, builder, values[0])
-        offset, word, count = values[1:]
-        if context.enable_boundscheck:
-            for index in (offset, builder.sub(builder.add(offset, count), _WORD(1))):
-                cgutils.do_boundscheck(context, builder, index, array.nitems)
-        word = word if sys.byteorder == "little" else builder.bswap(word)
-        source = cgutils.alloca_once_value(builder, word)
-        cgutils.raw_memcpy(builder, builder.gep(array.data, [offset]), source, count, 1)
-
-    return types.none(target, types.int64, types.int64, types.int64), generate
+def _address(context: Any, builder: Any, kind: Any, value: Any, offset: Any, count: Any) -> Any:
+    array = context.make_array(kind)(context, builder, value)
+    if context.enable_boundscheck:
+        size = builder.mul(array.nitems, array.itemsize)
+        for index in (offset, builder.sub(builder.add(offset, count), _WORD(1))):
+            cgutils.do_boundscheck(context, builder, index, size)
+    return builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset])
 
 
-_compiled_as = functools.partial(overload, jit_options=INLINE_OPTIONS, strict=False)
-_compiled_as(count_bits)(lambda bits: lambda bits: _population(bits))
-_compiled_as(lowest_bit)(lambda bits: lambda bits: _trailing_zeros(bits))
-_compiled_as(store_bytes)(lambda *_: lambda array, at, word, count: _store(array, at, word, count))
+def _little_endian(builder: Any, word: Any) -> Any:
+    return word if sys.byteorder == "little" else builder.bswap(word)

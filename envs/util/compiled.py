@@ -1,33 +1,72 @@
 """Decorators that compile with Numba: kernels for compiled callers, entry points for Python."""
 
+import gc
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.core.compiler import Compiler
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from osotrio.envs.util.cache import keep_on_disk
 from osotrio.envs.util.interpreted import interpreted
+from osotrio.envs.util.linking import register_kernel
+from osotrio.envs.util.waits import PATIENCE_SECONDS, announced, unannounced
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing an array costs no reference counting, and nothing can allocate.
-KERNEL_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE_OPTIONS: Any = {**KERNEL_OPTIONS, "forceinline": True}
+_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _IS_INTERPRETED: bool = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+
+_COMPILING = "compiling for this machine; the next start will be quick"
+
+
+class _Pipeline(Compiler):
+    """Compiles an entry point, and tells the user once all compiling adds up to a wait."""
+
+    seconds_so_far = 0.0
+
+    def compile_extra(self, function: Any) -> Any:
+        began, before, was_collecting = time.monotonic(), self.seconds_so_far, gc.isenabled()
+        gc.disable()  # With torch loaded, its passes would take a tenth of the time.
+        try:
+            with (
+                unannounced(before >= PATIENCE_SECONDS),
+                announced(_COMPILING, PATIENCE_SECONDS - before),
+            ):
+                return super().compile_extra(function)  # type: ignore[no-untyped-call]
+        finally:
+            _Pipeline.seconds_so_far = before + time.monotonic() - began
+            if was_collecting:
+                gc.enable()
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` wherever compiled code calls it. From Python it runs as plain Python."""
-    return register_jitable(**KERNEL_OPTIONS)(function)
+    register_kernel(function, is_inlined=False)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """A small kernel on a hot path, where passing its arrays would cost as much as its work."""
-    return register_jitable(**INLINE_OPTIONS)(function)
+    register_kernel(function, is_inlined=True)
+    return function
+
+
+def instruction(typer: Any, generate: Any) -> Callable[[Function], Function]:
+    """Give a Python function a signature and LLVM code, which its compiled callers take in."""
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, numba.types.VarArg(numba.types.Any))(generate)
+        return function
+
+    return register
 
 
 def entry_point(function: Function) -> Function:
@@ -43,7 +82,7 @@ def long_entry_point(function: Function) -> Function:
 def _cached(function: Function, nogil: bool) -> Function:
     if _IS_INTERPRETED:
         return cast(Function, interpreted(function))
-    dispatcher = numba.njit(**KERNEL_OPTIONS, nogil=nogil)(function)
+    dispatcher = numba.njit(**_OPTIONS, nogil=nogil, pipeline_class=_Pipeline)(function)
     keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
 
@@ -54,3 +93,16 @@ def specialize(function: Function, *examples: Any) -> Function:
         return function
     dispatcher: Any = function
     return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+
+
+def unchecked(function: Function) -> Function:
+    """Specialize an entry point once for each class of its first argument, such as the rules."""
+    by_game: dict[type, Function] = {}
+
+    def call(*arguments: Any) -> Any:
+        code = by_game.get(type(arguments[0]))
+        if code is None:
+            code = by_game[type(arguments[0])] = specialize(function, *arguments)
+        return code(*arguments)
+
+    return cast(Function, call)

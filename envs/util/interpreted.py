@@ -26,13 +26,13 @@ def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         with np.errstate(all="ignore"):
-            result = function(*map(_as_compiled_code_sees, arguments))
+            result = function(*map(as_kernel_array, arguments))
         return result.item() if isinstance(result, np.generic) else result
 
     return call
 
 
-def _as_compiled_code_sees(value: Any) -> Any:
+def as_kernel_array(value: Any) -> Any:
     if isinstance(value, tuple):
-        return type(value)(*map(_as_compiled_code_sees, value))
+        return type(value)(*map(as_kernel_array, value))
     return value.view(_KernelArray) if isinstance(value, np.ndarray) else value

@@ -62,7 +62,10 @@ def imported(spec: str) -> Reference:
         return spec
     if spec.startswith(OBJECT_PREFIX):
         name = spec.removeprefix(OBJECT_PREFIX)
-        raise InputError(f"{name} was given as an object in Python, so give it again there")
+        raise InputError(
+            f"{name} was given as an object, which no file can hold: give it again in Python, "
+            "as the same network or opponent setting"
+        )
     path = spec.removeprefix(PYTHON_PREFIX)
     module_name, _, attribute = path.strip().replace(":", ".").rpartition(".")
     if attribute == "py" or not all(

@@ -62,7 +62,7 @@ print(state.action_mask().argmin())
 """
     assert run(program) != ["0"]
     (source,) = (path for path in tmp_path.rglob("*.py") if "def greedy_action" in path.read_text())
-    source.write_text(source.read_text().replace("int(sample * ties)", "0"))
+    source.write_text(source.read_text().replace("int(sample * count_legal(mask))", "0"))
     assert run(program) == ["0"]
 
 

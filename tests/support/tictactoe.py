@@ -67,16 +67,22 @@ def payoff(rules, state, seat):
 
 
 @kernel
-def observe(rules, state, seat, planes):
+def write_marks(rules, state, seat, planes, first):
     for cell in range(rules.cells):
-        planes[3 * cell] = state[MARKS + seat] >> cell & 1
-        planes[3 * cell + 1] = state[MARKS + 1 - seat] >> cell & 1
-        planes[3 * cell + 2] = is_legal(rules, state, cell)
+        here = cell * len(planes) // rules.cells + first
+        planes[here] = state[MARKS + seat] >> cell & 1
+        planes[here + 1] = state[MARKS + 1 - seat] >> cell & 1
+        planes[here + 2] = is_legal(rules, state, cell)
+
+
+@kernel
+def observe(rules, state, seat, planes):
+    write_marks(rules, state, seat, planes, 0)
 
 
 @kernel
 def encode(rules, state, seat, planes, scratch):
-    observe(rules, state, seat, planes)
+    write_marks(rules, state, seat, planes, len(planes) // rules.cells - 3)
 
 
 @kernel

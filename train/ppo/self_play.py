@@ -1,6 +1,6 @@
 """The `VecEnv` of self-play training: varied openings, shaped rewards, and snapshots to play."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,21 +13,6 @@ from osotrio.envs import Game, State
 from osotrio.envs.core.header import POINTS
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
 from osotrio.envs.util import Array
-
-
-class SharedOpponents:
-    """Each agent plays all the other seats in its share of the rows, even in games under way."""
-
-    def __init__(self, agents: Sequence[Agent], shares: Sequence[float], count: int) -> None:
-        self._agents = agents
-        self._ends = np.round(np.cumsum(shares)[:-1] * count)
-
-    def assign(self, rows: Array, samples: Array) -> None:
-        """Each row's agent is fixed."""
-
-    def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
-        parts = np.split(rows, np.searchsorted(rows, self._ends))
-        return ((agent, part) for agent, part in zip(self._agents, parts, strict=True) if len(part))
 
 
 class SelfPlayEnv(Sb3VecEnv):
@@ -57,7 +42,7 @@ class SelfPlayEnv(Sb3VecEnv):
         self._reward_scale = reward_scale
 
     def set_opponents(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
-        self.batch.opponents_in_play = SharedOpponents(agents, shares, self.num_envs)
+        self.batch.opponents.share(agents, shares)
 
     def snapshot(self) -> dict[str, Array]:
         """The games in progress."""
@@ -86,7 +71,7 @@ class SelfPlayEnv(Sb3VecEnv):
         """Begin games that reach the learner's turn, and drop the rewards from before it."""
         while len(rows):
             self.batch.reset_rows(rows, opening=self._open)
-            self.batch.unpaid[rows] = 0
+            self.batch.games.unpaid[rows] = 0
             rows = rows[self.batch.over[rows]]
 
     def _open(self, states: Array) -> Array:

@@ -25,7 +25,7 @@ from osotrio.train.sweeps.results import Sweep, summarize
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
 from osotrio.train.trainer.sources import announce_imports, try_sources, with_sources
 from osotrio.train.util.errors import resumable, resume_hint
-from osotrio.train.util.progress import Display
+from osotrio.train.util.progress import COMPILING, Display
 
 _Layer = tuple[dict[str, Any], Any, Any]
 """Settings, a grid and seeds from one source."""
@@ -43,6 +43,7 @@ def sweep(
     layers = [(values, grid, seeds)]
     if "config" in values:
         layers.insert(0, _file_layer(values["config"]))
+    settings_file = values.get("config")
     places = {name: own.pop(name) for own, *_ in layers for name in PLACES if name in own}
     out, resume, _, ray, workers = map(places.get, PLACES)
     path, design = SweepFolder.chosen(out, resume), _design(layers, resume)
@@ -50,9 +51,10 @@ def sweep(
         design = SweepFolder(path).joined(design)
     root = SweepFolder(path).path if path else None
     trials, display = expand(*design, root), Display(quiet)
-    file = values.get("config") or path
+    file = settings_file or path
     announce_imports([trial.plan for trial in trials], [values, checked_grid(grid or {})], file)
-    trials = _with_sources(trials, root)
+    with display.waiting(COMPILING):
+        trials = _with_sources(trials, root)
     threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path or create_numbered("sweep"))

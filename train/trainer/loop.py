@@ -111,7 +111,7 @@ class Trainer:
             evaluations = self._evaluator.final(seconds_left, self._display)
             if has_shipped_positions(plan.game):
                 self.grades = grade_beside_baselines(self._evaluator, plan.seed)
-            report = Report(evaluations, self.grades, plan.baselines_used)
+            report = Report(evaluations, self.grades, plan.baselines_used, plan.init)
             write_atomically(folder.evaluation, report.as_json().encode())
         return evaluations
 
@@ -232,9 +232,11 @@ class Trainer:
         start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
         helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else ""
         start = start or (f", from the weights of {plan.init}" if plan.init else "")
+        opponents = getattr(plan.settings, "opponents", None)
+        against = f" against {', '.join(opponents)}" if opponents else ""
         self._display.say(
-            f"Training {plan.game.spec} for {' or '.join(budgets)} on {self._device}{helpers}, "
-            f"in {self._folder.path}{start}"
+            f"Training {plan.game.spec}{against} for {' or '.join(budgets)} "
+            f"on {self._device}{helpers}, in {self._folder.path}{start}"
         )
 
     def _leave_if_asked(self) -> None:

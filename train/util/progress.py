@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.status import Status
 
 from osotrio.envs.util import printable
+from osotrio.envs.util.waits import announced, unannounced
 
 Show = Callable[[float, str], None]
 """Takes the share of the work that is done, and a few words on how it is going."""
@@ -25,10 +26,15 @@ class Display:
     def say(self, message: str) -> None:
         self._console.out(printable(message), highlight=False)
 
-    def waiting(self, message: str) -> contextlib.AbstractContextManager[object]:
-        """A spinner, in a terminal only."""
-        live = self._console.is_interactive
-        return self._console.status(message) if live else contextlib.nullcontext()
+    @contextlib.contextmanager
+    def waiting(self, message: str) -> Iterator[Status | None]:
+        """A spinner in a terminal, and anywhere else a line if the wait is long."""
+        if self._console.is_interactive:
+            with unannounced(), self._console.status(message) as spinner:
+                yield spinner
+        else:
+            with unannounced(self._console.quiet), announced(message):
+                yield None
 
     @contextlib.contextmanager
     def task(self, title: str, already_done: float = 0.0) -> Iterator[Show]:
@@ -81,13 +87,13 @@ class Display:
     def searching(self) -> Iterator[Callable[[int], None]]:
         """Count the positions of a search, which cannot tell how much is left."""
         began = last_line = time.monotonic()
-        with self.waiting(COMPILING) as spinner:
+        with self.waiting("solving") as spinner:
 
             def show(visited: int) -> None:
                 nonlocal last_line
                 now = time.monotonic()
                 status = f"solving: {visited:,} positions in {now - began:.0f} s"
-                if isinstance(spinner, Status):
+                if spinner:
                     spinner.update(status)
                 elif now - last_line >= _SECONDS_BETWEEN_LINES:
                     last_line = now

@@ -19,6 +19,7 @@ from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.util import Array, Range, Seed, SolveLimitError, checked
+from osotrio.envs.util.waits import announced
 
 _Count = Annotated[int, Range(1, 1_000_000)]
 
@@ -52,7 +53,8 @@ def solved_positions(
     game, count = as_game(game), checked("count", count, _Count)
     rng = np.random.default_rng([checked("seed", seed, Seed), _STREAM])
     derived_planes = checked("derived_planes", derived_planes, bool)
-    found = list(itertools.islice(_new_positions(game, rng), count))
+    with announced(f"solving {count:,} positions of {game.spec}"):
+        found = list(itertools.islice(_new_positions(game, rng), count))
     if len(found) < count:
         raise InputError(
             f"{game.spec} gave only {len(found):,} distinct positions beside those that grade an "

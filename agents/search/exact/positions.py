@@ -15,6 +15,7 @@ from osotrio.envs.core.header import PLACED
 from osotrio.envs.util import SolveLimitError
 from osotrio.envs.util.cache import read_cached, write_cached
 from osotrio.envs.util.options import file_stem
+from osotrio.envs.util.waits import announced
 
 _MADE_POSITIONS = 200
 _GAMES_PER_POSITION = 5  # A tiny game has few positions that matter.
@@ -52,7 +53,8 @@ def grading_text(game: Game, count: int) -> str:
 def _cached_text(spec: str) -> str:
     name, stamp = f"positions-{file_stem(spec)}", f"{spec} {_METHOD_VERSION}".encode()
     if (content := read_cached(name, stamp)) is None:
-        content = grading_text(make_game(spec), _MADE_POSITIONS).encode()
+        with announced(f"solving the positions that grade agents in {spec}, once"):
+            content = grading_text(make_game(spec), _MADE_POSITIONS).encode()
         write_cached(name, stamp, content)
     return content.decode()
 

@@ -1,0 +1,37 @@
+"""Counting and picking among the ones of an int8 mask, eight at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from osotrio.envs.util import Array, inlined
+from osotrio.envs.util.bits import count_bits, load_word, lowest_bit
+
+_ONES: Any = np.int64(0x0101010101010101)
+
+
+@inlined
+def count_legal(mask: Array) -> int:
+    count = 0
+    for first in range(0, len(mask) - 7, 8):
+        count += count_bits(load_word(mask, first))
+    for action in range(len(mask) & ~7, len(mask)):
+        count += mask[np.uint64(action)]
+    return count
+
+
+@inlined
+def nth_legal(mask: Array, to_skip: int) -> int:
+    """The legal action that follows so many others."""
+    action = 0
+    while action + 8 <= len(mask):
+        word = load_word(mask, action)
+        if count_bits(word) > to_skip:
+            # Each byte of the product counts the ones so far, and passes 127 once there are enough.
+            return action + (lowest_bit((word + 127 - to_skip) * _ONES & _ONES << 7) >> 3)
+        to_skip -= count_bits(word)
+        action += 8
+    while to_skip >= mask[np.uint64(action)]:
+        to_skip -= mask[np.uint64(action)]
+        action += 1
+    return action
