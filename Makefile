@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TYPES := build/types
+PUFFER := build/puffer
 
 .PHONY: train notebook test test-slow lint types benchmark solved-data pretrained saved-notebooks
 
@@ -9,26 +10,24 @@ TYPES := build/types
 train: $(VENV)/installed
 	$(BIN)/python -m train $(ARGS)
 
-notebook: $(VENV)/installed
+notebook: $(VENV)/installed-notebook
 	$(BIN)/python -m jupyterlab notebooks $(ARGS)
 
-test: $(VENV)/installed
+test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/slow $(ARGS)
 
 # Ray, the notebooks, the examples and the installed wheel.
-test-slow: $(VENV)/installed .venv-rllib/installed
+test-slow: $(VENV)/installed-dev .venv-rllib/installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/slow $(ARGS)
 
-lint: $(VENV)/installed types
+lint: $(VENV)/installed-lint types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p osotrio
 	$(BIN)/mypy benchmarks examples scripts
 	PYTHONPATH=$(TYPES) $(BIN)/lint-imports --no-cache --no-logo
 
-# The peers are installed for this alone.
-benchmark: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[peers]"
+benchmark: $(VENV)/installed-peers $(PUFFER)/binding.so
 	$(BIN)/python benchmarks/speed.py
 
 # Trains one shipped model again, as in: make pretrained NAME=oso
@@ -39,7 +38,7 @@ pretrained: $(VENV)/installed
 solved-data: $(VENV)/installed
 	$(BIN)/python scripts/make_solved_data.py
 
-saved-notebooks: $(VENV)/installed
+saved-notebooks: $(VENV)/installed-notebook
 	$(BIN)/python scripts/save_notebooks.py notebooks/*.ipynb
 
 # Checkers cannot see that envs/ installs as osotrio.envs, so they get a tree of links.
@@ -53,8 +52,22 @@ types:
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
+
+# One of the extras in pyproject.toml.
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+# PufferLib's own build downloads from GitHub and pins an old NumPy, so this compiles just one game.
+$(PUFFER)/binding.so: | $(VENV)/installed-peers
+	$(BIN)/unearth --download $(@D) pufferlib==3.0.0 > /dev/null
+	tar --extract --file $(@D)/pufferlib-3.0.0.tar.gz --directory $(@D) --strip-components 1
+	$(CC) -O2 -w -shared -fPIC -o $@ $(@D)/pufferlib/ocean/tripletriad/binding.c \
+		$(@D)/raylib-5.5_linux_amd64/lib/libraylib.a -I$(@D)/raylib-5.5_linux_amd64/include \
+		$$($(BIN)/numpy-config --cflags) \
+		-I$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('include'))")
 
 # RLlib pins an older gymnasium.
 .venv-rllib/installed: pyproject.toml constraints.txt

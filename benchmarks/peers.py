@@ -1,5 +1,7 @@
 """The same loops in other suites. None has Otrio or OSO, so their nearest games stand in."""
 
+import importlib.util
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -11,13 +13,18 @@ import pyspiel
 from pgx.experimental import auto_reset
 from sb3_contrib import MaskablePPO
 from timing import Workload
-from workloads import BATCH, random_actions, record_games
+from workloads import BATCH, SEARCH_DEPTH, random_actions, record_games
 
 CONNECT_FOUR = "classic/connect_four-v3"
+_TRIPLE_TRIAD = Path(__file__).parents[1] / "build" / "puffer" / "binding.so"
+
+
+def _dots_and_boxes() -> Any:
+    return pyspiel.load_game("dots_and_boxes", {"num_rows": 5, "num_cols": 5})
 
 
 def open_spiel_loop(moves: int) -> Workload:
-    game = pyspiel.load_game("dots_and_boxes", {"num_rows": 5, "num_cols": 5})
+    game = _dots_and_boxes()
 
     def play_one(rng: np.random.Generator) -> list[int]:
         state = game.new_initial_state()
@@ -35,6 +42,62 @@ def open_spiel_loop(moves: int) -> Workload:
                 state.legal_actions_mask()
                 state.apply_action(next(upcoming))
         return sum(map(len, games))
+
+    return replay
+
+
+def open_spiel_search(positions: int) -> Workload:
+    game, rng, roots = _dots_and_boxes(), np.random.default_rng(0), list[Any]()
+    while len(roots) < positions:
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            roots.append(state.clone())
+            state.apply_action(int(rng.choice(state.legal_actions())))
+
+    def visit(state: Any, depth: int) -> int:
+        _, actions, nodes = state.current_player(), state.legal_actions(), 1
+        for action in actions if depth else ():
+            child = state.clone()
+            child.apply_action(action)
+            nodes += visit(child, depth - 1)
+        return nodes
+
+    return lambda: sum(visit(root, SEARCH_DEPTH) for root in roots[:positions])
+
+
+def cart_pole_loop(steps: int) -> Workload:
+    env: Any = gymnasium.make("CartPole-v1")
+    recorded = list(np.random.default_rng(0).integers(2, size=steps))
+
+    def replay() -> int:
+        env.reset(seed=0)
+        for action in recorded:
+            _, _, terminated, _, _ = env.step(action)
+            if terminated:
+                env.reset()
+        return steps
+
+    return replay
+
+
+def puffer_loop(steps: int, games: int) -> Workload:
+    """PufferLib's Triple Triad, in C, against its random opponent. It has no action masks."""
+    spec: Any = importlib.util.spec_from_file_location("binding", _TRIPLE_TRIAD)
+    binding = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(binding)
+    actions, flags = np.zeros(games, np.int32), np.zeros((2, games), np.bool_)
+    buffers = np.zeros((games, 114), np.float32), actions, np.zeros(games, np.float32), *flags
+    envs = binding.vec_init(
+        *buffers, games, 0, width=990, height=690, card_width=192, card_height=224
+    )
+    recorded = list(np.random.default_rng(0).integers(14, size=(steps, games)))
+
+    def replay() -> int:
+        binding.vec_reset(envs, 0)
+        for chosen in recorded:
+            buffers[1][:] = chosen  # All the buffers must live as long as the games.
+            binding.vec_step(envs)
+        return steps * games
 
     return replay
 

@@ -26,12 +26,19 @@ SIZES = [
     ("oso", 10_240),
     ("oso:rows=25,cols=26", 1_024),
 ]
-FIRST_MOVE = """
+FIRST_MOVES = {
+    "an AEC environment's": """
 import pettingzoo, osotrio.envs
-env = pettingzoo.make("aec", "{}")
+env = pettingzoo.make("aec", "{id}")
 env.reset()
 env.step(env.last()[0]["action_mask"].argmax())
-"""
+""",
+    "`pretrained`'s": """
+from osotrio.agents import make_agent
+agent = make_agent("pretrained", "{game}")
+agent.act(agent.game.new_state())
+""",
+}
 
 
 def sizes() -> None:
@@ -50,18 +57,22 @@ def sizes() -> None:
 
 def start_up(games: Sequence[str]) -> list[list[str]]:
     """A whole process, by the wall clock."""
-    cold, warm = ["first move of a new process, nothing compiled"], ["the same with a warm cache"]
-    for game in games:
-        with tempfile.TemporaryDirectory() as cache:
-            start = functools.partial(
-                subprocess.run,
-                [sys.executable, "-c", FIRST_MOVE.format(workloads.IDS[game])],
-                env=os.environ | {"NUMBA_CACHE_DIR": cache},
-                check=True,
-            )
-            cold.append(f"{_wall_seconds(start):.1f} s")
-            warm.append(f"{statistics.median(_wall_seconds(start) for _ in range(3)):.1f} s")
-    return [cold, warm]
+    rows = []
+    for whose, program in FIRST_MOVES.items():
+        cold, warm = [f"{whose} first move, nothing compiled"], ["the same with a warm cache"]
+        for game in games:
+            with tempfile.TemporaryDirectory() as cache:
+                start = functools.partial(
+                    subprocess.run,
+                    [sys.executable, "-c", program.format(game=game, id=workloads.IDS[game])],
+                    env=os.environ | {"NUMBA_CACHE_DIR": cache},
+                    stderr=subprocess.DEVNULL,
+                    check=True,
+                )
+                cold.append(f"{_wall_seconds(start):.1f} s")
+                warm.append(f"{statistics.median(_wall_seconds(start) for _ in range(3)):.1f} s")
+        rows += [cold, warm]
+    return rows
 
 
 def second_process(game: str) -> str:

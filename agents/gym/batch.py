@@ -80,10 +80,10 @@ class SingleAgentBatch:
             returns=np.zeros(count),
             lengths=np.zeros(count, np.int64),
             seated=self.opponents.seated,
+            has_ended=np.zeros(count, np.bool_),
         )
         self.states, self.histories, self.seats, self.streams = self.games[:4]
-        self.has_ended = np.zeros(count, np.bool_)
-        """Whether the learner was told that the episode is over."""
+        self.has_ended = self.games.has_ended
         if starts is None:
             starts = list(map(game.new_state, range(game.num_players)))
         else:
@@ -140,7 +140,6 @@ class SingleAgentBatch:
         for index, state in enumerate(given):
             if state is not None:
                 self._put(rows[index], state)
-        self.has_ended[rows] = False
         self._has_begun = self._has_begun or bool(self._starts.episodes.all())
         if waiting := self._play(rows, self._no_moves):
             self._ask_opponents(waiting)
@@ -154,9 +153,9 @@ class SingleAgentBatch:
         learner = engine.LATE_LEARNER if self.referee.is_late() else engine.LEARNER
         if waiting := self._play(rows, actions, learner):
             self._ask_opponents(waiting)
-        unpaid = self.games.unpaid
-        rewards = unpaid[rows]
-        unpaid[rows] = 0.0
+        unpaid, chosen = self.games.unpaid, slice(None) if rows is self.rows else rows
+        rewards = unpaid[chosen].copy()
+        unpaid[chosen] = 0.0
         return rewards
 
     @property
@@ -272,7 +271,7 @@ class SingleAgentBatch:
         if waiting == engine.OUT_OF_TURN:
             raise RuntimeError("an opponent failed in the middle of its turn: call reset()")
         if waiting == engine.REFUSED:
-            is_live = ~self.over[rows]
+            is_live = ~(self.over | self.has_ended)[rows]
             check_actions(game, self.states, rows[is_live], actions[is_live], forfeits)
         if any_illegal:
             self._warn(_UNMASKED)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from osotrio.agents.search.greedy import greedy_action, random_action
+from osotrio.agents.search.greedy import greedy_action
 from osotrio.envs.batch import is_refused
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import FORFEITED, MOVER, OVER, POINTS, WINNERS
@@ -36,6 +36,8 @@ class Games(NamedTuple):
     """Its steps in the episode."""
     seated: Array
     """`(games, seats)`: each opponent's place in their list."""
+    has_ended: Array
+    """Whether the learner was told that the episode is over. Such a row takes no action."""
 
 
 class Workspace(NamedTuple):
@@ -79,7 +81,7 @@ def play_rows(
     states, histories, seats = games.states, games.histories, games.seats
     for index in range(0 if player == OPPONENT else len(rows)):
         state = states[rows[index]]
-        if not state[OVER]:
+        if not state[OVER] and not games.has_ended[rows[index]]:
             if state[MOVER] != seats[rows[index]]:
                 return OUT_OF_TURN, False
             if is_refused(rules, state, actions[index], len(space.mask), forfeits):
@@ -87,6 +89,8 @@ def play_rows(
     waiting, any_illegal = 0, False
     for index in range(len(rows)):
         row = rows[index]
+        if games.has_ended[row]:
+            continue
         state, history, seat = states[row], histories[row], seats[row]
         games.lengths[row] += player != OPPONENT
         action = FORFEIT if player == LATE_LEARNER else actions[index]
@@ -112,7 +116,7 @@ def play_rows(
                 kernels.rank(rules, state, space.ranks)
                 action = greedy_action(rules, state, number, space.mask, space.ranks)
             else:
-                action = random_action(rules, state, number, space.mask)
+                action = kernels.random_action(rules, state, number, space.mask)
         reward = kernels.payoff(rules, state, seat) - before
         games.unpaid[row] += reward
         games.returns[row] += reward
@@ -139,7 +143,7 @@ def begin_rows(games: Games, starts: Starts, rows: Array) -> None:
         header.copy_state(starts.states[start], games.states[row])
         for index in range(FIRST_MOVE + starts.histories[start, PLAYED]):
             games.histories[row, index] = starts.histories[start, index]
-        games.seats[row] = seat
+        games.seats[row], games.has_ended[row] = seat, False
         games.unpaid[row] = games.returns[row] = games.lengths[row] = 0
         starts.episodes[row] += 1
 

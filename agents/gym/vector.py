@@ -89,8 +89,7 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
         is_playing, (waiting,) = ~has_ended, has_ended.nonzero()
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise RuntimeError(f"the game on row {waiting[0]} is over: reset it by reset_mask")
-        (playing,), rewards = is_playing.nonzero(), np.zeros(self.num_envs)
-        rewards[playing] = batch.step(playing, actions[playing])
+        rewards = batch.step(batch.rows, actions)
         over, truncated = batch.over & is_playing, batch.truncated & is_playing
         ended = over | truncated
         finals: Infos = {}

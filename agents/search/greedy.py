@@ -6,7 +6,7 @@ from osotrio.agents.search.algorithm import Algorithm
 from osotrio.envs import Game, State
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.masks import count_legal, nth_legal
-from osotrio.envs.util import Array, entry_point, inlined, kernel
+from osotrio.envs.util import Array, entry_point, kernel
 
 _LOWEST_RANK = np.int32(-(2**31))
 
@@ -92,14 +92,7 @@ def _fill_actions(
             kernels.rank(rules, states[row], ranks)
             out[row] = greedy_action(rules, states[row], samples[row], mask, ranks)
         else:
-            out[row] = random_action(rules, states[row], samples[row], mask)
-
-
-@inlined
-def random_action(rules: Rules, state: Array, sample: float, mask: Array) -> int:
-    """A `sample` from [0, 1) picks among the legal actions."""
-    kernels.fill_mask(rules, state, mask)
-    return nth_legal(mask, int(sample * count_legal(mask)))
+            out[row] = kernels.random_action(rules, states[row], samples[row], mask)
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from osotrio.agents.search.algorithm import Algorithm
-from osotrio.agents.search.greedy import greedy_action, random_action
+from osotrio.agents.search.greedy import greedy_action
 from osotrio.envs import Game, State
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MAX_SEATS, MOVER, OVER
@@ -151,7 +151,7 @@ def _play_out(rules: Rules, tree: _Tree, greedily: bool) -> None:
         if greedily:
             action = greedy_action(rules, state, number, mask, ranks)
         else:
-            action = random_action(rules, state, number, mask)
+            action = kernels.random_action(rules, state, number, mask)
         kernels.play(rules, state, action)
         if greedily and not state[OVER]:
             kernels.rerank(rules, state, action, ranks)

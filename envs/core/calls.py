@@ -7,7 +7,7 @@ import numpy as np
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.util import Array, entry_point
-from osotrio.envs.util.boxing import as_int32, as_list
+from osotrio.envs.util.boxing import as_flat_int8, as_int32, as_list
 from osotrio.envs.util.compiled import specialize
 
 # What `try_play` returns, if not the seat to move after a move that changed nothing else.
@@ -59,7 +59,7 @@ def _fill_mask(rules: Rules, data: bytearray, mask: Array) -> None:
 def _legal_actions(rules: Rules, data: bytearray, spare: Array) -> list[int]:
     """No other thread runs meanwhile, so all can share the one spare array."""
     state, count = as_int32(data), 0
-    mask = spare.view(np.int8)[-len(spare) :]  # The list never overtakes the mask at its end.
+    mask = as_flat_int8(spare)[-len(spare) :]  # The list never overtakes the mask at its end.
     if not state[OVER]:
         kernels.fill_mask(rules, state, mask)
         for action in range(len(mask)):
@@ -71,7 +71,7 @@ def _legal_actions(rules: Rules, data: bytearray, spare: Array) -> list[int]:
 
 @entry_point
 def _observe(rules: Rules, data: bytearray, seat: int, planes: Array) -> None:
-    kernels.observe(rules, as_int32(data), seat, planes.reshape(planes.size))
+    kernels.observe(rules, as_int32(data), seat, as_flat_int8(planes))
 
 
 @entry_point

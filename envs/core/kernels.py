@@ -7,8 +7,9 @@ and the tuple's class selects the function when that code is compiled.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from osotrio.envs.core.masks import count_legal, nth_legal
 from osotrio.envs.core.transposition import UNKNOWN, TranspositionTable
-from osotrio.envs.util import Array, kernel
+from osotrio.envs.util import Array, inlined, kernel
 from osotrio.envs.util.linking import register_choice
 
 Rules = Any
@@ -18,6 +19,12 @@ Rules = Any
 def _each_move_alone(rules: Rules, state: Array, groups: Array) -> None:
     for action in range(len(groups)):
         groups[action] = action if is_legal(rules, state, action) else -1
+
+
+@inlined
+def _pick_from_mask(rules: Rules, state: Array, sample: float, mask: Array) -> int:
+    fill_mask(rules, state, mask)
+    return nth_legal(mask, int(sample * count_legal(mask)))
 
 
 @kernel
@@ -57,6 +64,8 @@ class Kernels(NamedTuple):
     """Whether the mover can win by this margin: `YES`, `NO`, `UNKNOWN`, `TOO_LARGE`."""
     rerank: Callable[[Rules, Array, int, Array], None] = _rank_afresh
     """Update the ranks from before this action was played, in a game that goes on."""
+    random_action: Callable[[Rules, Array, float, Array], int] = _pick_from_mask
+    """The legal action that a sample from [0, 1) picks, in their order. The mask is spare."""
 
 
 _KERNELS: dict[type, Kernels] = {}
@@ -86,3 +95,4 @@ estimate = _generic("estimate")
 group_moves = _generic("group_moves")
 prove = _generic("prove")
 rerank = _generic("rerank")
+random_action = _generic("random_action")

@@ -57,8 +57,10 @@ def fill_mask(rules: OsoRules, state: Array, mask: Array) -> None:
     cells, writing = num_cells(rules), not state[CIRCLING]
     squares = state[SQUARES:]
     for_s = mask[cells:]
+    for cell in range(cells):  # As one loop, whose two stores lie close, it is not vectorized.
+        mask[cell] = (squares[cell] == EMPTY) & writing
     for cell in range(cells):
-        mask[cell] = for_s[cell] = (squares[cell] == EMPTY) & writing
+        for_s[cell] = (squares[cell] == EMPTY) & writing
     if rules.manual:
         for word in range(num_marks(rules)):
             mask[first_circle(rules) + word] = state[first_mark(rules) + word] != CLOSED

@@ -49,6 +49,7 @@ class Otrio(Game):
         estimate=tactics.estimate,
         group_moves=tactics.group_moves,
         prove=solver.prove,
+        random_action=rules.random_action,
     )
 
     def __init__(self, options: OtrioOptions) -> None:

@@ -7,6 +7,7 @@ from osotrio.envs.otrio.rules import (
     RINGS,
     RINGS_PER_SIZE,
     SIZES,
+    SLOTS,
     TURN,
     OtrioRules,
     supply,
@@ -46,26 +47,24 @@ def write_slots(planes: Array, first_plane: int, slots: int, count: int) -> None
 
 
 @inlined
-def write_everywhere(planes: Array, first_plane: int, values: int, count: int) -> None:
-    """Fill `count` planes, each with its byte of `values`."""
-    depth = len(planes) // CELLS
-    for cell in range(CELLS):
-        store_bytes(planes, cell * depth + first_plane, values, count)
-
-
-@inlined
 def observe(rules: OtrioRules, state: Array, seat: int, planes: Array) -> None:
-    first_supply = SIZES * rules.num_colors
-    first_free = 2 * first_supply
-    own_color = wrap(seat, rules.num_colors)
+    """Whole words are the cheapest to store: two colours each. Later stores replace spare bytes."""
+    colors, depth = rules.num_colors, len(planes) // CELLS
+    first_supply, first_free = SIZES * colors, 2 * SIZES * colors
+    own_color = wrap(seat, colors)
+    for place in range(0, colors, 2):
+        first = state[RINGS + wrap(own_color + place, colors)]
+        second = state[RINGS + wrap(own_color + place + 1, colors)]
+        write_slots(planes, SIZES * place, first | second << SLOTS, 8)
+    for place in range(0, colors, 2):
+        first = state[RINGS + wrap(own_color + place, colors)]
+        second = state[RINGS + wrap(own_color + place + 1, colors)]
+        in_hand = supplies(first) | supplies(second) << 8 * SIZES
+        for cell in range(CELLS):
+            store_bytes(planes, cell * depth + first_supply + SIZES * place, in_hand, 8)
     due = 0 if state[OVER] else 1 << 8 * wrap(state[TURN] - seat + rules.cycle, rules.cycle)
-    # Storing four bytes is cheaper than two or three. Later stores replace the spare ones.
-    write_everywhere(planes, first_free + SIZES + rules.cycle - 4, due << 8 * (4 - rules.cycle), 4)
-    for place in range(rules.num_colors):
-        write_slots(
-            planes, SIZES * place, state[RINGS + wrap(own_color + place, rules.num_colors)], 4
-        )
-    for place in range(rules.num_colors):
-        rings = state[RINGS + wrap(own_color + place, rules.num_colors)]
-        write_everywhere(planes, first_supply + SIZES * place, supplies(rings), 4)
-    write_slots(planes, first_free, state[FREE], SIZES)
+    free, overhang = state[FREE], SIZES + rules.cycle - 4
+    for cell in range(CELLS):
+        last_planes = sizes_at(free, cell) | due << 8 * SIZES
+        store_bytes(planes, cell * depth + first_free, last_planes, 4)
+        store_bytes(planes, cell * depth + first_free + overhang, last_planes >> 8 * overhang, 4)

@@ -136,6 +136,17 @@ def fill_mask(rules: OtrioRules, state: Array, mask: Array) -> None:
 
 
 @inlined
+def random_action(rules: OtrioRules, state: Array, sample: float, mask: Array) -> int:
+    """A binary search without branches, which no processor could predict here."""
+    slots = legal_slots(rules, state)
+    to_skip, slot = int(sample * count_bits(slots)), 0
+    for halving in range(5):
+        further = slot + (16 >> halving)
+        slot = further if count_bits(slots & (1 << further) - 1) <= to_skip else slot
+    return slot
+
+
+@inlined
 def play(rules: OtrioRules, state: Array, action: int) -> None:
     color = color_due(rules, state)
     state[RINGS + color] |= 1 << action

@@ -11,6 +11,7 @@ from numba.extending import box, register_model
 from osotrio.envs.util.compiled import Array, instruction
 from osotrio.envs.util.interpreted import as_kernel_array
 
+_INT8S = types.Array(types.int8, 1, "C")
 _INT32S = types.Array(types.int32, 1, "C")
 _INT64S = types.Array(types.int64, 1, "C")
 # A list ends with the address of its items and their capacity, as for C's `PyList_SET_ITEM`.
@@ -18,9 +19,13 @@ _ITEMS_FIELD = list.__basicsize__ // ctypes.sizeof(ctypes.c_void_p) - 2
 
 
 def _view(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    source = context.make_array(signature.args[0])(context, builder, values[0])
-    view, width = context.make_array(_INT32S)(context, builder), source.nitems.type(4)
-    data, shape = builder.bitcast(source.data, view.data.type), [builder.udiv(source.nitems, width)]
+    """What `ndarray.view` does, without the checks that take long to compile."""
+    given, wanted = signature.args[0], signature.return_type
+    source = context.make_array(given)(context, builder, values[0])
+    view, number = context.make_array(wanted)(context, builder), source.nitems.type
+    size, width = number(given.dtype.bitwidth // 8), number(wanted.dtype.bitwidth // 8)
+    data = builder.bitcast(source.data, view.data.type)
+    shape = [builder.udiv(builder.mul(source.nitems, size), width)]
     context.populate_array(
         view, data=data, shape=shape, strides=[width], itemsize=width, meminfo=None
     )
@@ -31,6 +36,12 @@ def _view(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def as_int32(data: bytearray) -> Array:
     """The same memory as an array."""
     return as_kernel_array(np.frombuffer(data, np.int32))  # type: ignore[no-any-return]
+
+
+@instruction(lambda array: _INT8S(array) if array.layout == "C" else None, _view)
+def as_flat_int8(array: Array) -> Array:
+    """The same memory, byte by byte."""
+    return array.reshape(-1).view(np.int8)
 
 
 class _Listed(types.Type):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from osotrio.envs.util.cache import keep_on_disk
 from osotrio.envs.util.interpreted import interpreted
-from osotrio.envs.util.linking import register_kernel
+from osotrio.envs.util.linking import EntryLibrary, register_kernel
 from osotrio.envs.util.waits import PATIENCE_SECONDS, announced, unannounced
 
 Array = NDArray[Any]
@@ -33,6 +33,7 @@ class _Pipeline(Compiler):
 
     def compile_extra(self, function: Any) -> Any:
         began, before, was_collecting = time.monotonic(), self.seconds_so_far, gc.isenabled()
+        self.state.library = EntryLibrary(self.state.targetctx.codegen())
         gc.disable()  # With torch loaded, its passes would take a tenth of the time.
         try:
             with (

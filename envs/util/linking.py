@@ -34,6 +34,21 @@ class _KernelFlags(_Flags):  # type: ignore[misc]
         return self
 
 
+class EntryLibrary(_Library):  # type: ignore[misc]
+    """An entry point's code. It counts no references, so needs no passes that prune them."""
+
+    def __init__(self, codegen: Any) -> None:
+        super().__init__(codegen, "entry point")
+        self.enable_object_caching()
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
 class _ForLinking(_Library):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout

@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from osotrio.agents import make_agent
+from osotrio.agents.gym.vector import NativeVectorEnv
 from osotrio.envs import IllegalMoveError, InputError, make_game
 from support import SOME_VARIANTS
 
@@ -195,3 +196,19 @@ def test_a_copy_goes_on_with_the_same_game():
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(InputError, match=cause):
         gymnasium.make_vec(IDS["otrio"], **settings)
+
+
+@pytest.mark.parametrize("opponent", ["random", "greedy"])
+@pytest.mark.parametrize("spec", SOME_VARIANTS)
+def test_an_opponent_in_compiled_code_plays_as_it_does_when_asked(spec, opponent):
+    """A clock has the opponent asked in Python."""
+    compiled, asked = (
+        NativeVectorEnv(spec, 5, opponent=opponent, move_seconds=seconds) for seconds in (None, 1e6)
+    )
+    assert compiled.batch.opponents.policies != asked.batch.opponents.policies
+    rng, (step, other) = np.random.default_rng(0), (env.reset(seed=0) for env in (compiled, asked))
+    for _ in range(40):
+        assert data_equivalence(step, other, exact=True)
+        masks = step[0]["action_mask"]
+        actions = ((1 + rng.random(masks.shape)) * masks).argmax(axis=1)
+        step, other = compiled.step(actions), asked.step(actions)

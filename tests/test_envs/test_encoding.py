@@ -98,6 +98,19 @@ def test_encoding_version_1_never_changes():
     assert digest.hexdigest()[:16] == "263c6b230dc99874"
 
 
+def test_encoding_version_1_never_changes_on_long_and_large_grids():
+    digest = hashlib.sha256()
+    for options in (
+        "rows=1,cols=26",
+        "rows=26,cols=2",
+        "rows=9,cols=8,diagonals=true,claims=manual",
+        "rows=17,cols=26,diagonals=true",
+    ):
+        for state, _ in random_game(make_game(f"oso:{options}"), seed=0):
+            digest.update(state.observation(0, derived_planes=True).tobytes())
+    assert digest.hexdigest()[:16] == "6565debc7669c109"
+
+
 @pytest.mark.parametrize("spec", SOME_VARIANTS)
 def test_derived_planes_follow_the_plain_ones_in_every_interface(spec):
     game = make_game(spec)
