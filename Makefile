@@ -62,7 +62,7 @@ $(VENV)/installed-%: $(VENV)/installed
 
 # PufferLib's own build downloads from GitHub and pins an old NumPy, so this compiles just one game.
 $(PUFFER)/binding.so: | $(VENV)/installed-peers
-	$(BIN)/unearth --download $(@D) pufferlib==3.0.0 > /dev/null
+	$(BIN)/unearth --download "$(CURDIR)/$(@D)" pufferlib==3.0.0 > /dev/null
 	tar --extract --file $(@D)/pufferlib-3.0.0.tar.gz --directory $(@D) --strip-components 1
 	$(CC) -O2 -w -shared -fPIC -o $@ $(@D)/pufferlib/ocean/tripletriad/binding.c \
 		$(@D)/raylib-5.5_linux_amd64/lib/libraylib.a -I$(@D)/raylib-5.5_linux_amd64/include \
