@@ -2,7 +2,7 @@
 
     python benchmarks/planes.py [--seeds 0 1 2]
 
-It takes about 45 minutes of one core. Stop it at any time: it goes on from runs/planes.
+It takes about 35 minutes of one core. Stop it at any time: it goes on from runs/planes.
 """
 
 from pathlib import Path
@@ -21,6 +21,7 @@ MOVES: dict[tuple[str, Literal["ppo", "alphazero"]], int] = {
     ("oso", "ppo"): 400_000,
     ("oso", "alphazero"): 80_000,
 }
+METHODS = {"ppo": "PPO", "alphazero": "AlphaZero"}
 
 
 def cell(spread: Spread | None, scale: int = 1, digits: int = 2) -> str:
@@ -38,7 +39,7 @@ def main(seeds: tuple[int, ...] = (0, 1, 2)) -> None:
         for row in sweep(config, seeds=seeds, grid={"planes": ["plain", "derived"]}).rows:
             blunders = cell(row.measures["blunder_rate"], 100, 1)
             score, cost = cell(row.measures["minimax"]), cell(row.cpu_minutes, digits=1)
-            setting = [f"`{game}`", algo, f"{steps:,}", row.setting["planes"]]
+            setting = [f"`{game}`", METHODS[algo], f"{steps:,}", row.setting["planes"]]
             rows.append([*setting, blunders, score, cost])
     columns = ["game", "method", "moves", "planes", "blunders %", "against minimax"]
     print_table([*columns, "CPU minutes"], rows)

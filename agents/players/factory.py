@@ -21,6 +21,7 @@ from osotrio.envs.util import Seed, checked
 from osotrio.envs.util.errors import UnknownOptionError
 from osotrio.envs.util.options import join_options, parse_spec
 from osotrio.envs.util.references import Reference, imported
+from osotrio.envs.util.waits import announced
 
 Player = Any
 """A spec, an `Agent`, or anything that `adapt` takes."""
@@ -65,7 +66,8 @@ def _build(
     if isinstance(source, str):
         agent: Agent = AlgorithmAgent(_required(game, source), source, options, seed)
     else:
-        from osotrio.agents.players.trained import load_agent  # Importing torch takes seconds.
+        with announced("loading PyTorch"):
+            from osotrio.agents.players.trained import load_agent
 
         agent = load_agent(source, options, game)
     return with_noise(agent, noise, seed)

@@ -39,9 +39,6 @@ class Calls:
         self.payoff = specialize(_payoff, rules, data, 0)
         self.try_play = specialize(_try_play, rules, data, 0)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (self.game, "calls")
-
 
 @entry_point
 def _start(rules: Rules, data: bytearray, first_player: int) -> None:

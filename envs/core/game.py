@@ -184,6 +184,14 @@ class State:
 
     __copy__ = clone
 
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """The arguments of `State`, as every release has pickled them."""
+        names = ("game", "array", "first_player", "moves")
+        return None, {name: getattr(self, name) for name in names}
+
+    def __setstate__(self, stored: tuple[None, dict[str, Any]]) -> None:
+        State.__init__(self, **stored[1] | {"array": stored[1]["array"].copy()})
+
     def replay(self) -> Iterator[tuple[int, int, State]]:
         """Each known move: its mover, its action, and the position after it."""
         state = self.game.new_state(self.first_player)

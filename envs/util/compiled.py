@@ -2,6 +2,7 @@
 
 import gc
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -24,25 +25,24 @@ _OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True
 _IS_INTERPRETED: bool = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 _COMPILING = "compiling for this machine; the next start will be quick"
+_QUIET_SECONDS = PATIENCE_SECONDS / 2  # The user has waited for the imports already.
+_SECONDS_BY_GAME: defaultdict[type | None, float] = defaultdict(float)
 
 
 class _Pipeline(Compiler):
-    """Compiles an entry point, and tells the user once all compiling adds up to a wait."""
-
-    seconds_so_far = 0.0
+    """Compiles an entry point, and tells the user once a game's compiling adds up to a wait."""
 
     def compile_extra(self, function: Any) -> Any:
-        began, before, was_collecting = time.monotonic(), self.seconds_so_far, gc.isenabled()
+        game = next((getattr(kind, "instance_class", None) for kind in self.state.args), None)
+        began, before, was_collecting = time.monotonic(), _SECONDS_BY_GAME[game], gc.isenabled()
         self.state.library = EntryLibrary(self.state.targetctx.codegen())
         gc.disable()  # With torch loaded, its passes would take a tenth of the time.
         try:
-            with (
-                unannounced(before >= PATIENCE_SECONDS),
-                announced(_COMPILING, PATIENCE_SECONDS - before),
-            ):
+            is_silent = game is None or before >= _QUIET_SECONDS
+            with unannounced(is_silent), announced(_COMPILING, _QUIET_SECONDS - before):
                 return super().compile_extra(function)  # type: ignore[no-untyped-call]
         finally:
-            _Pipeline.seconds_so_far = before + time.monotonic() - began
+            _SECONDS_BY_GAME[game] = before + time.monotonic() - began
             if was_collecting:
                 gc.enable()
 

@@ -130,13 +130,14 @@ print(searcher.act(make_game("otrio").new_state()))
     assert outputs[0] == outputs[1]
 
 
-def test_a_first_start_says_that_it_compiles_and_the_next_says_nothing(run):
+def test_each_games_first_start_says_that_it_compiles_and_the_next_says_nothing(run):
     impatient = """
 import io, sys
 from osotrio.envs import make_game
 from osotrio.envs.util import compiled
-compiled.PATIENCE_SECONDS, sys.stderr = 0.001, io.StringIO()
+compiled._QUIET_SECONDS, sys.stderr = 0.001, io.StringIO()
 make_game("oso").new_state()
+make_game("otrio").new_state()
 print(sys.stderr.getvalue().count("compiling"))
 """
-    assert [run(impatient), run(impatient)] == [["1"], ["0"]]
+    assert [run(impatient), run(impatient)] == [["2"], ["0"]]

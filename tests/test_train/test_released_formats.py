@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import pickle
 import shutil
 
 import gymnasium
@@ -9,7 +10,7 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 from sb3_contrib import MaskablePPO
 
-from osotrio.agents import make_agent, read_records
+from osotrio.agents import GameRecord, make_agent, read_records
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from support import DATA, positions_of
@@ -122,3 +123,10 @@ def test_the_releases_env_spec_makes_its_environments():
 def test_the_released_rllib_examples_import_resolves():
     old = importlib.import_module("osotrio.agents.workers.connection")
     assert old.connected is importlib.import_module("osotrio.agents.parallel.connection").connected
+
+
+def test_a_pickled_state_opens():
+    state = pickle.loads((RELEASE / "state.pickle").read_bytes())
+    state.apply("Oc1")
+    assert state.key() == state.game.parse_position("Oa1 Sb1 Oc1", first_player=1).key()
+    assert GameRecord.of(state).moves == ("Oa1", "Sb1", "Oc1")

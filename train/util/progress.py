@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.status import Status
 
 from osotrio.envs.util import printable
-from osotrio.envs.util.waits import announced, unannounced
+from osotrio.envs.util.waits import PATIENCE_SECONDS, announced, unannounced
 
 Show = Callable[[float, str], None]
 """Takes the share of the work that is done, and a few words on how it is going."""
@@ -38,7 +38,8 @@ class Display:
 
     @contextlib.contextmanager
     def task(self, title: str, already_done: float = 0.0) -> Iterator[Show]:
-        began = last_line = time.monotonic()
+        began = time.monotonic()
+        last_line = began + PATIENCE_SECONDS - _SECONDS_BETWEEN_LINES
         live = self._console.is_interactive
         bar = Progress(
             TextColumn(title),
