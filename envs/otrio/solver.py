@@ -53,6 +53,7 @@ _SLOT_BITS = 5  # A listed move is its priority, then its slot.
 _SKIP = SLOTS
 _SYMMETRIC_ABOVE = 19  # Free slots. Later on, mirror images are rarer than forgotten rings.
 _TABLED_ABOVE = 5
+_HIGHEST_KEY = 2**63 - 1
 _SEEDS = np.random.default_rng(0).integers(2**63, size=4)
 
 
@@ -244,7 +245,7 @@ def _hashes(frame: Array) -> tuple[int, int]:
 
 @kernel
 def _symmetric_hashes(frame: Array) -> tuple[int, int]:
-    least = (np.iinfo(np.int64).max, 0)
+    least = (_HIGHEST_KEY, 0)
     for images in _IMAGES:
         key, check = _SEEDS[2], _SEEDS[3]
         for field in (_FREE, _RINGS, _RINGS + 1, _RINGS + 2, _RINGS + 3):

@@ -7,7 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from osotrio.envs.util.compiled import Array, instruction
+from osotrio.envs.util.compiled import Array
+from osotrio.envs.util.instructions import instruction
 
 _WORD = ir.IntType(64)
 _INT = types.int64

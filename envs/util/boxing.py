@@ -8,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import box, register_model
 
-from osotrio.envs.util.compiled import Array, instruction
+from osotrio.envs.util.compiled import Array
+from osotrio.envs.util.instructions import instruction
 from osotrio.envs.util.interpreted import as_kernel_array
 
 _INT8S = types.Array(types.int8, 1, "C")

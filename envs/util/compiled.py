@@ -3,21 +3,19 @@
 import gc
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.compiler import Compiler
-from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from osotrio.envs.util.cache import keep_on_disk
+from osotrio.envs.util.instructions import Function, with_plain_builtins
 from osotrio.envs.util.interpreted import interpreted
 from osotrio.envs.util.linking import EntryLibrary, register_kernel
 from osotrio.envs.util.waits import PATIENCE_SECONDS, announced, unannounced
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing an array costs no reference counting, and nothing can allocate.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -40,7 +38,7 @@ class _Pipeline(Compiler):
         try:
             is_silent = game is None or before >= _QUIET_SECONDS
             with unannounced(is_silent), announced(_COMPILING, _QUIET_SECONDS - before):
-                return super().compile_extra(function)  # type: ignore[no-untyped-call]
+                return super().compile_extra(with_plain_builtins(function))  # type: ignore[no-untyped-call]
         finally:
             _SECONDS_BY_GAME[game] = before + time.monotonic() - began
             if was_collecting:
@@ -57,17 +55,6 @@ def inlined(function: Function) -> Function:
     """A small kernel on a hot path, where passing its arrays would cost as much as its work."""
     register_kernel(function, is_inlined=True)
     return function
-
-
-def instruction(typer: Any, generate: Any) -> Callable[[Function], Function]:
-    """Give a Python function a signature and LLVM code, which its compiled callers take in."""
-
-    def register(function: Function) -> Function:
-        type_callable(function)(lambda context: typer)
-        lower_builtin(function, numba.types.VarArg(numba.types.Any))(generate)
-        return function
-
-    return register
 
 
 def entry_point(function: Function) -> Function:

@@ -7,12 +7,15 @@ again for each width of its integers. That took over half of a game's first star
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba import types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
+
+from osotrio.envs.util.instructions import with_plain_builtins
 
 # Numba's annotations do not describe how it uses these.
 _Flags: Any = compiler.Flags
@@ -52,10 +55,11 @@ class EntryLibrary(_Library):  # type: ignore[misc]
 class _ForLinking(_Library):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
+        passes = llvm.create_new_module_pass_manager()  # Just enough to make the code small.
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
         pass
@@ -102,7 +106,8 @@ def _compiled(kernel: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     if (kernel, arguments) not in _COMPILED:
         flags, target = _FLAGS[_IS_INLINED[kernel]], cpu_target.target_context
         library = _ForLinking(target.codegen(), kernel.__qualname__)
+        code = with_plain_builtins(kernel)
         _COMPILED[kernel, arguments] = compiler.compile_extra(
-            cpu_target.typing_context, target, kernel, arguments, None, flags, {}, library
+            cpu_target.typing_context, target, code, arguments, None, flags, {}, library
         )
     return _COMPILED[kernel, arguments]

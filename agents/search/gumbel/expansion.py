@@ -22,7 +22,6 @@ def make_roots(rules: Rules, forest: Forest, states: Array) -> int:
     for tree in range(len(states)):
         root = tree * capacity
         forest.trees[tree].num_nodes, forest.trees[tree].solver_visits = 1, settings.solver_visits
-        forest.is_candidate[tree] = False
         header.copy_state(states[tree], forest.states[root])
         _clear(forest.nodes, root, NO_NODE)
         kernels.group_moves(rules, forest.states[root], forest.groups[settings.num_leaves])
@@ -64,7 +63,7 @@ def _prepare_root(
 ) -> None:
     settings, progress, edges = forest.settings[0], forest.trees[tree], forest.edges[root]
     count = forest.nodes[root].num_edges
-    progress.candidates = min(settings.considered, count, max(settings.simulations, 1))
+    progress.candidates = min(min(settings.considered, count), max(settings.simulations, 1))
     progress.halvings = max(math.ceil(math.log2(progress.candidates)), 1)
     progress.visit_goal = max(settings.simulations // (progress.halvings * progress.candidates), 1)
     if forest.states[root, PLACED] + 1 < settings.solve_from:
@@ -81,10 +80,11 @@ def _prepare_root(
         if _try_to_prove(rules, forest, table, tree, child, progress.solver_visits // 2):
             edges[best].child = child
             progress.num_nodes += 1
-            _check_proof(forest, root)
+            _check_proof(forest.nodes, edges, root, settings.num_players)
             if forest.nodes[root].status == PROVEN and not settings.solves_every_move:
                 break
-    tried[:] = False
+    for index in range(count):
+        tried[index] = False
 
 
 @kernel
@@ -168,7 +168,7 @@ def _try_to_prove(
             margin -= 1
             answer = kernels.prove(rules, state, margin, table)
         forest.trees[tree].solver_visits -= counters[NODES]
-        if answer not in (YES, NO):
+        if answer != YES and answer != NO:
             return False
         others, everyone = forest.rivals[state[MOVER]], (1 << settings.num_players) - 1
         state[WINNERS] = others if answer == NO else (everyone ^ others) * margin
@@ -213,41 +213,40 @@ def _expand(forest: Forest, index: int, groups: Array, logits: Array, values: Ar
 
 @kernel
 def _back_up(forest: Forest, leaf: int) -> None:
-    nodes, source = forest.nodes, forest.nodes[leaf]
+    nodes, source, num_players = forest.nodes, forest.nodes[leaf], forest.settings[0].num_players
     source.visits += 1
     index, may_be_proven = source.parent, source.status == PROVEN
     while index != NO_NODE:
         node = nodes[index]
         node.visits += 1
         if may_be_proven:
-            _check_proof(forest, index)
+            _check_proof(nodes, forest.edges[index], index, num_players)
         may_be_proven = node.status == PROVEN
         if may_be_proven:
             source = node
         else:
-            for seat in range(forest.settings[0].num_players):
+            for seat in range(num_players):
                 node.value[seat] += (source.value[seat] - node.value[seat]) / node.visits
         index = node.parent
 
 
 @kernel
-def _check_proof(forest: Forest, index: int) -> None:
+def _check_proof(nodes: Array, edges: Array, index: int, num_players: int) -> None:
     """Mark a node proven if one move wins or all are proven (MCTS-Solver). Ties are averaged."""
-    nodes, node, edges = forest.nodes, forest.nodes[index], forest.edges[index]
-    best, all_proven = -math.inf, True
-    for edge in edges[: node.num_edges]:
-        if is_proven(nodes, edge.child):
-            best = max(best, nodes[edge.child].value[node.mover])
+    node, best, all_proven = nodes[index], -math.inf, True
+    for place in range(node.num_edges):
+        child = edges[place].child
+        if is_proven(nodes, child):
+            best = max(best, nodes[child].value[node.mover])
         else:
             all_proven = False
     if not all_proven and best < 1:
         return
-    node.status, ties = PROVEN, 0
-    for edge in edges[: node.num_edges]:
-        if is_proven(nodes, edge.child) and nodes[edge.child].value[node.mover] == best:
+    node.status, ties, own = PROVEN, 0, node.value
+    for place in range(node.num_edges):
+        child = edges[place].child
+        if is_proven(nodes, child) and nodes[child].value[node.mover] == best:
             ties += 1
-            for seat in range(forest.settings[0].num_players):
-                value = nodes[edge.child].value[seat]
-                node.value[seat] = (
-                    value if ties == 1 else node.value[seat] + (value - node.value[seat]) / ties
-                )
+            for seat in range(num_players):
+                value = nodes[child].value[seat]
+                own[seat] = value if ties == 1 else own[seat] + (value - own[seat]) / ties

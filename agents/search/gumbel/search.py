@@ -89,7 +89,7 @@ class Search:
         `noise` is Gumbel noise by position and root edge. Edges are the searched actions, in order.
         """
         game, forest, count, began = self.game, self.forest, len(states), monotonic()
-        forest.noise[:count] = noise
+        forest.noise[:count], forest.is_candidate[:count] = noise, False
         forest.settings["simulations"] = self.settings.simulations
         leaves, calls = make_roots(game.rules, forest, states), 0
         while leaves:
@@ -100,7 +100,7 @@ class Search:
                 self._fit_to_time(calls, monotonic() - began, seconds)
             leaves = expand_and_back_up(game.rules, forest, self.table, logits, values)
         actions = np.empty(count, np.int64)
-        policies = np.empty((count, game.num_actions), np.float32)
+        policies = np.zeros((count, game.num_actions), np.float32)
         read_results(game.rules, forest, actions, policies)
         roots = forest.nodes[:: self._capacity][:count]
         values = roots["value"][:, : game.num_players].copy()

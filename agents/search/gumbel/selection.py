@@ -105,7 +105,7 @@ def _root_logits(forest: Forest, tree: int, root: int) -> None:
 
 @entry_point
 def read_results(rules: Rules, forest: Forest, actions: Array, policies: Array) -> None:
-    """Write each tree's move, and its improved policy by action."""
+    """Write each tree's move, and over zeros its improved policy by action."""
     capacity, groups = len(forest.nodes) // len(forest.trees), forest.groups[0]
     for tree in range(len(actions)):
         root = tree * capacity
@@ -113,7 +113,6 @@ def read_results(rules: Rules, forest: Forest, actions: Array, policies: Array) 
         actions[tree] = edges[_best_edge(forest, tree, root)].action
         _final_policy(forest.nodes, edges, root, forest.settings[0].value_scale, by_edge)
         kernels.group_moves(rules, forest.states[root], groups)
-        policy[:] = 0
         for index in range(forest.nodes[root].num_edges):
             members = 0
             for action in range(len(groups)):
