@@ -74,9 +74,17 @@ def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
         | (margin - hundreds * _HUNDRED & _BYTE) << 8 * _LEAD_UNITS
         | (hundreds & _BYTE) << 8 * _LEAD_HUNDREDS
     )
+    if depth == _BASIC_PLANES:  # With a constant stride the loop takes half the time.
+        _write_squares(rules, state, shared, planes, _BASIC_PLANES)
+    else:
+        _write_squares(rules, state, shared, planes, depth)
+    if rules.manual:
+        write_claims(rules, state, planes, _BASIC_PLANES)
+
+
+@inlined
+def _write_squares(rules: OsoRules, state: Array, shared: int, planes: Array, depth: int) -> None:
     last, squares = num_cells(rules) - 1, state[SQUARES:]
     for cell in range(last):  # A whole word is quickest. The next planes replace its spare bytes.
         store_bytes(planes, cell * depth, shared | 1 << 8 * squares[cell], 8)
     store_bytes(planes, last * depth, shared | 1 << 8 * squares[last], _BASIC_PLANES)
-    if rules.manual:
-        write_claims(rules, state, planes, _BASIC_PLANES)
