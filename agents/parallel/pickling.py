@@ -47,9 +47,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     undo: contextlib.ExitStack | None = None
 
     def include_module_of(self, value: object) -> None:
-        """Pickle by value what the module of this thing defines, if it is one of the user's."""
+        """Pickle by value what the modules of this thing and of its base classes define."""
         owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
-        name = getattr(owner, "__module__", None) or ""
+        for each in getattr(owner, "__mro__", [owner]):
+            self._include_if_users(getattr(each, "__module__", None) or "")
+
+    def _include_if_users(self, name: str) -> None:
         source = getattr(sys.modules.get(name), "__file__", None)
         if self.undo is None or not source or name in cloudpickle.list_registry_pickle_by_value():
             return
