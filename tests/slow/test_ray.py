@@ -134,8 +134,9 @@ def test_a_sweep_is_the_same_on_ray(nodes, tmp_path):
         sweep(tiny(tmp_path / name, checkpoint_seconds=1e-9, **place), seeds=2, quiet=True)
         for name, place in (("here", {"workers": 1}), ("there", {"ray": nodes.address}))
     )
-    assert there.rows[0].measures == here.rows[0].measures
-    assert there.rows[0].cpu_minutes.mean > 0
+    results = [each.to_dict() for each in (here, there)]
+    assert all(each["rows"][0].pop("cpu_minutes")["mean"] > 0 for each in results)
+    assert results[0] == results[1]
     for ours, theirs in zip(here.rows[0].folders, there.rows[0].folders, strict=True):
         model = "model.safetensors"
         assert (theirs / model).read_bytes() == (ours / model).read_bytes()
