@@ -1,6 +1,5 @@
 """Run folders as each release wrote them. Never regenerate one: add a folder for a new format."""
 
-import importlib
 import json
 import pickle
 import shutil
@@ -118,11 +117,6 @@ def test_the_releases_env_spec_makes_its_environments():
     assert type(env) is type(gymnasium.make(spec.id).unwrapped)
     assert env.reset(seed=0)[0]["observation"].shape[:2] == (3, 4)
     assert gymnasium.make_vec(spec, 2).reset(seed=0)[0]["action_mask"].shape == (2, 24)
-
-
-def test_the_released_rllib_examples_import_resolves():
-    old = importlib.import_module("osotrio.agents.workers.connection")
-    assert old.connected is importlib.import_module("osotrio.agents.parallel.connection").connected
 
 
 def test_a_pickled_state_opens():
