@@ -37,6 +37,11 @@ def _no_proof(rules: Rules, state: Array, margin: int, table: TranspositionTable
     return UNKNOWN
 
 
+@kernel
+def _no_bound(rules: Rules, state: Array, seat: int) -> int:
+    return -(2**31)
+
+
 class Kernels(NamedTuple):
     """A game's kernels. Each takes `(rules, state, ...)`, and overwrites its flat outputs."""
 
@@ -66,6 +71,10 @@ class Kernels(NamedTuple):
     """Update the ranks from before this action was played, in a game that goes on."""
     random_action: Callable[[Rules, Array, float, Array], int] = _pick_from_mask
     """The legal action that a sample from [0, 1) picks, in their order. The mask is spare."""
+    prove_coalition: Callable[[Rules, Array, int, TranspositionTable], int] = _no_proof
+    """Whether these seats, one bit each, can make sure that one of them wins."""
+    least_margin: Callable[[Rules, Array, int], int] = _no_bound
+    """A margin that a seat ends with at least, however badly it plays on."""
 
 
 _KERNELS: dict[type, Kernels] = {}
@@ -96,3 +105,5 @@ group_moves = _generic("group_moves")
 prove = _generic("prove")
 rerank = _generic("rerank")
 random_action = _generic("random_action")
+prove_coalition = _generic("prove_coalition")
+least_margin = _generic("least_margin")

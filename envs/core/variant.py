@@ -37,6 +37,8 @@ class Variant(abc.ABC):
     """Whether a move can earn another, so that one turn may be long."""
     why_unsolvable: str | None = "it has no solver"
     """None for a variant that `kernels.prove` can solve."""
+    solves_coalitions: ClassVar[bool] = False
+    """Whether it has `kernels.prove_coalition`, for any number of sides."""
     solver_limit: ClassVar[str] = ""
     """What makes a position too large for it."""
     quick_from = 0

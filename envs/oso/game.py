@@ -63,6 +63,7 @@ class Oso(Game):
         group_moves=tactics.group_moves,
         prove=solver.prove,
         rerank=tactics.rerank,
+        least_margin=tactics.least_margin,
     )
 
     def __init__(self, options: OsoOptions) -> None:

@@ -4,8 +4,12 @@ from osotrio.envs.core.header import lead
 from osotrio.envs.oso.board import (
     EMPTY,
     LETTERS,
+    OPEN_WORDS,
+    SPOILED,
     SQUARES,
     OsoRules,
+    letters_short,
+    middle_of,
     num_cells,
     stride,
     tally_words,
@@ -64,3 +68,14 @@ def group_moves(rules: OsoRules, state: Array, groups: Array) -> None:
 @kernel
 def estimate(rules: OsoRules, state: Array, seat: int) -> int:
     return lead(state, seat)
+
+
+@kernel
+def least_margin(rules: OsoRules, state: Array, seat: int) -> int:
+    """The lead, were the other to score every word that can still be scored."""
+    words = state[OPEN_WORDS]
+    for cell in range(num_cells(rules)):
+        for direction in range(rules.directions):
+            middle = middle_of(rules, cell // rules.cols, cell % rules.cols, direction, 0)
+            words += letters_short(state, middle, stride(rules, direction)) not in (0, SPOILED)
+    return int(lead(state, seat) - words)

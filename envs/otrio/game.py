@@ -6,7 +6,17 @@ from typing import Annotated
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.symmetry import Symmetry, grid_motions
-from osotrio.envs.otrio import encoding, notation, observation, picture, rules, solver, tactics
+from osotrio.envs.otrio import (
+    coalitions,
+    encoding,
+    frames,
+    notation,
+    observation,
+    picture,
+    rules,
+    solver,
+    tactics,
+)
 from osotrio.envs.otrio.board_parser import fill_from_board
 from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
 from osotrio.envs.otrio.text import render_text
@@ -37,6 +47,7 @@ class Otrio(Game):
     name = "otrio"
     options_class = OtrioOptions
     search_depth = 4
+    solves_coalitions = True
     kernels = Kernels(
         start=rules.start,
         is_legal=rules.is_legal,
@@ -50,6 +61,8 @@ class Otrio(Game):
         group_moves=tactics.group_moves,
         prove=solver.prove,
         random_action=rules.random_action,
+        prove_coalition=coalitions.prove_coalition,
+        least_margin=tactics.least_margin,
     )
 
     def __init__(self, options: OtrioOptions) -> None:
@@ -83,7 +96,7 @@ class Otrio(Game):
         return [motion.symmetry(*orders) for orders in (kept, swapped) for motion in motions]
 
     def new_solver_stack(self) -> Array:
-        return solver.new_solver_stack()
+        return frames.new_solver_stack()
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(text)

@@ -124,3 +124,13 @@ def estimate(rules: OtrioRules, state: Array, seat: int) -> int:
         sign = 1 if seats_of(rules, color) >> seat & 1 else -1
         balance += sign * open_lines(state[RINGS + color], state[FREE])
     return balance
+
+
+@kernel
+def least_margin(rules: OtrioRules, state: Array, seat: int) -> int:
+    """A loss is possible while another side has a line open."""
+    for color in range(rules.num_colors):
+        is_own = seats_of(rules, color) >> seat & 1
+        if not is_own and open_lines(state[RINGS + color], state[FREE]):
+            return -1
+    return 0

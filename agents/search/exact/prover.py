@@ -39,9 +39,10 @@ class Prover:
         seconds: float = math.inf,
         on_progress: OnProgress | None = None,
     ) -> None:
-        if game.why_unsolvable:
-            raise InputError(f"{game.spec} cannot be solved: {game.why_unsolvable}")
         self.game = game
+        self._require_solvable()
+        self.most_visits = _NO_LIMIT
+        """For one question. Past it the search raises `SolveLimitError`."""
         self.visited = 0
         self.seconds_spent = 0.0
         self._seconds = seconds
@@ -57,10 +58,17 @@ class Prover:
         """Whether the mover can end with at least this margin."""
         state = state.clone()  # Other threads run meanwhile, and may be using the original.
         with self._lock:
-            answer = self._run(state, margin, _QUICK_VISITS)
+            limit = self.visited + self.most_visits
+            answer = self._run(state, margin, min(_QUICK_VISITS, self.most_visits))
             while answer == UNKNOWN:
-                answer = self._run(state, margin, _NO_LIMIT)
+                if self.visited >= limit:
+                    raise SolveLimitError(f"not solved within {self.most_visits:,} positions")
+                answer = self._run(state, margin, limit - self.visited)
         return answer == YES
+
+    def _require_solvable(self) -> None:
+        if self.game.why_unsolvable:
+            raise InputError(f"{self.game.spec} cannot be solved: {self.game.why_unsolvable}")
 
     def _warm_up(self) -> None:
         """Compile off the clock, by a search of a finished game that may visit nothing."""
@@ -126,6 +134,22 @@ class Prover:
                 f", and the {buckets * BUCKET_BYTES / GIB:.2g} GiB of memory allowed are full"
             )
         raise SolveLimitError(message)
+
+
+class CoalitionProver(Prover):
+    """In place of a margin, `reaches` takes seats as bits: whether they can force a win."""
+
+    def _require_solvable(self) -> None:
+        if not self.game.solves_coalitions:
+            raise InputError(f"{self.game.spec} has no solver for seats that play together")
+
+    def _prove(self, state: State, margin: int) -> int:
+        return _prove_coalition(self.game.rules, state.array, margin, self._table)
+
+
+@long_entry_point
+def _prove_coalition(rules: Rules, state: Array, seats: int, table: TranspositionTable) -> int:
+    return int(kernels.prove_coalition(rules, state, seats, table))
 
 
 @long_entry_point

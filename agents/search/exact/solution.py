@@ -66,15 +66,23 @@ def solve(
     The transposition table stays within `memory_gb`: by default 2, or half of a smaller machine.
     During a long search, `on_progress` is told how many positions have been visited.
     """
+    limits = checked_limits("solve", state, seconds, memory_gb)
+    prover = Prover(state.game, *limits, on_progress)
+    if state.is_over:
+        raise InputError("there is nothing to solve: the game is over")
+    return Solution(state, Solver(prover, by_margin=state.game.pays_margin))
+
+
+def checked_limits(
+    caller: str, state: State, seconds: float, memory_gb: float | None
+) -> tuple[float, float]:
+    """A prover's bytes and seconds, once all of these arguments are seen to be right."""
     if not isinstance(state, State):
         raise InputError(
-            f"solve takes a State, such as env.unwrapped.game_state, not {quote(state)}"
+            f"{caller} takes a State, such as env.unwrapped.game_state, not {quote(state)}"
         )
     seconds = checked("seconds", seconds, Seconds)
     memory_gb = checked("memory_gb", memory_gb, Annotated[float, Range(0.001, 128)] | None)
     table_bytes = min(_DEFAULT_BYTES, machine_bytes() / 2) if memory_gb is None else memory_gb * GIB
     require_memory("the solver's table", table_bytes)
-    prover = Prover(state.game, table_bytes, seconds, on_progress)
-    if state.is_over:
-        raise InputError("there is nothing to solve: the game is over")
-    return Solution(state, Solver(prover, by_margin=state.game.pays_margin))
+    return table_bytes, seconds

@@ -17,12 +17,12 @@ class Solver:
     def __init__(self, prover: Prover, by_margin: bool) -> None:
         self.prover = prover
         self._sides = prover.game.sides
-        self._cap = prover.game.max_margin if by_margin else 1
+        self.cap = prover.game.max_margin if by_margin else 1
 
     def value(self, state: State, seat: int | None = None) -> int:
         """The value under perfect play for `seat`, by default the mover."""
         seat = state.current_player if seat is None else seat
-        value = max(-self._cap, min(lead(state.array, seat), self._cap))
+        value = max(-self.cap, min(lead(state.array, seat), self.cap))
         if self.reaches(state, seat, value):
             while self.reaches(state, seat, value + 1):
                 value += 1
@@ -36,10 +36,10 @@ class Solver:
 
     def reaches(self, state: State, seat: int, margin: int) -> bool:
         """Whether `seat` can end with at least this margin."""
-        if not -self._cap < margin <= self._cap:
-            return margin <= -self._cap
+        if not -self.cap < margin <= self.cap:
+            return margin <= -self.cap
         if state.is_over:
-            return _final_margin(state, seat) >= margin
+            return final_margin(state, seat) >= margin
         if self._sides[state.current_player] == self._sides[seat]:
             return self._mover_reaches(state, margin)
         return not self._mover_reaches(state, 1 - margin)
@@ -59,7 +59,8 @@ class Solver:
         )
 
 
-def _final_margin(state: State, seat: int) -> int:
+def final_margin(state: State, seat: int) -> int:
+    """The lead at the end of a game, or in one without points 1, 0 or -1."""
     winners = state.winners()
     size = max(abs(lead(state.array, seat)), 1) if winners else 0
     return size if seat in winners else -size
