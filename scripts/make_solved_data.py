@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys
-from osotrio.agents.search.exact.positions import grading_text
+from osotrio.agents.search.exact.positions import grading_text, hard_text
 from osotrio.agents.search.exact.prover import Prover
 from osotrio.agents.search.exact.solver import Solver
 from osotrio.envs import Game, State, make_game
@@ -11,12 +11,17 @@ from osotrio.envs.core.game import after
 
 TWO_COLORS = "otrio:colors_per_player=2"
 BOOKS = (TWO_COLORS, f"{TWO_COLORS},ban_center=true")
-POSITIONS = ("otrio", TWO_COLORS, "oso", "oso:diagonals=true")
+HARD = (TWO_COLORS, "oso", "oso:diagonals=true")
+POSITIONS = ("otrio", "otrio:num_players=3", "otrio:num_players=4", *HARD)
 POSITIONS_EACH = 600
 
 
 def write_positions(game: Game) -> None:
     data_path("positions", game).write_text(grading_text(game, POSITIONS_EACH))
+
+
+def write_hard_positions(game: Game) -> None:
+    data_path("hard", game).write_text(hard_text(game, POSITIONS_EACH))
 
 
 def write_book(game: Game) -> None:
@@ -40,6 +45,9 @@ if __name__ == "__main__":
     for spec in POSITIONS:
         print(f"positions for {spec}", flush=True)
         write_positions(make_game(spec))
+    for spec in HARD:
+        print(f"hard positions for {spec}", flush=True)
+        write_hard_positions(make_game(spec))
     for spec in BOOKS:
         print(f"book for {spec}", flush=True)
         write_book(make_game(spec))

@@ -15,8 +15,8 @@ from osotrio.agents.arena.statistics import Estimate, proportion
 from osotrio.agents.arena.tables import Tabular, percent, plain_table
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
-from osotrio.agents.search.exact.positions import SolvedPosition, grading_positions
-from osotrio.envs import Game, InputError
+from osotrio.agents.search.exact.positions import SolvedPosition, grading_positions, hard_positions
+from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.header import PLACED
 from osotrio.envs.util import printable
 
@@ -47,6 +47,8 @@ class Grade(Tabular):
     phases: tuple[Phase, ...]
     """Early, middle and late, with about a third of the positions each."""
     total: Phase
+    hard: Phase | None = None
+    """The hard set, of quiet positions, for a game that has one. `total` does not include it."""
 
     def as_table(self) -> Group:
         return Group(*grade_section([self]), LEGEND)
@@ -54,14 +56,22 @@ class Grade(Tabular):
 
 def grade(agent: Player, game: Game | str | None = None, *, seed: int = 0) -> Grade:
     """Count an agent's blunders in a fixed set of positions. `seed` is for one given as a spec."""
-    agent = make_agent(agent, game, seed)
-    return grade_on(agent, grading_positions(agent.game))
+    return _grade_all([make_agent(agent, game, seed)])[0]
 
 
 def grade_beside_baselines(agent: Agent, seed: int) -> list[Grade]:
-    positions = grading_positions(agent.game)
     baselines = [make_agent(name, agent.game, seed) for name in ("random", "greedy")]
-    return [grade_on(each, positions) for each in (agent, *baselines)]
+    return _grade_all([agent, *baselines])
+
+
+def _grade_all(agents: Sequence[Agent]) -> list[Grade]:
+    usual, hard = grading_positions(agents[0].game), hard_positions(agents[0].game)
+    return [
+        dataclasses.replace(
+            grade_on(each, usual), hard=grade_on(each, hard).total if hard else None
+        )
+        for each in agents
+    ]
 
 
 def grade_on(agent: Agent, positions: Sequence[SolvedPosition]) -> Grade:
@@ -102,17 +112,28 @@ def grade_section(grades: Sequence[Grade]) -> list[Text | Table]:
     table.add_column("positions", justify="right")
     for name in ("agent %", *(f"{grade.agent} %" for grade in grades[1:])):
         table.add_column(Text(printable(name)), justify="right", no_wrap=True, min_width=15)
-    for index, phase in enumerate((*first.phases, first.total)):
-        label = (
-            "all"
-            if phase is first.total
-            else " to ".join(map(str, sorted({phase.first_move, phase.last_move})))
-        )
-        rates = ((*grade.phases, grade.total)[index].blunder_rate for grade in grades)
-        table.add_row(label, str(phase.positions), *map(percent, rates))
-    title = printable(f"Wins and draws thrown away by {first.agent} in {first.game}")
-    total = first.total
+    rows = [*zip(*(grade.phases for grade in grades), strict=True)]
+    labels = [" to ".join(map(str, sorted({p.first_move, p.last_move}))) for p in first.phases]
+    hard = tuple(grade.hard for grade in grades if grade.hard)
+    for label, row in (
+        *zip(labels, rows, strict=True),
+        ("all", tuple(grade.total for grade in grades)),
+        *([("hard set", hard)] if hard else []),
+    ):
+        table.add_row(label, str(row[0].positions), *(percent(each.blunder_rate) for each in row))
+    title, detail = _in_words(first)
+    return [Text(printable(title), style="bold"), table, *map(Text, detail), Text()]
+
+
+def _in_words(grade: Grade) -> tuple[str, list[str]]:
+    total, by = grade.total, f"by {grade.agent} in {grade.game}"
+    if len(set(make_game(grade.game).sides)) > 2:
+        return f"Forced wins missed or handed to another {by}", [
+            f"It missed {total.wins_thrown} of {total.wins} wins, and handed one over in "
+            f"{total.draws_thrown} of {total.draws} positions."
+        ]
     counts = ((total.wins_thrown, total.wins, "wins"), (total.draws_thrown, total.draws, "draws"))
     thrown = [f"{count} of {among} {result}" for count, among, result in counts if among]
-    detail = f"It threw away {' and '.join(thrown)}."
-    return [Text(title, style="bold"), table, Text(detail), Text()]
+    hard = ["The hard set is apart: quiet positions in which few moves keep the result."]
+    detail = [f"It threw away {' and '.join(thrown)}.", *(hard if grade.hard else [])]
+    return f"Wins and draws thrown away {by}", detail

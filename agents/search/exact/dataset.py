@@ -13,6 +13,8 @@ from osotrio.agents.search.exact.data_files import position_keys
 from osotrio.agents.search.exact.positions import (
     SolvedPosition,
     grading_positions,
+    hard_positions,
+    keys_of,
     solvable_positions,
 )
 from osotrio.envs import Game, InputError, State
@@ -73,7 +75,7 @@ def solved_positions(
 def _new_positions(game: Game, rng: np.random.Generator) -> Iterator[SolvedPosition]:
     """Positions that differ under every symmetry, until games stop giving any."""
     solver = BookSolver(game, by_margin=game.pays_margin)
-    seen = {key for state, _ in grading_positions(game) for key in position_keys([state])}
+    seen = keys_of(grading_positions(game) + hard_positions(game))
     barren_games = 0
     while barren_games < _MOST_BARREN_GAMES:
         barren_games += 1

@@ -1,15 +1,17 @@
 """Solved positions in which the choice of move changes the result."""
 
+import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from osotrio.agents.search.exact.coalitions import LoneWinSolver
 from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys, read_lines
-from osotrio.agents.search.exact.prover import Prover
+from osotrio.agents.search.exact.prover import CoalitionProver, Prover
 from osotrio.agents.search.exact.solver import Solver
-from osotrio.agents.search.greedy import greedy_move
+from osotrio.agents.search.greedy import greedy_move, move_ranks
 from osotrio.envs import Game, State, make_game
 from osotrio.envs.core.header import PLACED
 from osotrio.envs.util import SolveLimitError
@@ -20,14 +22,16 @@ from osotrio.envs.util.waits import announced
 _MADE_POSITIONS = 200
 _GAMES_PER_POSITION = 5  # A tiny game has few positions that matter.
 _PERFECT_SHARE = 0.5  # Of moves. Greedy ones alone would seldom reach a close ending.
-_GRADING_SEED = 0
+_HARD_SHARE_BEST = 1 / 8  # In most quiet positions of OSO, nearly any safe letter will do.
+_GRADING_SEED, _HARD_SEED = range(2)
 _METHOD_VERSION = 1  # Raise it if other positions are made, so that cached ones are dropped.
 
 
 class SolvedPosition(NamedTuple):
     state: State
     values: dict[int, int]
-    """For each legal action, the mover's result: 1, 0 or -1."""
+    """For each legal action, the mover's result: 1, 0 or -1. With more than two sides, 1 is a win
+    that it can force alone, and -1 one that another can."""
 
 
 def has_shipped_positions(game: Game) -> bool:
@@ -38,14 +42,36 @@ def grading_positions(game: Game) -> list[SolvedPosition]:
     """The shipped set, or for another variant a smaller one, made the same way and cached."""
     is_shipped = has_shipped_positions(game)
     text = data_path("positions", game).read_text() if is_shipped else _cached_text(game.rules_spec)
+    return _read(text, game)
+
+
+def hard_positions(game: Game) -> list[SolvedPosition]:
+    """The shipped quiet ones in which few moves keep the result. Most variants have none."""
+    path = data_path("hard", game)
+    return _read(path.read_text(), game) if path.exists() else []
+
+
+def keys_of(positions: Sequence[SolvedPosition]) -> set[bytes]:
+    return set(position_keys([state for state, _ in positions])) if positions else set()
+
+
+def grading_text(game: Game, count: int) -> str:
+    return _write(make_positions(game, count, _GRADING_SEED))
+
+
+def hard_text(game: Game, count: int) -> str:
+    others = keys_of(grading_positions(game))
+    return _write(make_positions(game, count, _HARD_SEED, only_hard=True, excluded=others))
+
+
+def _read(text: str, game: Game) -> list[SolvedPosition]:
     return [
         SolvedPosition(state, dict(zip(state.legal_actions(), values, strict=True)))
         for state, values in read_lines(text, game)
     ]
 
 
-def grading_text(game: Game, count: int) -> str:
-    positions = make_positions(game, count, _GRADING_SEED)
+def _write(positions: Iterable[SolvedPosition]) -> str:
     return "".join(format_line(state, values.values()) for state, values in positions)
 
 
@@ -59,19 +85,28 @@ def _cached_text(spec: str) -> str:
     return content.decode()
 
 
-def make_positions(game: Game, count: int, seed: int) -> Iterator[SolvedPosition]:
+def make_positions(
+    game: Game, count: int, seed: int, only_hard: bool = False, excluded: Iterable[bytes] = ()
+) -> list[SolvedPosition]:
     """Solved positions, one a game so that they are independent."""
-    solver, rng = Solver(Prover(game), by_margin=False), np.random.default_rng(seed)
-    seen: set[bytes] = set()
+    solver = (
+        LoneWinSolver(CoalitionProver(game))
+        if game.why_unsolvable and game.solves_coalitions
+        else Solver(Prover(game), by_margin=False)
+    )
+    rng, seen, found = np.random.default_rng(seed), set(excluded), list[SolvedPosition]()
     for _ in range(count * _GAMES_PER_POSITION):
-        try:
-            found = _from_one_game(solver, rng, seen)
-        except SolveLimitError:
-            continue
-        if found:
-            yield found
-        if len(seen) == count:
-            return
+        with contextlib.suppress(SolveLimitError):
+            if position := _from_one_game(solver, rng, seen, only_hard):
+                found.append(position)
+        if len(found) == count:
+            break
+    return found
+
+
+def is_quiet(state: State) -> bool:
+    """Whether there is nothing to win, block or score at once."""
+    return bool(move_ranks(state.game, state.array[None])[0, state.legal_actions()].max() <= 0)
 
 
 def solvable_positions(solver: Solver, rng: np.random.Generator) -> list[State]:
@@ -90,14 +125,17 @@ def solvable_positions(solver: Solver, rng: np.random.Generator) -> list[State]:
 
 
 def _from_one_game(
-    solver: Solver, rng: np.random.Generator, seen: set[bytes]
+    solver: Solver, rng: np.random.Generator, seen: set[bytes], only_hard: bool
 ) -> SolvedPosition | None:
     solvable = solvable_positions(solver, rng)
     for index in rng.permutation(len(solvable)):
         state = solvable[index]
+        if only_hard and not is_quiet(state):
+            continue
         values = {action: solver.action_value(state, action) for action in state.legal_actions()}
         (key,) = position_keys([state])
-        if len(set(values.values())) > 1 and key not in seen:
+        share_best = list(values.values()).count(max(values.values())) / len(values)
+        if (share_best <= _HARD_SHARE_BEST if only_hard else share_best < 1) and key not in seen:
             seen.add(key)
             return SolvedPosition(state, values)
     return None
