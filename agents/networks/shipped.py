@@ -5,6 +5,12 @@ from pathlib import Path
 from osotrio.envs import Game, InputError
 from osotrio.envs.util.options import file_stem
 
+PRETRAINED = "pretrained"
+"""The newest model of each game."""
+FROZEN = "pretrained-v1"
+"""The first, which is a rung of the ladder. Neither its weights nor its search may ever change."""
+SHIPPED = (PRETRAINED, FROZEN)
+
 # Each shipped model's simulations by default, which take under 0.2 seconds on one core.
 PRETRAINED_SIMULATIONS = {
     "otrio": 1024,
@@ -15,12 +21,14 @@ PRETRAINED_SIMULATIONS = {
     "oso:diagonals=true": 256,
 }
 
+_FOLDER = Path(__file__).parent / "pretrained"
+
 
 def has_pretrained(game: Game) -> bool:
     return game.default_grid_spec in PRETRAINED_SIMULATIONS
 
 
-def pretrained_path(game: Game | None) -> Path:
+def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
     specs = ", ".join(PRETRAINED_SIMULATIONS)
     if game is None:
         raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
@@ -28,4 +36,10 @@ def pretrained_path(game: Game | None) -> Path:
         raise InputError(
             f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid"
         )
-    return Path(__file__).parent / "pretrained" / f"{file_stem(game.default_grid_spec)}.safetensors"
+    newest = _FOLDER / f"{file_stem(game.default_grid_spec)}.safetensors"
+    return newest if name == PRETRAINED and newest.exists() else _FOLDER / "v1" / newest.name
+
+
+def agents_used(game: Game) -> list[str]:
+    """The baselines that the shipped model's training played or imitated."""
+    return ["greedy"] if game.name == "oso" else []

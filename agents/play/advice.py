@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from osotrio.agents.networks.shipped import has_pretrained
+from osotrio.agents.networks.shipped import PRETRAINED, has_pretrained
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
-from osotrio.agents.players.specs import PRETRAINED
 from osotrio.agents.search.exact.book import BookSolver
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.agents.search.greedy import ranked_moves

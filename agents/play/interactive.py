@@ -7,10 +7,10 @@ import numpy as np
 
 from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, has_pretrained
+from osotrio.agents.networks.shipped import PRETRAINED, PRETRAINED_SIMULATIONS, has_pretrained
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent, shared_game
-from osotrio.agents.players.specs import PRETRAINED, is_python_spec
+from osotrio.agents.players.specs import is_python_spec
 from osotrio.envs import Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.controls import Moment, controls_for
 from osotrio.envs.core.game import after

@@ -69,7 +69,7 @@ def _build(
         with announced("loading PyTorch"):
             from osotrio.agents.players.trained import load_agent
 
-        agent = load_agent(source, options, game)
+        agent = load_agent(source or parse_spec(spec, "agent")[0], options, game)
     return with_noise(agent, noise, seed)
 
 

@@ -44,7 +44,7 @@ def sample_actions(policies: Array, samples: Array) -> Array:
     return np.asarray((totals > samples[:, None] * totals[:, -1:]).argmax(axis=1))
 
 
-class _Noisy(BuiltInAgent):
+class Noisy(BuiltInAgent):
     option: str
 
     def __init__(self, agent: Any, amount: float, rng: np.random.Generator) -> None:
@@ -62,7 +62,7 @@ class _Noisy(BuiltInAgent):
         return self._rng.random(count)
 
 
-class Tempered(_Noisy, ArrayAgent):
+class Tempered(Noisy, ArrayAgent):
     """Samples from an agent's policy, raised to the power 1 / temperature."""
 
     option = "temperature"
@@ -75,7 +75,7 @@ class Tempered(_Noisy, ArrayAgent):
         return sample_actions(policies, samples)
 
 
-class _Epsilon(_Noisy):
+class _Epsilon(Noisy):
     """Plays a uniformly random move with probability epsilon."""
 
     option = "epsilon"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from osotrio.agents.networks.architecture import MODEL_NAME
+from osotrio.agents.networks.shipped import SHIPPED
 from osotrio.agents.players.baselines import ALGORITHMS, BASELINES
 from osotrio.envs.util import InputError, quote
 from osotrio.envs.util.options import parse_spec, split_options, with_options
@@ -12,7 +13,6 @@ from osotrio.envs.util.references import PYTHON_PREFIX
 
 AgentSpec = str | os.PathLike[str]
 
-PRETRAINED = "pretrained"
 FILE_PREFIX = "file:"
 
 
@@ -26,7 +26,7 @@ def is_model_file(player: Any) -> bool:
 
 
 def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | None:
-    """A trained agent's path (None for `pretrained`) and options, or None for any other agent.
+    """A trained agent's path (None for a shipped one) and options, or None for any other agent.
 
     A baseline's name wins over a folder that happens to share it. Otherwise a model that exists
     wins, both over a name and over a path with options.
@@ -37,8 +37,8 @@ def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | No
     if is_python_spec(spec) or name in BASELINES:
         return None
     path = os.path.expanduser(spec.removeprefix(FILE_PREFIX))  # noqa: PTH111
-    if name in (*ALGORITHMS, PRETRAINED) and not os.path.isfile(f"{path}/{MODEL_NAME}"):  # noqa: PTH113
-        return (None, parse_spec(spec, "agent")[1]) if name == PRETRAINED else None
+    if name in (*ALGORITHMS, *SHIPPED) and not os.path.isfile(f"{path}/{MODEL_NAME}"):  # noqa: PTH113
+        return (None, parse_spec(spec, "agent")[1]) if name in SHIPPED else None
     # Unlike Path.exists, this takes any text, however long or odd.
     exists = os.path.exists
     if exists(path):
@@ -50,7 +50,7 @@ def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | No
     if spec.startswith(FILE_PREFIX):
         return Path(stem), options
     raise InputError(
-        f"there is no agent or file {quote(spec)}; give {', '.join(ALGORITHMS)}, {PRETRAINED}, "
+        f"there is no agent or file {quote(spec)}; give {', '.join((*ALGORITHMS, *SHIPPED))}, "
         "a run folder, a model file or python:module.attribute"
     )
 

@@ -58,14 +58,14 @@ class _ModuleOptions(PlayOptions):
     planes: Literal["plain", "derived"] | None = None
 
 
-def load_agent(path: Path | None, values: Mapping[str, Any], game: Game | None) -> Agent:
-    """The agent for a model file, or for the shipped model, which alone searches by default."""
+def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None) -> Agent:
+    """The agent for a model file, or for a shipped model's name. Only that searches by default."""
     options = build_options(_FileOptions, values, "a trained agent")
-    model = load_model(pretrained_path(game) if path is None else path, game, options.network)
+    path = source if isinstance(source, Path) else pretrained_path(game, source)
+    model = load_model(path, game, options.network)
     options = dataclasses.replace(options, network=None)
-    name = format_spec("pretrained" if path is None else str(path), options)
-    simulations = PRETRAINED_SIMULATIONS[model.game.default_grid_spec] if path is None else 0
-    return _agent(model, name, options, simulations)
+    simulations = 0 if path is source else PRETRAINED_SIMULATIONS[model.game.default_grid_spec]
+    return _agent(model, format_spec(str(source), options), options, simulations)
 
 
 def module_agent(

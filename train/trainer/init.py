@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from osotrio.agents.networks.architecture import DEFAULT_SIZES, MODEL_NAME
-from osotrio.agents.networks.shipped import pretrained_path
-from osotrio.agents.players.specs import FILE_PREFIX, PRETRAINED
+from osotrio.agents.networks.shipped import PRETRAINED, SHIPPED, pretrained_path
+from osotrio.agents.players.specs import FILE_PREFIX
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import quote
@@ -35,7 +35,7 @@ Init = Annotated[str | os.PathLike[str], Converted(_init_name, "{RUN,MODEL,pretr
 def lasting_init(init: str) -> str:
     """A name that holds in any folder. A run folder called `pretrained` wins, as for an agent."""
     word = init.strip().lower()
-    if word in (PRETRAINED, SCRATCH) and not Path(init, MODEL_NAME).is_file():
+    if word in (*SHIPPED, SCRATCH) and not Path(init, MODEL_NAME).is_file():
         return word
     return str(Path(init.removeprefix(FILE_PREFIX)).expanduser().absolute())
 
@@ -44,7 +44,7 @@ def read_init(init: str, game: Game) -> "StoredModel":
     from osotrio.agents.networks.model_file import read_model  # Importing torch takes seconds.
 
     try:
-        return read_model(pretrained_path(game) if init == PRETRAINED else Path(init))
+        return read_model(pretrained_path(game, init) if init in SHIPPED else Path(init))
     except InputError as error:
         raise InputError(f"init: {error}") from None
 
