@@ -7,10 +7,13 @@ from osotrio.agents.arena.evaluation import evaluate
 from osotrio.agents.arena.grading import Grade, grade
 from osotrio.agents.arena.records import GameRecord, read_records, write_records
 from osotrio.agents.arena.results import Evaluation
+from osotrio.agents.arena.rungs import ladder
 from osotrio.agents.arena.tournaments.results import Tournament
 from osotrio.agents.arena.tournaments.round_robin import tournament
+from osotrio.agents.arena.worst_case import exploit
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import make_agent
+from osotrio.agents.search.exact.coalitions import can_force_win
 from osotrio.agents.search.exact.dataset import solved_positions
 from osotrio.agents.search.exact.solution import Solution, solve
 from osotrio.envs.util import SolveLimitError
@@ -29,8 +32,11 @@ __all__ = [
     "Solution",
     "SolveLimitError",
     "Tournament",
+    "can_force_win",
     "evaluate",
+    "exploit",
     "grade",
+    "ladder",
     "make_agent",
     "read_records",
     "solve",

@@ -1,0 +1,115 @@
+"""`exploit`: how badly an agent can be beaten, and the game that shows it."""
+
+import dataclasses
+import json
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from osotrio.agents.arena.best_response import BestResponse
+from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.arena.tables import Tabular, plain_table
+from osotrio.agents.players.factory import Player, make_agent
+from osotrio.envs import Game
+from osotrio.envs.core.registry import as_game
+from osotrio.envs.util import Seconds, Seed, checked, printable
+from osotrio.envs.util.waits import announced
+
+DEFAULT_SECONDS = 60.0
+
+_OPPONENT = "best response"
+_CHANCE = "It uses chance: these games can happen, but need not, and its luck could be worse."
+_UNFINISHED = "Where it is not exact, the true worst case may be worse."
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class WorstCase(Tabular):
+    game: str
+    agent: str
+    seat: int
+    value: float
+    """The lowest of the seat's returns that was found."""
+    game_value: float | None
+    """What a perfect player would be held to, if that is known."""
+    is_exact: bool
+    """Whether the others can always hold the agent to `value`, and never to less."""
+    uses_chance: bool
+    positions: int
+    """Those in which the agent was asked for a move."""
+    record: GameRecord
+    """A game that ends with `value`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"record": json.loads(self.record.to_line())}
+
+    def as_table(self) -> Group:
+        return Group(*worst_case_section([self])[:-1])
+
+
+def exploit(
+    agent: Player,
+    game: Game | str | None = None,
+    seat: int = 0,
+    seconds: float = DEFAULT_SECONDS,
+    *,
+    seed: int = 0,
+    on_progress: Callable[[float], None] | None = None,
+) -> WorstCase:
+    """The best response to an agent in one seat, by all the other sides playing together.
+
+    After `seconds` it gives the worst game found. `seed` fixes the order of the search, and an
+    agent given as a spec. `on_progress` is told the share of the time that is spent.
+    """
+    seconds, seed = checked("seconds", seconds, Seconds), checked("seed", seed, Seed)
+    agent = make_agent(agent, game, seed)
+    game = agent.game if game is None else as_game(game)
+    seat = game.check_seat("seat", seat)
+    search = BestResponse(agent, game, seat, seconds, seed)
+    with announced(f"looking for the worst case of {agent.name}, for up to {seconds:g} s"):
+        search.run(on_progress or (lambda share: None))
+    assert search.end is not None
+    names = [str(agent.name) if side == game.sides[seat] else _OPPONENT for side in game.sides]
+    margin = search.game_value
+    is_shared_loss = margin == -1 and not game.pays_margin
+    return WorstCase(
+        game=game.spec,
+        agent=str(agent.name),
+        seat=seat,
+        value=search.end.returns()[seat],
+        game_value=game.loss_value if is_shared_loss else None if margin is None else float(margin),
+        is_exact=search.is_exact,
+        uses_chance=search.uses_chance,
+        positions=search.positions,
+        record=GameRecord.of(search.end, names),
+    )
+
+
+def first_seats(game: Game) -> list[int]:
+    """One seat of each side."""
+    return [game.sides.index(side) for side in dict.fromkeys(game.sides)]
+
+
+def worst_case_section(cases: Sequence[WorstCase]) -> list[Text | Table]:
+    """One table for an agent's seats."""
+    table, lines = plain_table(), []
+    for column in ("seat", "worst return", "with perfect play", "exact", "positions"):
+        table.add_column(column, justify="right")
+    for case in cases:
+        values = map(_as_return, (case.value, case.game_value))
+        table.add_row(
+            str(case.seat), *values, "yes" if case.is_exact else "no", f"{case.positions:,}"
+        )
+        moves = f"seat {case.seat}: {' '.join(case.record.moves)}"
+        lines += textwrap.wrap(moves, 80, subsequent_indent=" " * 8)
+    if open_cases := [case for case in cases if not case.is_exact]:
+        lines.append(_CHANCE if any(case.uses_chance for case in open_cases) else _UNFINISHED)
+    title = printable(f"The worst case for {cases[0].agent} in {cases[0].game}")
+    return [Text(title, "bold"), table, *map(Text, lines), Text()]
+
+
+def _as_return(value: float | None) -> str:
+    return "unknown" if value is None else f"{round(value, 2):+g}" if value else "0"

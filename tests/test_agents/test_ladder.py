@@ -1,0 +1,72 @@
+"""The rungs may never change, so a failure here is never mended by pinning a new value."""
+
+import hashlib
+import zlib
+
+import pytest
+
+from osotrio.agents import evaluate, grade, ladder
+from osotrio.agents.arena.rungs import RUNGS
+from osotrio.agents.networks.shipped import FROZEN, pretrained_path
+from osotrio.agents.search.exact.positions import (
+    grading_positions,
+    hard_positions,
+    is_quiet,
+    keys_of,
+)
+from osotrio.envs import make_game
+
+CHECKSUMS = {
+    "otrio": ("c6d3968c273d", 122942171, 2470981503, 3618367667, 1761836697, 62372220),
+    "otrio:num_players=3": ("68a2a9608309", 2104996415, 4284102902, 3272635572, 2023528797),
+    "otrio:num_players=4": ("3857bd83182a", 1806153868, 2002594512, 3129526788, 3879503412),
+    "otrio:colors_per_player=2": (
+        "1a871cdfc86b",
+        3811087342,
+        120228880,
+        1090350720,
+        237762532,
+        881891272,
+    ),
+    "oso": ("c4bc0b5b50f5", 922113991, 2030822943, 4104160894, 1772124394, 2551271836),
+    "oso:diagonals=true": (
+        "b51c04dfdf3a",
+        2799135982,
+        2652262604,
+        3256120421,
+        2199030162,
+        850049476,
+    ),
+}
+
+
+def play_checksum(rung, spec):
+    records = evaluate(rung, "greedy", spec, games=2, opening_moves=2, records=True).records
+    return zlib.crc32(" ".join(move for record in records for move in record.moves).encode())
+
+
+@pytest.mark.parametrize("spec", RUNGS)
+def test_the_rungs_play_as_they_always_have(spec):
+    weights, *plays = CHECKSUMS[spec]
+    frozen = pretrained_path(make_game(spec), FROZEN).read_bytes()
+    assert hashlib.sha256(frozen).hexdigest()[:12] == weights
+    assert [play_checksum(rung, spec) for rung in RUNGS[spec]] == plays
+
+
+def test_each_rung_is_played_from_the_empty_board_and_after_openings():
+    found = ladder("greedy", "otrio", games=4, seed=3).evaluations
+    rungs = ("random", "greedy", "minimax", "perfect", "pretrained-v1")
+    assert [(each.opponent, each.opening_moves) for each in found] == [
+        (rung, moves) for rung in rungs for moves in (0, 2)
+    ]
+    alone = evaluate("greedy", "minimax", "otrio", games=4, seed=3, opening_moves=2)
+    assert found[5].to_dict() == alone.to_dict()
+
+
+@pytest.mark.parametrize("spec", ["oso", "oso:diagonals=true", "otrio:colors_per_player=2"])
+def test_a_hard_set_is_quiet_and_new_and_beyond_greedy(spec):
+    game = make_game(spec)
+    hard = hard_positions(game)
+    assert len(keys_of(hard) - keys_of(grading_positions(game))) == len(hard) == 600
+    assert all(is_quiet(state) and len(set(values.values())) > 1 for state, values in hard)
+    assert grade("greedy", game).hard.blunder_rate.low > 0.5
