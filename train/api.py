@@ -54,20 +54,17 @@ class Run(Tabular):
     """By baseline."""
     grades: tuple[Grade, ...] = ()
     """The agent's, then random's and greedy's, for a game with shipped positions."""
-    _used_in_training: tuple[str, ...] = ()
-    _init: str | None = None
+    _report: Report | None = None
 
     def as_table(self) -> Group:
-        return self._report.as_table()
+        return self._results.as_table()
 
     def to_dict(self) -> dict[str, Any]:
-        return self._report.to_dict()
+        return self._results.to_dict()
 
     @property
-    def _report(self) -> Report:
-        return Report(
-            list(self.evaluation.values()), self.grades, self._used_in_training, self._init
-        )
+    def _results(self) -> Report:
+        return self._report or Report(list(self.evaluation.values()), self.grades)
 
 
 def fit(
@@ -102,14 +99,12 @@ def _fit(config: TrainConfig, quiet: bool, on_progress: Callable[..., Any] | Non
             held.enter_context(seeded(plan.seed, plan.threads, device))
             trainer = Trainer(plan, folder, device, display, cluster, on_progress)
         try:
-            evaluations = trainer.run()
+            report = trainer.run()
         except OSError as error:
             if folder.settings.exists():
                 error.add_note(f"once that is mended, {resume_hint(folder.path, plan.ray)}")
             raise
-    by_baseline = {evaluation.opponent: evaluation for evaluation in evaluations}
+    assert report is not None
+    by_baseline = {evaluation.opponent: evaluation for evaluation in report.evaluations}
     model = getattr(trainer.learner, "model", None)
-    grades, used = tuple(trainer.grades), tuple(plan.baselines_used)
-    return Run(
-        folder.path, trainer.agent, model, by_baseline, grades, used, plan.init and str(plan.init)
-    )
+    return Run(folder.path, trainer.agent, model, by_baseline, tuple(report.grades), report)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from osotrio.train.cli.main import main
+from osotrio.train.util.progress import COMPILING
 from support import DATA
 from support.runs import tiny_flags
 
@@ -15,7 +16,7 @@ def test_train_then_eval(tmp_path, capsys):
     trained = capsys.readouterr()
     assert f"in {out}" in trained.err
     assert main(["eval", str(out), "--games", "4", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == json.loads(trained.out)
+    assert json.loads(capsys.readouterr().out)["results"] == json.loads(trained.out)["results"]
 
 
 def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypatch):
@@ -54,7 +55,14 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("eval greedy --game oso --opponent random minimax:ply=2", "depth, seconds"),
         ("eval greedy --game oso --games 0", "games must be"),
         ("eval greedy --game oso --first-player last", "random or alternate"),
-        ("eval random --game otrio:num_players=3 --grade", "three or four sides"),
+        ("eval random --game oso:claims=manual --grade", "cannot be solved"),
+        ("eval random --game oso:rows=5 --ladder", "no ladder for oso:rows=5"),
+        ("eval random --game oso --ladder --opening-moves 4", "--opponent take --opening-moves"),
+        ("eval random --game oso --exploit --games 4", "--opponent take --games"),
+        ("eval random --game oso --seconds 1 --save x", "--exploit takes --seconds and --save"),
+        ("eval random --game oso --exploit --seconds 0", "seconds must be"),
+        ("solve --game otrio:num_players=3 --seats 3", "a seat must be"),
+        ("solve --game otrio:num_players=3 --seats", "at least one seat"),
         ("eval SAMPLE:depth=2", "simulations, seconds, solver"),
         ("eval pretrained --game oso:claims=manual", "no pretrained agent for oso:claims=manual"),
         ("solve --game oso:claims=manual", "cannot be solved: with claims=manual"),
@@ -76,7 +84,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(
     monkeypatch.chdir(tmp_path)
     assert main([word.replace("SAMPLE", SAMPLE) for word in arguments.split()]) == 2
     output = capsys.readouterr()
-    (line,) = output.err.splitlines()
+    (line,) = (line for line in output.err.splitlines() if COMPILING not in line)
     assert line.startswith("osotrio: error: ")
     assert message in line
     assert (output.out, list(tmp_path.iterdir())) == ("", [])

@@ -1,23 +1,34 @@
 """`osotrio eval`."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import tyro
 
-from osotrio.agents import make_agent
+from osotrio.agents import Evaluation, make_agent
+from osotrio.agents.arena import rungs, worst_case
 from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.arena.grading import grade_beside_baselines
+from osotrio.agents.arena.records import add_record, check_appendable
 from osotrio.agents.arena.report import Report
+from osotrio.agents.arena.worst_case import WorstCase
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import shared_game
+from osotrio.envs import Game
 from osotrio.envs.core.referee import Illegal
-from osotrio.envs.util import InputError, checked
+from osotrio.envs.util import InputError, Seconds, checked
+from osotrio.envs.util.waits import unannounced
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
+from osotrio.train.trainer.history import training_history
 from osotrio.train.util.evaluating import evaluate_against
-from osotrio.train.util.progress import COMPILING, Display
+from osotrio.train.util.progress import COMPILING, Display, Show
+
+_MATCH_FLAGS = ("opening_moves", "first_player", "move_seconds", "illegal")
+_DEFAULT_GAMES = 400
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,8 +41,8 @@ class EvalArguments:
     """One or more, in the same forms. By default random, greedy and minimax."""
     game: str | None = None
     """A game spec. By default a trained agent's own."""
-    games: int = 400
-    """Games against each opponent, shared equally between the seats."""
+    games: int | None = None
+    """Games against each opponent, shared between the seats. By default 400; 100 in the ladder."""
     seed: int = 0
     """Fixes the openings and the baselines' choices."""
     opening_moves: int | None = None
@@ -44,25 +55,94 @@ class EvalArguments:
     """Whether an illegal move stops the evaluation or forfeits its game."""
     grade: bool = False
     """Count its blunders in solved positions, and play only the opponents that are named."""
+    ladder: bool = False
+    """Likewise, play the fixed opponents, from the empty board and after random openings."""
+    exploit: bool = False
+    """Likewise, find the worst game for it in each seat."""
+    seconds: float | None = None
+    """For --exploit, in each seat. By default 60."""
+    save: Path | None = None
+    """Add the games that --exploit finds to this file of records, for osotrio replay."""
     json: Json = False
     quiet: Quiet = False
 
 
 def run(arguments: Sequence[str]) -> None:
-    settings: dict[str, Any] = dataclasses.asdict(parse(EvalArguments, "eval", arguments))
-    spec, listed, is_graded = (settings.pop(name) for name in ("agent", "opponent", "grade"))
-    opponents = [opponent for group in listed for opponent in group]
-    games = checked("games", settings.pop("games"), GameCount)
-    json, display = settings.pop("json"), Display(settings.pop("quiet"))
-    if listed and not opponents:
-        raise InputError(f"--opponent needs one or more agents, such as {', '.join(BASELINES)}")
-    opponents = opponents or ([] if is_graded else list(BASELINES))
-    game = settings["game"] = shared_game([spec, *opponents], settings["game"])
+    given = parse(EvalArguments, "eval", arguments)
+    display, opponents = Display(given.quiet), _opponents(given)
+    games = checked("games", given.games, GameCount | None)
+    seconds = checked("seconds", given.seconds, Seconds | None) or worst_case.DEFAULT_SECONDS
+    _check_flags_apply(given, opponents, display)
+    game = shared_game([given.agent, *opponents], given.game)
+    faced = [*opponents, *(rungs.rungs_of(game) if given.ladder else ())]
     with display.waiting(COMPILING):
-        agent = make_agent(spec, game, settings["seed"])
-        for opponent in opponents:  # A mistake in the last should not wait for the first's games.
+        agent = make_agent(given.agent, game, given.seed)
+        for opponent in faced:  # A mistake in the last should not wait for the first's games.
             make_agent(opponent, game)
     with display.waiting("grading"):
-        grades = grade_beside_baselines(agent, settings["seed"]) if is_graded else []
-    evaluations = evaluate_against(spec, opponents, display, games=games, **settings)
-    show(Report(evaluations, grades), json)
+        grades = grade_beside_baselines(agent, given.seed) if given.grade else []
+    settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
+    evaluations = evaluate_against(
+        given.agent, opponents, display, game=game, games=games or _DEFAULT_GAMES, **settings
+    )
+    climbed = _climb(given, game, games or rungs.DEFAULT_GAMES, display) if given.ladder else ()
+    cases = _exploit(given, game, seconds, display) if given.exploit else []
+    used, init = training_history(given.agent, game)
+    flattering = [name for name in dict.fromkeys(faced) if name.partition(":")[0] in used]
+    show(
+        Report(evaluations, grades, flattering, init if faced else None, cases, climbed), given.json
+    )
+
+
+def _opponents(given: EvalArguments) -> list[str]:
+    opponents = [opponent for group in given.opponent for opponent in group]
+    if given.opponent and not opponents:
+        raise InputError(f"--opponent needs one or more agents, such as {', '.join(BASELINES)}")
+    return opponents or ([] if given.grade or given.ladder or given.exploit else list(BASELINES))
+
+
+def _check_flags_apply(given: EvalArguments, opponents: Sequence[str], display: Display) -> None:
+    def flags(*names: str) -> str:
+        changed = (n for n in names if str(getattr(given, n)) != str(getattr(EvalArguments, n)))
+        return " and ".join(f"--{name.replace('_', '-')}" for name in changed)
+
+    if not given.exploit and (idle := flags("seconds", "save")):
+        raise InputError(f"only --exploit takes {idle}")
+    if not opponents and (idle := flags(*_MATCH_FLAGS, *([] if given.ladder else ["games"]))):
+        message = f"only games against an --opponent take {idle}"
+        if given.ladder or given.exploit:
+            raise InputError(message)
+        display.say(f"Note: {message}")  # With --grade alone, a release accepted them.
+    if given.save:
+        check_appendable(given.save)
+
+
+def _climb(given: EvalArguments, game: Game, games: int, display: Display) -> Sequence[Evaluation]:
+    with display.task("playing the ladder") as advance:
+        return rungs.ladder(
+            given.agent,
+            game,
+            games=games,
+            seed=given.seed,
+            on_progress=lambda done: advance(done, ""),
+        ).evaluations
+
+
+def _exploit(given: EvalArguments, game: Game, seconds: float, display: Display) -> list[WorstCase]:
+    cases = []
+    for seat in worst_case.first_seats(game):
+        with unannounced(), display.task(f"exploiting seat {seat}") as advance:
+            report = functools.partial(_at_most, advance)
+            cases.append(
+                worst_case.exploit(
+                    given.agent, game, seat, seconds, seed=given.seed, on_progress=report
+                )
+            )
+        if given.save:
+            number = add_record(given.save, cases[-1].record)
+            display.say(f"The worst game in seat {seat} is number {number} in {given.save}")
+    return cases
+
+
+def _at_most(advance: Show, done: float) -> None:
+    advance(done, "at most")

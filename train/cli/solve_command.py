@@ -1,6 +1,7 @@
 """`osotrio solve`."""
 
 import dataclasses
+import itertools
 import json
 import os
 import sys
@@ -9,10 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from osotrio.agents import Solution, SolveLimitError, solve
+from osotrio.agents import Solution, SolveLimitError, can_force_win, solve
 from osotrio.agents.search.exact.solution import DEFAULT_SECONDS
 from osotrio.agents.search.exact.solver import RESULTS
-from osotrio.envs import InputError, State, make_game
+from osotrio.envs import Game, InputError, State, make_game
 from osotrio.envs.core.parsing import MAX_BYTES
 from osotrio.envs.util.files import decode, read_text
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
@@ -33,6 +34,8 @@ class SolveArguments:
     """A quoted board with slashes between its rows, a file with one, or -. Moves follow it."""
     first_player: int = 0
     """The seat that began the game."""
+    seats: Annotated[RepeatableWords, shown_as("SEAT [SEAT ...]")] = ()
+    """Ask whether these can force a win together. With three or four sides, by default all sets."""
     value_only: bool = False
     """Leave out the other moves and the best line, which take longer."""
     seconds: float = DEFAULT_SECONDS
@@ -46,12 +49,15 @@ class SolveArguments:
 def run(arguments: Sequence[str]) -> None:
     given = parse(SolveArguments, "solve", arguments)
     state, found = _position(given), dict[str, Any]()
+    limits: dict[str, Any] = {"seconds": given.seconds, "memory_gb": given.memory_gb}
+    coalitions = _coalitions(state.game, given.seats)
     try:
         with Display(given.quiet).searching() as show:
-            solution = solve(
-                state, seconds=given.seconds, memory_gb=given.memory_gb, on_progress=show
-            )
-            _work_out(state, solution, given.value_only, found)
+            for seats in coalitions:
+                answer = can_force_win(state, seats, **limits, on_progress=show)
+                found.setdefault("coalitions", []).append({"seats": seats, "can_force_win": answer})
+            if not coalitions:
+                _work_out(state, solve(state, **limits, on_progress=show), given.value_only, found)
     except SolveLimitError as error:
         if found:
             error.add_note("what is printed is proven")
@@ -60,12 +66,22 @@ def run(arguments: Sequence[str]) -> None:
         raise
     finally:
         if found:  # What is proven stands, even if the rest was cut short.
-            print(_as_json(state, found) if given.json else _as_text(state, found))
+            write = _as_json if given.json else _coalitions_as_text if coalitions else _as_text
+            print(write(state, found))
+
+
+def _coalitions(game: Game, typed: Sequence[Sequence[str]]) -> list[list[int]]:
+    """One for each flag. Without any, in a game of many sides, all that leave a seat out."""
+    if typed:
+        words = (" ".join(group).replace(",", " ").split() for group in typed)
+        return [sorted({game.check_seat("a seat", word) for word in each}) for each in words]
+    seats = range(game.num_players if game.why_unsolvable else 0)
+    return [list(each) for size in seats[1:] for each in itertools.combinations(seats, size)]
 
 
 def _position(given: SolveArguments) -> State:
     game = make_game("otrio" if given.game is None else given.game)
-    if game.why_unsolvable:
+    if game.why_unsolvable and not game.solves_coalitions:
         raise InputError(f"{game.spec} cannot be solved: {game.why_unsolvable}")
     board = None if given.board is None else _text(given.board)
     moves = "\n".join(_text(" ".join(group)) for group in given.moves)
@@ -124,4 +140,12 @@ def _as_text(state: State, found: dict[str, Any]) -> str:
         lines += textwrap.wrap(
             " ".join(moves), 80, initial_indent=f"{label:<11}", subsequent_indent=" " * 11
         )
+    return "\n".join(lines)
+
+
+def _coalitions_as_text(state: State, found: dict[str, Any]) -> str:
+    lines = [str(state), ""]
+    for each in found["coalitions"]:
+        names = " + ".join(f"player_{seat}" for seat in each["seats"])
+        lines.append(f"{names} {'can' if each['can_force_win'] else 'cannot'} force a win")
     return "\n".join(lines)

@@ -133,13 +133,16 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
         return plan, RunFolder.new(out, plan.game.name)
     folder = RunFolder.existing(resume)
     RunFolder.chosen(out, resume)
-    stored = _from_file(folder.settings)
-    before = plan_for(stored, has_begun=True)
+    before = stored_plan(folder)
     if values.get("algo", before.algo) != before.algo:
         raise InputError(f"this run has algo {before.algo}, not {values['algo']}")
-    plan = plan_for(merge(stored, values), has_begun=True)
+    plan = plan_for(merge(_from_file(folder.settings), values), has_begun=True)
     check_same_run(before.identity(), plan)
     return plan, folder
+
+
+def stored_plan(folder: RunFolder) -> Plan:
+    return plan_for(_from_file(folder.settings), has_begun=True)
 
 
 def check_same_run(identity: dict[str, Any], plan: Plan) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from osotrio.agents import Evaluation, evaluate, make_agent
 from osotrio.agents.arena.evaluation import ROUNDS_AT_ONCE, Match
+from osotrio.agents.arena.worst_case import WorstCase, exploit, first_seats
 from osotrio.agents.networks.model import Model
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.trained import PolicyAgent
@@ -24,6 +25,7 @@ _CURVE_SHARE = 0.02  # Of the budget, for each point.
 _CURVE_SECONDS = (1.0, 6.0)
 _GROWTH = 4  # Larger batches are quicker, but more is lost if one is broken off.
 _SAFETY = 0.8
+_WORST_CASE_SECONDS = 3.0
 
 
 class _OutOfTimeError(Exception):
@@ -66,6 +68,14 @@ class RunEvaluator(PolicyAgent):
         display.say(f"Evaluating, with up to {_MOST_FINAL_GAMES} games against each baseline")
         with display.waiting("evaluating"):
             return self._within(seconds, _MOST_FINAL_GAMES, seed, is_optional=False)
+
+    def worst_cases(self) -> list[WorstCase]:
+        """For each seat in which a few seconds are enough to find it exactly."""
+        cases: list[WorstCase] = []
+        for seat in first_seats(self.game):
+            case = exploit(self, seat=seat, seconds=_WORST_CASE_SECONDS, seed=self._plan.seed)
+            cases += [case] if case.is_exact else []
+        return cases
 
     def _within(self, seconds: float, most: int, seed: int, is_optional: bool) -> list[Evaluation]:
         """A round against each baseline first. The last and slowest gets most of the rest."""

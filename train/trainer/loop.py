@@ -11,8 +11,7 @@ from typing import Any, Protocol
 
 import torch
 
-from osotrio.agents import Evaluation
-from osotrio.agents.arena.grading import Grade, grade_beside_baselines
+from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.report import Report
 from osotrio.agents.networks.model import Model, NotFiniteError
 from osotrio.agents.networks.model_file import encode_model
@@ -79,9 +78,8 @@ class Trainer:
         self.learner = _make_learner(plan, device, cluster, self._stop)
         self.agent = PolicyAgent(self.learner.trained, name="")
         self.agent.warm_up()
-        self.grades: list[Grade] = []
 
-    def run(self, until_checkpoint: bool = False) -> list[Evaluation]:
+    def run(self, until_checkpoint: bool = False) -> Report | None:
         """Train and evaluate. `until_checkpoint` pauses at the next one, unless the run ends."""
         plan, folder = self._plan, self._folder
         with folder.claimed(), self._stop.listening(), self._reporting_divergence():
@@ -103,17 +101,24 @@ class Trainer:
                 self._save()
             if until_checkpoint and self.share_done < 1:
                 self._leave_if_asked()
-                return []
+                return None
             kind = "" if getattr(plan.settings, "opponents", None) else " self-play"
             title = f"{_TITLES[plan.algo]}{kind} in {plan.game.spec}"
             write_atomically(folder.curve, plot_curve(log.rows, title))
-            seconds_left = closing + _CLOSING_SECONDS - time.monotonic()
-            evaluations = self._evaluator.final(seconds_left, self._display)
-            if has_shipped_positions(plan.game):
-                self.grades = grade_beside_baselines(self._evaluator, plan.seed)
-            report = Report(evaluations, self.grades, plan.baselines_used, plan.init)
+            report = self._evaluate(closing + _CLOSING_SECONDS - time.monotonic())
             write_atomically(folder.evaluation, report.as_json().encode())
-        return evaluations
+        return report
+
+    def _evaluate(self, seconds: float) -> Report:
+        plan, evaluator, began = self._plan, self._evaluator, time.monotonic()
+        with self._display.waiting("looking for its worst case"):
+            worst_cases = evaluator.worst_cases()
+        evaluations = evaluator.final(seconds - (time.monotonic() - began), self._display)
+        is_graded = has_shipped_positions(plan.game)
+        grades = grade_beside_baselines(evaluator, plan.seed) if is_graded else []
+        return Report(
+            evaluations, grades, plan.baselines_used, plan.init and str(plan.init), worst_cases
+        )
 
     def _train(self, log: MetricsLog, until_checkpoint: bool) -> float:
         """Train until the budget is spent or something stops it. Returns the time of that."""
