@@ -1,8 +1,9 @@
-"""Print the tables in docs/solved.md: python benchmarks/solver.py [otrio oso endings perfect]
+"""Print the tables in docs/solved.md: python benchmarks/solver.py [TABLE ...]
 
 Times are CPU seconds on one core, with the default limits.
 """
 
+import itertools
 import statistics
 import sys
 import time
@@ -11,7 +12,7 @@ from typing import TypeVar
 
 from timing import print_table
 
-from osotrio.agents import SolveLimitError, make_agent, solve
+from osotrio.agents import SolveLimitError, can_force_win, make_agent, solve
 from osotrio.envs import State, make_game
 
 Result = TypeVar("Result")
@@ -40,6 +41,21 @@ def otrio() -> None:
             [f"`{spec}`", *cells, f"{solution.positions_visited:,}", f"{seconds + more:.1f}"]
         )
     print_table(["game", *OPENINGS, "positions", "seconds"], rows)
+
+
+def coalitions() -> None:
+    rows = []
+    for players, ban in itertools.product((3, 4), (False, True)):
+        start = make_game("otrio", num_players=players, ban_center=ban).new_state()
+        for size in range(1, players):
+            sets = list(itertools.combinations(range(players), size))
+            answers, times = zip(*(timed(can_force_win, start, each) for each in sets), strict=True)
+            able, unable = (
+                ", ".join("+".join(map(str, each)) for each in itertools.compress(sets, chosen))
+                for chosen in (answers, [not answer for answer in answers])
+            )
+            rows.append([f"`{start.game.spec}`", able, unable, f"{max(times):.1f}"])
+    print_table(["game", "can force a win", "cannot", "most seconds"], rows)
 
 
 def oso() -> None:
@@ -93,6 +109,6 @@ def perfect() -> None:
 
 
 if __name__ == "__main__":
-    TABLES = {table.__name__: table for table in (otrio, oso, endings, perfect)}
+    TABLES = {table.__name__: table for table in (otrio, coalitions, oso, endings, perfect)}
     for name in sys.argv[1:] or TABLES:
         TABLES[name]()

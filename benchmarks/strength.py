@@ -7,11 +7,9 @@ results under runs/strength.
 """
 
 import dataclasses
-import functools
 import gc
 import json
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +19,7 @@ import trained
 import tyro
 from matplotlib.figure import Figure
 from timing import print_table
+from trained import kept
 
 from osotrio.agents import evaluate, grade, make_agent, tournament
 from osotrio.agents.arena.grading import grade_on
@@ -62,21 +61,6 @@ class Arguments:
         "curves",
     )
     games: tuple[str, ...] = tuple(PRETRAINED_SIMULATIONS)
-
-
-def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
-    """Stores each result as JSON, so that a long benchmark can be stopped."""
-
-    @functools.wraps(measure)
-    def recall_or_measure(*arguments: object) -> Any:
-        name = file_stem("_".join(map(str, (measure.__name__, *arguments)))).replace("/", "-")
-        path = trained.ROOT / "measured" / f"{name}.json"
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(measure(*arguments)))
-        return json.loads(path.read_text())
-
-    return recall_or_measure
 
 
 @kept

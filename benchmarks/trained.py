@@ -1,7 +1,10 @@
 """The training runs behind docs/results.md. Each is made when first asked for."""
 
+import functools
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
@@ -31,6 +34,21 @@ def metrics(run: Path) -> list[dict[str, float]]:
 
 def cpu_minutes(row: dict[str, float]) -> float:
     return row.get("cpu_seconds", row["seconds"]) / 60
+
+
+def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
+    """Stores each result as JSON, so that a long benchmark can be stopped."""
+
+    @functools.wraps(measure)
+    def recall_or_measure(*arguments: object) -> Any:
+        name = file_stem("_".join(map(str, (measure.__name__, *arguments)))).replace("/", "-")
+        path = ROOT / "measured" / f"{name}.json"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(measure(*arguments)))
+        return json.loads(path.read_text())
+
+    return recall_or_measure
 
 
 def _run(name: str, **settings: object) -> Path:
