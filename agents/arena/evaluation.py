@@ -124,6 +124,7 @@ class Match:
     def evaluation(self, keeps_records: bool = False) -> Evaluation:
         counted = without_repeats(self._played, self._deterministic)
         by_seat = [[game for game in counted if game.seating == each] for each in self._seatings]
+        most = self._game.max_margin if self._game.pays_margin else 1
         return Evaluation(
             game=self._game.spec,
             agent=self._agent.name,
@@ -131,8 +132,8 @@ class Match:
             seed=self._seed,
             opening_moves=self._opening_moves,
             repeats_dropped=len(self._played) - len(counted),
-            seats=tuple(Tally.of(games, _AGENT) for games in by_seat),
-            total=Tally.of([game for games in by_seat for game in games], _AGENT),
+            seats=tuple(Tally.of(games, _AGENT, most) for games in by_seat),
+            total=Tally.of([game for games in by_seat for game in games], _AGENT, most),
             openings=len(self.starts),
             records=tuple(game.record for game in counted) if keeps_records else (),
         )

@@ -15,6 +15,7 @@ from osotrio.agents.arena.tables import Tabular, as_plain, percent, plain_table
 from osotrio.envs.util import printable
 
 _COLUMNS = {"seat": 4, "games": 9, "win %": 14, "draw %": 14, "loss %": 14, "return": 19}
+_UNSEEN_MARGIN = 2  # Times the largest seen. The largest possible would swamp every interval.
 LEGEND = Text("games: counted/distinct. Brackets give 95% intervals.", "dim")
 
 
@@ -36,12 +37,12 @@ class Tally:
     mean_return: Estimate
 
     @classmethod
-    def of(cls, results: Sequence[Played], agent: int) -> "Tally":
+    def of(cls, results: Sequence[Played], agent: int, most_return: float) -> "Tally":
         games, seats = len(results), [result.seating.index(agent) for result in results]
         scores = list(map(Played.score, results, seats))
         payoffs = [result.returns[seat] for result, seat in zip(results, seats, strict=True)]
         wins, draws, losses = (scores.count(score) for score in (1.0, 0.5, 0.0))
-        stake = max(1.0, *map(abs, payoffs))
+        stake = min(_UNSEEN_MARGIN * max(1.0, *map(abs, payoffs)), most_return)
         return cls(
             games=games,
             distinct_games=len({result.key for result in results}),

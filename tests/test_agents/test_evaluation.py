@@ -6,7 +6,7 @@ import pytest
 from osotrio.agents import Agent, evaluate
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.statistics import mean, proportion
-from osotrio.envs import IllegalMoveError, InputError
+from osotrio.envs import IllegalMoveError, InputError, make_game
 
 
 class Scripted(Agent):
@@ -136,3 +136,12 @@ def test_the_interval_of_a_mean_covers_the_truth(probabilities):
     estimates = [mean(rng.choice([-1, 0, 1], 100, p=probabilities), -1, 1) for _ in range(500)]
     assert np.mean([low <= truth <= high for _, low, high in estimates]) >= 0.93
     assert np.mean([high - low for _, low, high in estimates]) < 0.4
+
+
+def test_equal_margins_do_not_prove_that_none_is_larger():
+    state = make_game("oso:rows=1,cols=7,reward=points").new_state()
+    for move in ["Oa1", "Sb1", "Oc1", "Od1", "Oe1", "Of1"]:
+        state.apply(move)
+    behind, ahead = evaluate("random", "random", state.game, games=20, openings=[state]).seats[::-1]
+    assert behind.mean_return.low < behind.mean_return.value == -1
+    assert ahead.mean_return.high > ahead.mean_return.value == 1
