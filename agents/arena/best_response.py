@@ -38,6 +38,7 @@ _VISITS_ON_THE_WAY = 200_000
 _VISITS_TO_FINISH = 20_000_000
 _ROOT_VISITS_PER_SECOND = 600_000  # Of the time allowed, which gives it about a quarter.
 _PENALTY = 0.25  # The share of the effort for each reason to expect less of a move.
+_FIRST_REPEATS = 32  # Later positions get fewer, down to one.
 _BYTES_EACH = GIB / 2  # For the positions seen, and for those with moves left.
 _OVERHEAD_SEEN, _OVERHEAD_OPEN = 100, 500
 _SEE_NO_HISTORY = (ArrayAgent, ArrayAdapter, FunctionAgent)
@@ -214,13 +215,14 @@ class BestResponse:
         self._consider(state)
 
     def _ask(self, states: Sequence[State]) -> list[int]:
-        """An agent that has not said whether it uses chance is asked twice, to find out."""
+        """An agent that has not said whether it uses chance is asked again, to find out."""
         if not states:
             return []
         self.positions += len(states)
         actions = Arena().ask(self._agent, states)
         if not (self._agent.deterministic or self.uses_chance):
-            self.uses_chance = actions != Arena().ask(self._agent, states)
+            repeats = range(max(_FIRST_REPEATS // self.positions, 1))
+            self.uses_chance = any(actions != Arena().ask(self._agent, states) for _ in repeats)
         return actions
 
     def _consider(self, end: State) -> None:

@@ -5,6 +5,7 @@ import html
 import io
 import json
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -94,3 +95,11 @@ def csv_text(text: str) -> str:
     """Text for a CSV cell, escaped so that no spreadsheet or terminal runs it."""
     text = printable(text)
     return f"'{text}" if text.lstrip()[:1] in "=+-@" else text
+
+
+def wrapped_moves(label: str, moves: Sequence[str]) -> list[str]:
+    """Lines of 80 columns that break no move, with commas if a move has several words."""
+    separator = ", " if any(" " in move for move in moves) else " "
+    text = separator.join(move.replace(" ", "\N{NO-BREAK SPACE}") for move in moves)
+    lines = textwrap.wrap(text, 80, initial_indent=label, subsequent_indent=" " * len(label))
+    return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from rich.text import Text
 
 from osotrio.agents.arena.best_response import BestResponse
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.arena.tables import Tabular, plain_table
+from osotrio.agents.arena.tables import Tabular, plain_table, wrapped_moves
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game
 from osotrio.envs.core.registry import as_game
@@ -22,8 +21,11 @@ from osotrio.envs.util.waits import announced
 DEFAULT_SECONDS = 60.0
 
 _OPPONENT = "best response"
-_CHANCE = "It uses chance: these games can happen, but need not, and its luck could be worse."
+_CHANCE = "It uses chance, so a game that is not exact can happen, but cannot be forced."
+_ASSUMED = "It does not set `deterministic`, but is taken to be: its answers never varied."
 _UNFINISHED = "Where it is not exact, the true worst case may be worse."
+_UNSETTLED = "Another seat takes longer to settle: see osotrio eval --exploit."
+_OUTNUMBERED = "The others together can beat any agent here, so its grade says more."
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -37,7 +39,8 @@ class WorstCase(Tabular):
     """What a perfect player would be held to, if that is known."""
     is_exact: bool
     """Whether the others can always hold the agent to `value`, and never to less."""
-    uses_chance: bool
+    uses_chance: bool | None
+    """None for an agent that did not say, and whose answers never varied."""
     positions: int
     """Those in which the agent was asked for a move."""
     record: GameRecord
@@ -47,7 +50,7 @@ class WorstCase(Tabular):
         return vars(self) | {"record": json.loads(self.record.to_line())}
 
     def as_table(self) -> Group:
-        return Group(*worst_case_section([self])[:-1])
+        return Group(*worst_case_section([self], is_for_all_seats=False)[:-1])
 
 
 def exploit(
@@ -82,7 +85,7 @@ def exploit(
         value=search.end.returns()[seat],
         game_value=game.loss_value if is_shared_loss else None if margin is None else float(margin),
         is_exact=search.is_exact,
-        uses_chance=search.uses_chance,
+        uses_chance=search.uses_chance or (False if agent.deterministic else None),
         positions=search.positions,
         record=GameRecord.of(search.end, names),
     )
@@ -93,7 +96,9 @@ def first_seats(game: Game) -> list[int]:
     return [game.sides.index(side) for side in dict.fromkeys(game.sides)]
 
 
-def worst_case_section(cases: Sequence[WorstCase]) -> list[Text | Table]:
+def worst_case_section(
+    cases: Sequence[WorstCase], is_for_all_seats: bool = True
+) -> list[Text | Table]:
     """One table for an agent's seats."""
     table, lines = plain_table(), []
     for column in ("seat", "worst return", "with perfect play", "exact", "positions"):
@@ -103,10 +108,17 @@ def worst_case_section(cases: Sequence[WorstCase]) -> list[Text | Table]:
         table.add_row(
             str(case.seat), *values, "yes" if case.is_exact else "no", f"{case.positions:,}"
         )
-        moves = f"seat {case.seat}: {' '.join(case.record.moves)}"
-        lines += textwrap.wrap(moves, 80, subsequent_indent=" " * 8)
-    if open_cases := [case for case in cases if not case.is_exact]:
-        lines.append(_CHANCE if any(case.uses_chance for case in open_cases) else _UNFINISHED)
+        lines += wrapped_moves(f"seat {case.seat}: ", case.record.moves)
+    game = as_game(cases[0].game)
+    open_cases = [case for case in cases if not case.is_exact]
+    notes = {
+        _CHANCE: any(case.uses_chance for case in open_cases),
+        _ASSUMED: any(case.is_exact and case.uses_chance is None for case in cases),
+        _UNFINISHED: any(game.pays_margin or case.value >= 0 for case in open_cases),
+        _UNSETTLED: is_for_all_seats and len(cases) < len(first_seats(game)),
+        _OUTNUMBERED: len(first_seats(game)) > 2,
+    }
+    lines += [note for note, applies in notes.items() if applies]
     title = printable(f"The worst case for {cases[0].agent} in {cases[0].game}")
     return [Text(title, "bold"), table, *map(Text, lines), Text()]
 

@@ -25,7 +25,7 @@ from osotrio.envs.util import Array, InputError, Range
 
 _MANY_SIDES = (
     "with three or four sides, a player who cannot win still chooses who does, "
-    "so a position has no one value"
+    "so a position has no one value; can_force_win says who can force a win"
 )
 
 

@@ -1,6 +1,7 @@
 import json
 
 from osotrio.agents import exploit, read_records
+from osotrio.agents.arena import worst_case
 from osotrio.agents.widgets import Replay
 from osotrio.train.api import fit
 from osotrio.train.cli.main import main
@@ -48,3 +49,21 @@ def test_solve_lists_the_coalitions_or_answers_for_those_asked(capsys):
 
     assert [seats for seats, can in answers("") if can] == [[0, 1], [0, 2], [1, 2]]
     assert answers("--seats 2 --seats 1,0") == [([2], False), ([0, 1], True)]
+
+
+def test_ctrl_c_prints_the_finished_parts(monkeypatch, capsys):
+    def interrupted_in_seat_one(agent, game, seat, *arguments, **options):
+        if seat:
+            raise KeyboardInterrupt
+        return exploit(agent, game, seat)
+
+    monkeypatch.setattr(worst_case, "exploit", interrupted_in_seat_one)
+    assert main(["eval", NETWORK, "--game", "otrio", "--grade", "--exploit"]) == 130
+    output = capsys.readouterr().out
+    assert all(part in output for part in ("thrown away", "seat 0: Mb2", "Another seat"))
+
+
+def test_flags_that_the_ladder_does_not_take_are_pointed_out(capsys):
+    flags = "--game otrio --ladder --games 2 --opponent random --first-player 1"
+    assert main(["eval", "greedy", *flags.split()]) == 0
+    assert "--opponent take --first-player" in capsys.readouterr().err

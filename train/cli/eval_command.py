@@ -1,7 +1,6 @@
 """`osotrio eval`."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +24,7 @@ from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
 from osotrio.train.trainer.history import training_history
 from osotrio.train.util.evaluating import evaluate_against
-from osotrio.train.util.progress import COMPILING, Display, Show
+from osotrio.train.util.progress import COMPILING, Display
 
 _MATCH_FLAGS = ("opening_moves", "first_player", "move_seconds", "illegal")
 _DEFAULT_GAMES = 400
@@ -79,19 +78,33 @@ def run(arguments: Sequence[str]) -> None:
         agent = make_agent(given.agent, game, given.seed)
         for opponent in faced:  # A mistake in the last should not wait for the first's games.
             make_agent(opponent, game)
-    with display.waiting("grading"):
-        grades = grade_beside_baselines(agent, given.seed) if given.grade else []
-    settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
-    evaluations = evaluate_against(
-        given.agent, opponents, display, game=game, games=games or _DEFAULT_GAMES, **settings
-    )
-    climbed = _climb(given, game, games or rungs.DEFAULT_GAMES, display) if given.ladder else ()
-    cases = _exploit(given, game, seconds, display) if given.exploit else []
-    used, init = training_history(given.agent, game)
-    flattering = [name for name in dict.fromkeys(faced) if name.partition(":")[0] in used]
-    show(
-        Report(evaluations, grades, flattering, init if faced else None, cases, climbed), given.json
-    )
+    report, cases = Report([]), list[WorstCase]()
+    try:
+        if given.grade:
+            with display.waiting("grading"):
+                report = dataclasses.replace(
+                    report, grades=grade_beside_baselines(agent, given.seed)
+                )
+        settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
+        evaluations = evaluate_against(
+            given.agent, opponents, display, game=game, games=games or _DEFAULT_GAMES, **settings
+        )
+        report = dataclasses.replace(report, evaluations=evaluations, worst_cases=cases)
+        if given.ladder:
+            climbed = _climb(given, game, games or rungs.DEFAULT_GAMES, display)
+            report = dataclasses.replace(report, ladder=climbed)
+        for seat in worst_case.first_seats(game) if given.exploit else ():
+            cases.append(_exploit(given, game, seat, seconds, display))
+    finally:
+        if report.grades or report.evaluations or report.ladder or cases:  # Even if cut short.
+            show(_with_history(report, given.agent, game), given.json)
+
+
+def _with_history(report: Report, agent: str, game: Game) -> Report:
+    used, init = training_history(agent, game)
+    faced = dict.fromkeys(each.opponent for each in (*report.evaluations, *report.ladder))
+    flattering = [name for name in faced if name.partition(":")[0] in used]
+    return dataclasses.replace(report, used_in_training=flattering, init=init if faced else None)
 
 
 def _opponents(given: EvalArguments) -> list[str]:
@@ -108,11 +121,13 @@ def _check_flags_apply(given: EvalArguments, opponents: Sequence[str], display: 
 
     if not given.exploit and (idle := flags("seconds", "save")):
         raise InputError(f"only --exploit takes {idle}")
-    if not opponents and (idle := flags(*_MATCH_FLAGS, *([] if given.ladder else ["games"]))):
-        message = f"only games against an --opponent take {idle}"
-        if given.ladder or given.exploit:
+    is_fixed = given.ladder or given.exploit
+    idle = flags(*_MATCH_FLAGS, *([] if given.ladder or opponents else ["games"]))
+    if idle and (is_fixed or not opponents):
+        message = f"only games against a named --opponent take {idle}"
+        if is_fixed and not opponents:
             raise InputError(message)
-        display.say(f"Note: {message}")  # With --grade alone, a release accepted them.
+        display.say(f"Note: {message}")
     if given.save:
         check_appendable(given.save)
 
@@ -128,21 +143,19 @@ def _climb(given: EvalArguments, game: Game, games: int, display: Display) -> Se
         ).evaluations
 
 
-def _exploit(given: EvalArguments, game: Game, seconds: float, display: Display) -> list[WorstCase]:
-    cases = []
-    for seat in worst_case.first_seats(game):
-        with unannounced(), display.task(f"exploiting seat {seat}") as advance:
-            report = functools.partial(_at_most, advance)
-            cases.append(
-                worst_case.exploit(
-                    given.agent, game, seat, seconds, seed=given.seed, on_progress=report
-                )
-            )
-        if given.save:
-            number = add_record(given.save, cases[-1].record)
-            display.say(f"The worst game in seat {seat} is number {number} in {given.save}")
-    return cases
-
-
-def _at_most(advance: Show, done: float) -> None:
-    advance(done, "at most")
+def _exploit(
+    given: EvalArguments, game: Game, seat: int, seconds: float, display: Display
+) -> WorstCase:
+    with unannounced(), display.task(f"exploiting seat {seat}") as advance:
+        case = worst_case.exploit(
+            given.agent,
+            game,
+            seat,
+            seconds,
+            seed=given.seed,
+            on_progress=lambda done: advance(done, "at most"),
+        )
+    if given.save:
+        number = add_record(given.save, case.record)
+        display.say(f"The worst game in seat {seat} is number {number} in {given.save}")
+    return case

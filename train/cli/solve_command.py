@@ -5,12 +5,12 @@ import itertools
 import json
 import os
 import sys
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from osotrio.agents import Solution, SolveLimitError, can_force_win, solve
+from osotrio.agents.arena.tables import wrapped_moves
 from osotrio.agents.search.exact.solution import DEFAULT_SECONDS
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import Game, InputError, State, make_game
@@ -20,6 +20,7 @@ from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown
 from osotrio.train.util.progress import Display
 
 _FORMAT_VERSION = 1
+_VERDICTS = {True: " can force a win", False: " cannot force a win", None: ": unknown"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,9 +54,12 @@ def run(arguments: Sequence[str]) -> None:
     coalitions = _coalitions(state.game, given.seats)
     try:
         with Display(given.quiet).searching() as show:
-            for seats in coalitions:
-                answer = can_force_win(state, seats, **limits, on_progress=show)
-                found.setdefault("coalitions", []).append({"seats": seats, "can_force_win": answer})
+            answers: list[dict[str, Any]] = [
+                {"seats": seats, "can_force_win": None} for seats in coalitions
+            ]
+            for seats, answer in zip(coalitions, answers, strict=True):
+                answer["can_force_win"] = can_force_win(state, seats, **limits, on_progress=show)
+                found["coalitions"] = answers
             if not coalitions:
                 _work_out(state, solve(state, **limits, on_progress=show), given.value_only, found)
     except SolveLimitError as error:
@@ -137,9 +141,7 @@ def _as_text(state: State, found: dict[str, Any]) -> str:
     for value in sorted(set(values.values()), key=lambda value: (value is None, -(value or 0))):
         rows[name(value)] = [move for move in values if values[move] == value]
     for label, moves in rows.items():
-        lines += textwrap.wrap(
-            " ".join(moves), 80, initial_indent=f"{label:<11}", subsequent_indent=" " * 11
-        )
+        lines += wrapped_moves(f"{label:<11}", moves)
     return "\n".join(lines)
 
 
@@ -147,5 +149,5 @@ def _coalitions_as_text(state: State, found: dict[str, Any]) -> str:
     lines = [str(state), ""]
     for each in found["coalitions"]:
         names = " + ".join(f"player_{seat}" for seat in each["seats"])
-        lines.append(f"{names} {'can' if each['can_force_win'] else 'cannot'} force a win")
+        lines.append(f"{names}{_VERDICTS[each['can_force_win']]}")
     return "\n".join(lines)
