@@ -4,9 +4,11 @@ import hashlib
 import zlib
 
 import pytest
+import torch
 
-from osotrio.agents import evaluate, grade, ladder
+from osotrio.agents import evaluate, grade, ladder, make_agent
 from osotrio.agents.arena.rungs import RUNGS
+from osotrio.agents.networks.modules import Mlp, PoolNet
 from osotrio.agents.networks.shipped import FROZEN, pretrained_path
 from osotrio.agents.search.exact.positions import (
     grading_positions,
@@ -15,28 +17,37 @@ from osotrio.agents.search.exact.positions import (
     keys_of,
 )
 from osotrio.envs import make_game
+from support import positions_of
 
 CHECKSUMS = {
-    "otrio": ("c6d3968c273d", 122942171, 2470981503, 3618367667, 1761836697, 62372220),
-    "otrio:num_players=3": ("68a2a9608309", 2104996415, 4284102902, 3272635572, 2023528797),
-    "otrio:num_players=4": ("3857bd83182a", 1806153868, 2002594512, 3129526788, 3879503412),
+    "otrio": ("c6d3968c273d", 122942171, 2470981503, 3618367667, 1761836697, 3358537935),
+    "otrio:num_players=3": ("68a2a9608309", 2104996415, 4284102902, 3272635572, 3687519926),
+    "otrio:num_players=4": ("3857bd83182a", 1806153868, 2002594512, 3129526788, 2003669273),
     "otrio:colors_per_player=2": (
         "1a871cdfc86b",
         3811087342,
         120228880,
         1090350720,
         237762532,
-        881891272,
+        677690442,
     ),
-    "oso": ("c4bc0b5b50f5", 922113991, 2030822943, 4104160894, 1772124394, 2551271836),
+    "oso": ("c4bc0b5b50f5", 922113991, 2030822943, 4104160894, 1772124394, 3108547337),
     "oso:diagonals=true": (
         "b51c04dfdf3a",
         2799135982,
         2652262604,
         3256120421,
         2199030162,
-        850049476,
+        1438843475,
     ),
+}
+OPINIONS = {
+    "otrio": 4.1208,
+    "otrio:num_players=3": 22.944,
+    "otrio:num_players=4": 13.8096,
+    "otrio:colors_per_player=2": 15.1572,
+    "oso": -9.1149,
+    "oso:diagonals=true": 35.458,
 }
 
 
@@ -45,12 +56,36 @@ def play_checksum(rung, spec):
     return zlib.crc32(" ".join(move for record in records for move in record.moves).encode())
 
 
+def whole_number_network(num_actions, num_values):
+    """A `forward` with no rounding, which differs between processors and so breaks ties apart."""
+
+    def forward(network, planes):
+        flat = planes.flatten(1).long()
+        key = (flat * torch.arange(1, flat.shape[1] + 1) ** 2).sum(1, keepdim=True)
+        logits = (key + 7) * torch.arange(1, num_actions + 1) % 1009 / 256
+        return logits, 20.0 * ((key + torch.arange(num_values)) % 3 - 1)
+
+    return forward
+
+
 @pytest.mark.parametrize("spec", RUNGS)
-def test_the_rungs_play_as_they_always_have(spec):
-    weights, *plays = CHECKSUMS[spec]
-    frozen = pretrained_path(make_game(spec), FROZEN).read_bytes()
-    assert hashlib.sha256(frozen).hexdigest()[:12] == weights
-    assert [play_checksum(rung, spec) for rung in RUNGS[spec]] == plays
+def test_the_rungs_play_as_they_always_have(spec, monkeypatch):
+    game = make_game(spec)
+    for network in (Mlp, PoolNet):
+        monkeypatch.setattr(
+            network, "forward", whole_number_network(game.num_actions, game.num_players)
+        )
+    assert [play_checksum(rung, spec) for rung in RUNGS[spec]] == list(CHECKSUMS[spec][1:])
+
+
+@pytest.mark.parametrize("spec", RUNGS)
+def test_the_frozen_networks_answer_as_they_always_have(spec):
+    agent = make_agent(FROZEN, spec, simulations=0)
+    frozen = pretrained_path(agent.game, FROZEN).read_bytes()
+    assert hashlib.sha256(frozen).hexdigest()[:12] == CHECKSUMS[spec][0]
+    opinions = [agent.analyze(state) for state in positions_of(agent.game)]
+    total = sum(policy.max() + values[0] for _, policy, values in opinions)
+    assert total == pytest.approx(OPINIONS[spec], abs=1e-3)
 
 
 def test_each_rung_is_played_from_the_empty_board_and_after_openings():
