@@ -16,6 +16,7 @@ DEFAULT_SIZES = {
     "mlp": {"width": 256, "layers": 2},
     "conv": {"width": 24, "layers": 2},
     "pool": {"width": 24, "layers": 2},
+    "lines": {"width": 64, "layers": 3},
 }
 """Our networks. Any other name is that of a user's class."""
 
@@ -42,7 +43,7 @@ def _network_name(name: str, value: Any) -> str:
     return text.lower()
 
 
-Network = Annotated[Any, Converted(_network_name, "{mlp,conv,pool,python:module.Class}")]
+Network = Annotated[Any, Converted(_network_name, "{lines,mlp,conv,pool,python:module.Class}")]
 """A name or a class. Once checked it is a name, which as a `Reference` carries the class."""
 Width = Annotated[int, Range(4, 2048)]
 Layers = Annotated[int, Range(1, 32)]

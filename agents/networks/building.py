@@ -10,14 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.lines.module import LinesNet
 from osotrio.agents.networks.model import Model, device_of, sample_states
 from osotrio.agents.networks.modules import ConvNet, Mlp, PoolNet, Shape
 from osotrio.envs import Game, InputError
+from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
 from osotrio.envs.util import Lock, describe, quote
 from osotrio.envs.util.references import reference_to
 
-_OURS = {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet}
+_OURS = {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet, "lines": LinesNet}
 _MAX_WEIGHTS = 50_000_000
 _PLANES_IN_WORDS = {
     "plain": "plain planes",
@@ -33,8 +35,8 @@ def new_model(game: Game, architecture: Architecture) -> Model:
     sizes = shape, game.num_actions, 1 if architecture.draw_value is None else game.num_players
     if architecture.is_ours:
         with torch.device("meta"):  # Counts the weights without making them.
-            _require_small(_construct(architecture, *sizes))
-    network = _construct(architecture, *sizes).eval()
+            _require_small(_construct(game, architecture, *sizes))
+    network = _construct(game, architecture, *sizes).eval()
     _check_outputs(network, architecture.label, game, architecture.planes, {sizes[-1]})
     _require_small(network)
     if not any(weight.requires_grad for weight in network.parameters()):
@@ -58,11 +60,13 @@ def weight_shapes(network: nn.Module) -> dict[str, Shape]:
 def depends_on_grid(model: Model) -> bool:
     """Whether the shapes of the weights change with the size of the grid."""
     game, architecture, network = model
+    if isinstance(network, LinesNet):
+        return False
     rows, cols, depth = planes_box(game, architecture.planes).shape
     larger = (rows + 1, cols, depth), game.num_actions + game.num_actions // (rows * cols) * cols
     with torch.random.fork_rng(devices=[]):
         try:
-            other = _construct(architecture, *larger, model.num_values).eval()
+            other = _construct(game, architecture, *larger, model.num_values).eval()
             other(torch.zeros(2, *larger[0]))  # Lazy layers take their sizes now.
         except Exception:
             return True
@@ -102,7 +106,7 @@ class _Borrowed(nn.Module):
                     each.training = True
 
 
-def _construct(architecture: Architecture, *sizes: Any) -> nn.Module:
+def _construct(game: Game, architecture: Architecture, *sizes: Any) -> nn.Module:
     """Call the class with the input's shape, the numbers of actions and values, and its options."""
     label = architecture.label
     constructor = _OURS.get(architecture.network) or architecture.network.target
@@ -110,6 +114,8 @@ def _construct(architecture: Architecture, *sizes: Any) -> nn.Module:
         raise InputError(f"{label} must be a class of network, not {quote(constructor)}")
     given = {"width": architecture.width, "layers": architecture.layers}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if constructor is LinesNet:
+        options["lines"] = _lines_of(game, architecture.planes)
     try:
         inspect.signature(constructor).bind(*sizes, **options)
     except TypeError as error:
@@ -122,6 +128,14 @@ def _construct(architecture: Architecture, *sizes: Any) -> nn.Module:
     if not isinstance(network, nn.Module):
         raise InputError(f"{label} must make a torch.nn.Module, not {quote(network)}")
     return network
+
+
+def _lines_of(game: Game, planes: Planes) -> Lines:
+    if planes == "both":
+        raise InputError("the lines network reads the plain or the derived planes, not both")
+    if (lines := game.lines(planes == "derived")) is None:
+        raise InputError(f"the lines network cannot play {game.spec}: use conv, pool or mlp")
+    return lines
 
 
 def _check_outputs(

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +11,16 @@ import torch
 from torch import nn
 
 from osotrio.agents.networks.architecture import Architecture
-from osotrio.envs import Game, InputError
+from osotrio.agents.networks.finite import require_finite
+from osotrio.agents.networks.lines.compiled import compiled_forward
+from osotrio.agents.search.gumbel.search import Evaluator
+from osotrio.envs import Game
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.envs.util import Array
 
 _INPUTS_WORTH_THREADS = 100_000
 _SAMPLE_POSITIONS = 16
-
-
-class NotFiniteError(InputError):
-    """A network has NaN or infinity in its weights or its outputs."""
-
-
-def require_finite(what: str, tensors: Iterable[torch.Tensor]) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors):
-        raise NotFiniteError(f"the network's {what} are NaN or infinite")
 
 
 class Analysis(NamedTuple):
@@ -77,17 +71,30 @@ class Model(NamedTuple):
 
     def evaluate(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: logits, and values for each seat from the mover on."""
+        return self.evaluator()(states)
+
+    def evaluator(self) -> Evaluator:
+        """`evaluate`, made ready for many calls from one thread, and compiled if it can be."""
+        forward = compiled_forward(*self) or self._forward
+        if self.architecture.draw_value is not None:
+            return forward
+        is_ally = np.equal(self.game.sides, self.game.sides[0])
+        shares = np.where(is_ally, 1, -is_ally.sum() / (~is_ally).sum()).astype(np.float32)
+
+        def for_every_seat(states: Array) -> tuple[Array, Array]:
+            logits, own = forward(states)
+            return logits, own.clip(-1, 1) * shares
+
+        return for_every_seat
+
+    def _forward(self, states: Array) -> tuple[Array, Array]:
         planes = mover_planes(self.game, states, self.architecture.planes)
         with torch.inference_mode(), _threads_for(planes):
             inputs = torch.from_numpy(planes).float().to(device_of(self.network))
             logits, values = (output.float() for output in self.network(inputs))
             require_finite("outputs", [logits.sum() + values.sum()])
-            if self.architecture.draw_value is not None:
-                return logits.cpu().numpy(), values.tanh().cpu().numpy()
-            own = values.clamp(-1, 1).cpu().numpy()
-        is_ally = np.equal(self.game.sides, self.game.sides[0])
-        shares = np.where(is_ally, 1, -is_ally.sum() / (~is_ally).sum()).astype(np.float32)
-        return logits.cpu().numpy(), own * shares
+            values = values if self.architecture.draw_value is None else values.tanh()
+            return logits.cpu().numpy(), values.cpu().numpy()
 
     def policy_and_values(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: the policy over the legal actions, and values by absolute seat."""

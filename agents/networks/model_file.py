@@ -9,7 +9,8 @@ import torch
 
 from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, model_file
 from osotrio.agents.networks.building import depends_on_grid, new_model, weight_shapes
-from osotrio.agents.networks.model import Model, NotFiniteError, weights_of
+from osotrio.agents.networks.finite import NotFiniteError
+from osotrio.agents.networks.model import Model, weights_of
 from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.util import quote
@@ -40,7 +41,7 @@ class StoredModel(NamedTuple):
         if on_other_grid and depends_on_grid(model):
             raise InputError(
                 f"{path} is a model for {self.game.spec}, not for {game.spec}: the weights of "
-                f"{architecture.label} depend on the grid, unlike those of conv and pool"
+                f"{architecture.label} depend on the grid, unlike those of lines, conv and pool"
             )
         if misfit := self._misfit(model):
             is_damaged = architecture.is_ours and game.rules_spec == self.game.rules_spec
@@ -87,7 +88,7 @@ def encode_model(model: Model) -> bytes:
     game, architecture, network = model
     fields = {name: str(value) for name, value in vars(architecture).items() if value is not None}
     version = 3
-    if architecture.is_ours and architecture.planes == "derived":
+    if architecture.network in ("mlp", "conv", "pool") and architecture.planes == "derived":
         version = 1 if architecture.draw_value is None and architecture.network != "pool" else 2
         fields.pop("planes", None)
     metadata = {"game": game.spec, "encoding_version": str(game.encoding_version), **fields}

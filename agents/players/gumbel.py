@@ -26,7 +26,8 @@ _SOLVER_VISITS_PER_SECOND = 1_200_000  # Of `seconds`, which gives it about a th
 _SOLVER_HEAD_START = 7  # Before positions are all quick to solve, many are.
 _TINY = 1e-45  # In place of a probability that has underflowed.
 _TRUST_IN_POLICY = 0.02  # The value of a logit.
-_LEAVES = {"mlp": 32, "conv": 8, "pool": 32}  # Enough that calling torch costs less than its work.
+# Enough that calling the network costs less than its work.
+_LEAVES = {"mlp": 32, "conv": 8, "pool": 32, "lines": 4}
 _LEAVES_FOR_OTHERS = 16
 
 
@@ -66,7 +67,7 @@ class GumbelAgent(ArrayAgent):
         start, search = self.game.new_state().array, self._search
         self._from_book(start)
         with self._lock:
-            search.run(start[None], self.model.evaluate, seconds=0)
+            search.run(start[None], self.model.evaluator(), seconds=0)
             if search.settings.solver_visits:
                 trap_rates(self.game, start, np.empty(0, np.int64), 0, search.table, 0)
 
@@ -103,7 +104,7 @@ class GumbelAgent(ArrayAgent):
     def _search_once(self, search: Search, state: Array) -> SearchResult:
         with self._lock:
             search.clear_solver_table()
-            return search.run(state[None], self.model.evaluate, seconds=self._seconds)
+            return search.run(state[None], self.model.evaluator(), seconds=self._seconds)
 
     def _run(self, state: Array) -> SearchResult:
         with self._lock:

@@ -11,6 +11,7 @@ from gymnasium.spaces import Box
 
 from osotrio.envs.core.calls import Calls
 from osotrio.envs.core.kernels import Kernels, Rules, register_kernels
+from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import Symmetry
 from osotrio.envs.util import Array, IllegalMoveError, Range, checked, quote
 from osotrio.envs.util.options import format_spec
@@ -153,6 +154,10 @@ class Variant(abc.ABC):
         rows, cols, planes = self.observation_shape
         cells, derived = np.arange(rows * cols).reshape(rows, cols), self.derived_shape[-1]
         return [Symmetry(np.arange(self.num_actions), cells, np.arange(planes), np.arange(derived))]
+
+    def lines(self, is_derived: bool) -> Lines | None:
+        """For the `lines` network, on the derived or the plain planes. None if it cannot play."""
+        return None
 
     def new_solver_stack(self) -> Array:
         """What `kernels.prove` needs beside its table."""

@@ -7,11 +7,13 @@ from typing import Annotated, Literal
 from osotrio.envs.core.controls import Controls, controls_for
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
+from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
 from osotrio.envs.oso import board, encoding, notation, observation, picture, rules, solver, tactics
 from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
 from osotrio.envs.oso.board_parser import fill_from_board
 from osotrio.envs.oso.controls import ManualClaims
+from osotrio.envs.oso.lines import declare_lines
 from osotrio.envs.oso.text import render_text
 from osotrio.envs.render.shapes import Geometry, Picture
 from osotrio.envs.util import Array, InputError, Range
@@ -118,6 +120,11 @@ class Oso(Game):
             for shape in (self.observation_shape, self.derived_shape)
         )
         return motion.symmetry([*range(LETTERS), *circles], plain, derived, self.rules.manual)
+
+    def lines(self, is_derived: bool) -> Lines | None:
+        """None with manual claims, where circling and passing are moves on no square."""
+        shape = self.derived_shape if is_derived else self.observation_shape
+        return None if self.rules.manual else declare_lines(self.rules, shape[-1])
 
     def new_solver_stack(self) -> Array:
         return solver.new_solver_stack(self.rules)

@@ -1,6 +1,9 @@
 """The planes that networks read in Otrio. Colours are counted from the seat's next to move."""
 
+import numpy as np
+
 from osotrio.envs.core.header import MOVER
+from osotrio.envs.otrio.lines import SlotPlanes
 from osotrio.envs.otrio.observation import sizes_at, supplies, write_slots
 from osotrio.envs.otrio.rules import (
     CELLS,
@@ -27,6 +30,13 @@ _PLANES_PER_COLOR = 5 * SIZES
 
 def bounds(rules: OtrioRules) -> list[tuple[int, int]]:
     return ([(0, 1)] * _SUPPLY + [(0, 3)] * SIZES) * rules.num_colors + [(0, 1)] * SIZES
+
+
+def slot_planes(rules: OtrioRules) -> SlotPlanes:
+    firsts = np.arange(rules.num_colors) * _PLANES_PER_COLOR
+    tactics = (firsts[:, None] + [_WINS, _THREATS, _FORKS, _SUPPLY]).ravel()
+    depth = len(bounds(rules))
+    return SlotPlanes(depth, firsts + _RINGS, firsts + _SUPPLY, depth - SIZES, tactics, firsts[:0])
 
 
 @inlined

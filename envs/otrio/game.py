@@ -5,6 +5,7 @@ from typing import Annotated
 
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
+from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import Symmetry, grid_motions
 from osotrio.envs.otrio import (
     coalitions,
@@ -18,6 +19,7 @@ from osotrio.envs.otrio import (
     tactics,
 )
 from osotrio.envs.otrio.board_parser import fill_from_board
+from osotrio.envs.otrio.lines import declare_lines
 from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
 from osotrio.envs.otrio.text import render_text
 from osotrio.envs.render.shapes import Geometry, Picture
@@ -94,6 +96,9 @@ class Otrio(Game):
         )
         motions = list(grid_motions(SIDE, SIDE))
         return [motion.symmetry(*orders) for orders in (kept, swapped) for motion in motions]
+
+    def lines(self, is_derived: bool) -> Lines:
+        return declare_lines((encoding if is_derived else observation).slot_planes(self.rules))
 
     def new_solver_stack(self) -> Array:
         return frames.new_solver_stack()

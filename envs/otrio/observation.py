@@ -1,6 +1,9 @@
 """What a seat observes of Otrio. Colours and turns are counted from the observer's own."""
 
+import numpy as np
+
 from osotrio.envs.core.header import OVER
+from osotrio.envs.otrio.lines import SlotPlanes
 from osotrio.envs.otrio.rules import (
     CELLS,
     FREE,
@@ -24,6 +27,12 @@ def bounds(rules: OtrioRules) -> list[tuple[int, int]]:
     """Rings and supply by colour and size, free slots by size, then the turn due."""
     by_color = SIZES * rules.num_colors
     return [(0, 1)] * by_color + [(0, RINGS_PER_SIZE)] * by_color + [(0, 1)] * (SIZES + rules.cycle)
+
+
+def slot_planes(rules: OtrioRules) -> SlotPlanes:
+    rings, supplies = np.arange(2 * rules.num_colors).reshape(2, -1) * SIZES
+    depth, free = len(bounds(rules)), 2 * rules.num_colors * SIZES
+    return SlotPlanes(depth, rings, supplies, free, supplies, np.arange(free + SIZES, depth))
 
 
 @inlined

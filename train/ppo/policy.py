@@ -12,9 +12,10 @@ from torch import Tensor, nn
 
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.building import new_model
-from osotrio.agents.networks.model import NotFiniteError
+from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.modules import masked_log_probs
 from osotrio.envs import Game
+from osotrio.train.util.muon import Muon
 
 _LARGEST_OUTPUT = 1e7  # Beyond this, an illegal move could outbid a legal one.
 
@@ -54,13 +55,16 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         """Of the last minibatch, without the barrier."""
 
     @staticmethod
-    def arguments(game: Game, architecture: Architecture, barrier: float) -> dict[str, Any]:
+    def arguments(
+        game: Game, architecture: Architecture, barrier: float, optimizer: str = "adam"
+    ) -> dict[str, Any]:
         return {
             "barrier": barrier,
             "features_extractor_class": NetworkOutputs,
             "features_extractor_kwargs": {"game": game, "architecture": architecture},
             "net_arch": [],
-            "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            "optimizer_class": Muon if optimizer == "muon" else torch.optim.Adam,
+            "optimizer_kwargs": {"eps": 1e-5, "weight_decay": 0, "fused": True},
         }
 
     def evaluate_actions(

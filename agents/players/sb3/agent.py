@@ -10,7 +10,8 @@ from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from osotrio.agents.networks.model import NotFiniteError, masked_softmax, require_finite
+from osotrio.agents.networks.finite import NotFiniteError, require_finite
+from osotrio.agents.networks.model import masked_softmax
 from osotrio.agents.players.agent import ArrayAgent
 from osotrio.agents.players.sb3.inputs import Inputs
 from osotrio.agents.players.sb3.wrappers import checked_normalizer
