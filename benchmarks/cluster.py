@@ -1,9 +1,11 @@
 """Print the tables in docs/cluster.md. It takes a few minutes, and needs the machine to itself."""
 
 import cProfile
+import functools
 import pickle
 import pstats
 import time
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +14,7 @@ from timing import print_table
 from osotrio.agents.networks.model import Model
 from osotrio.agents.parallel.cluster import RayCluster, open_cluster
 from osotrio.train.alphazero.learner import AlphaZeroLearner
-from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, Rollout
+from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, Rollout, ThreadedGames
 from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.trainer.config import Plan, TrainConfig, resolve
 
@@ -38,7 +40,8 @@ def costs(plan: Plan, settings: ResolvedAlphaZero) -> tuple[Model, list[str]]:
     learner = AlphaZeroLearner(plan.game, settings, 0, torch.device("cpu"), lambda *_: games)
     for count in (WARM_UP_ROLLOUTS, ROLLOUTS):
         games.seconds, games.rollouts, began = 0.0, [], time.process_time()
-        for _ in range(count):
+        goal = learner.updates + count
+        while learner.updates < goal:
             learner.update(remaining=1.0)
     playing, finished = games.seconds, sum(rollout.games for rollout in games.rollouts)
     learning = time.process_time() - began - playing
@@ -50,6 +53,7 @@ def costs(plan: Plan, settings: ResolvedAlphaZero) -> tuple[Model, list[str]]:
         f"{sent / finished / 1000:.1f} kB",
         f"{weights * ROLLOUTS / finished / 1000:.1f} kB",
         f"{playing / learning:.1f}",
+        f"{settings.reuse * playing / learning:.1f}",
         f"{python_share(learner):.0%}",
     ]
 
@@ -60,7 +64,7 @@ def python_share(learner: AlphaZeroLearner) -> float:
         for _ in range(3):
             learner.update(remaining=1.0)
     functions = pstats.Stats(profile).get_stats_profile().func_profiles.values()
-    compiled = ("~", "expansion.py", "selection.py", "observer.py")
+    compiled = ("~", "expansion.py", "selection.py", "observer.py", "compiled.py", "graph.py")
     interpreted = sum(f.tottime for f in functions if not f.file_name.endswith(compiled))
     return interpreted / sum(each.tottime for each in functions)
 
@@ -78,13 +82,29 @@ def games_a_second(model: Model, settings: ResolvedAlphaZero, workers: int) -> f
     return rate
 
 
+def trained_a_second(plan: Plan, settings: ResolvedAlphaZero, workers: int) -> float:
+    """Games by the wall clock, with learning, on this machine's threads."""
+    source: Any = functools.partial(ThreadedGames, workers=workers) if workers > 1 else LocalGames
+    torch.manual_seed(0)
+    learner = AlphaZeroLearner(plan.game, settings, 0, torch.device("cpu"), source)
+    while learner.updates < WARM_UP_ROLLOUTS:
+        learner.update(remaining=1.0)
+    began = time.monotonic()
+    finished = sum(learner.update(remaining=1.0)["games"] for _ in range(ROLLOUTS))
+    return finished / (time.monotonic() - began)
+
+
+def with_gain(one: float, two: float) -> list[str]:
+    return [f"{one:,.0f}", f"{two:,.0f} ({two / one:.2f}×)"]
+
+
 def column(game: str) -> list[str]:
     plan, _ = resolve(TrainConfig(game=game, algo="alphazero"))
     assert isinstance(plan.settings, ResolvedAlphaZero)
     model, cells = costs(plan, plan.settings)
+    cells += with_gain(*(trained_a_second(plan, plan.settings, workers) for workers in (1, 2)))
     with open_cluster("local", workers=2, cpus_each=1):
-        one, two = (games_a_second(model, plan.settings, workers) for workers in (1, 2))
-    return [*cells, f"{one:,.0f}", f"{two:,.0f} ({two / one:.2f}×)"]
+        return cells + with_gain(*(games_a_second(model, plan.settings, each) for each in (1, 2)))
 
 
 if __name__ == "__main__":
@@ -95,10 +115,13 @@ if __name__ == "__main__":
         "the learner's CPU time a game",
         "positions sent back, a game",
         "weights sent out, a game",
-        "workers that one learner thread keeps up with (an estimate)",
+        "workers that one learner keeps up with at the full `reuse`",
+        "the same when each position is sampled once",
         "share of training's time in Python's own code",
-        "games/s from one worker",
-        "games/s from two workers",
+        "games/s in training, `--workers 1`",
+        "games/s in training, `--workers 2`",
+        "games/s from one worker on Ray",
+        "games/s from two workers on Ray",
     ]
     rows = zip(names, *map(column, GAMES), strict=True)
     print_table(["", *(f"`{game}`" for game in GAMES)], [list(row) for row in rows])

@@ -52,9 +52,15 @@ class RayCluster:
     def submit_to_host(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
         self._send_to_host(Job(key, _packed(function, *arguments)))
 
+    def has_result(self, seconds: float = 0) -> bool:
+        if not self._results:
+            for ready in ray.wait(list(self._jobs), timeout=seconds)[0]:
+                self._collect(ready)
+        return bool(self._results)
+
     def wait(self, should_stop: Callable[[], bool] = lambda: False) -> bool:
         deadline = math.inf
-        while not self._has_result():
+        while not self.has_result(_POLL_SECONDS):
             if should_stop():
                 return False
             later = time.monotonic() + _SECONDS_WITHOUT_CPUS
@@ -79,12 +85,6 @@ class RayCluster:
 
     def __len__(self) -> int:
         return len(self._jobs) + len(self._results)
-
-    def _has_result(self) -> bool:
-        if not self._results:
-            for ready in ray.wait(list(self._jobs), timeout=_POLL_SECONDS)[0]:
-                self._collect(ready)
-        return bool(self._results)
 
     def _collect(self, ready: Any) -> None:
         job = self._jobs.pop(ready)

@@ -39,6 +39,9 @@ class Cluster(Pool, Protocol):
     def submit_to_host(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
         """Begin a job on the key's own worker, with its dict of kept things as first argument."""
 
+    def has_result(self) -> bool:
+        """Whether one is ready now."""
+
     def wait(self, should_stop: Callable[[], bool] = ...) -> bool:
         """Wait until a result is ready. False if told to stop before that."""
 

@@ -2,40 +2,45 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 import support.tictactoe  # noqa: F401  (registers the game)
 from osotrio.agents import evaluate, make_agent
-from osotrio.agents.search.gumbel.search import Search, SearchResult, SearchSettings
+from osotrio.agents.search.exact.positions import held_out_positions
+from osotrio.agents.search.gumbel.search import SearchResult
 from osotrio.envs import InputError, make_game
+from osotrio.envs.core.header import PLACED
 from osotrio.envs.core.observer import action_masks, encode
 from osotrio.train.alphazero.learner import AlphaZeroLearner
-from osotrio.train.alphazero.replay import Examples, ReplayBuffer
+from osotrio.train.alphazero.replay import Examples, Minibatch, ReplayBuffer
 from osotrio.train.alphazero.self_play import SelfPlay
+from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, fit
 from osotrio.train.cli.main import main
-from support import SOME_VARIANTS, random_game
+from support import DATA, SOME_VARIANTS, random_game
 from support.runs import ROLLOUT, tiny_alphazero
+
+
+def scripted(game, run, **settings):
+    """Self-play from the empty board, whose search is the given function."""
+    chosen = ResolvedAlphaZero(**{"num_games": 1, "opening_moves": 0, "simulations": 2} | settings)
+    games = SelfPlay(game, chosen, np.random.default_rng(0))
+    games._search.run = run
+    return games
 
 
 def targets_of(spec, moves, searched, proven, td_lambda):
     """Self-play on a script, in which search finds the given values for seat 0."""
     game = make_game(spec)
-    search = Search(game, SearchSettings(2, draw_value=-0.25), 1)
     script = iter(zip(moves.split(), searched, proven, strict=True))
 
     def run(states, evaluate, noise):
         move, value, is_proven = next(script)
-        rows = (
-            game.parse_move(move),
-            np.zeros(game.num_actions),
-            [value, -value],
-            bool(is_proven),
-            True,
-        )
+        policy = np.zeros(game.num_actions)
+        rows = game.parse_move(move), policy, [value, -value], bool(is_proven), True
         return SearchResult(*(np.array([row]) for row in rows))
 
-    search.run = run
-    games = SelfPlay(search, lambda states: None, td_lambda, np.random.default_rng(0))
+    games = scripted(game, run, td_lambda=td_lambda, draw_value=-0.25)
     (examples,) = games.play(None, len(searched))
     return game, examples
 
@@ -57,14 +62,67 @@ def test_value_targets_on_a_game_with_movers_a_b_a_a_b():
 
 def test_greedy_replaces_its_share_of_the_moves_but_no_proven_one():
     game = make_game("otrio")
-    search, is_proven = Search(game, SearchSettings(2), 400), np.arange(400) < 100
-    blanks = np.zeros((400, 27)), np.zeros((400, 2))
-    search.run = lambda *_: SearchResult(np.zeros(400, np.int64), *blanks, is_proven, is_proven)
-    games = SelfPlay(search, lambda states: None, 1, np.random.default_rng(0), greedy_share=0.5)
+    is_proven, blanks = np.arange(400) < 100, (np.zeros((400, 27)), np.zeros((400, 2)))
+    found = SearchResult(np.zeros(400, np.int64), *blanks, is_proven, is_proven)
+    games = scripted(game, lambda *_: found, num_games=400, greedy_share=0.5)
     games.play(None, 1)
     is_replaced = action_masks(game, games.snapshot()["states"])[:, 0] == 1
     assert not is_replaced[is_proven].any()
     assert 0.4 < is_replaced[~is_proven].mean() < 0.6
+
+
+@pytest.mark.parametrize(
+    ("is_proven", "favorite", "value", "share"),
+    [(True, 0, 0.0, 0.25), (True, 1, 0.0, 1), (True, 0, 0.5, 1), (False, 0, 0.0, 1)],
+)
+def test_only_proven_positions_that_the_network_gets_right_are_thinned(
+    is_proven, favorite, value, share
+):
+    game, count, moves = make_game("oso:rows=1,cols=3"), 400, iter(range(3))
+
+    def run(states, evaluate, noise):
+        actions, flags = np.full(count, next(moves)), np.ones(count, np.bool_)
+        zeros = np.zeros((count, 2))
+        return SearchResult(actions, np.eye(6)[actions], zeros, flags & is_proven, flags)
+
+    def network(states):
+        logits = 50 * np.eye(6)[states[:, PLACED] + 3 * favorite]
+        return logits, np.full((count, 2), value)
+
+    (kept,) = scripted(game, run, num_games=count, easy_share=0.25).play(network, 3)
+    assert len(kept.states) / (3 * count) == pytest.approx(share, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("any_best_move", "is_proven", "probability"),
+    [(True, 1, 3 / 27), (True, 0, 1 / 27), (False, 1, 1 / 27)],
+)
+def test_the_policy_loss_of_a_uniform_network_with_three_best_moves(
+    any_best_move, is_proven, probability
+):
+    game, settings = make_game("otrio"), ResolvedAlphaZero("mlp", 8, 1, any_best_move=any_best_move)
+    learner = AlphaZeroLearner(game, settings, 0, torch.device("cpu"))
+    for weight in learner.trained.network.parameters():
+        weight.data.zero_()
+    planes, policy = encode(game, game.new_state().array[None]), (np.arange(27) < 3)[None] / 3
+    batch = Minibatch(planes, np.ones((1, 27)), policy, np.zeros((1, 2)), np.array([is_proven]))
+    assert learner._learn(batch)[0].item() == pytest.approx(-np.log(probability))
+
+
+def test_no_graded_position_or_image_of_one_enters_the_buffer():
+    game = make_game("otrio:colors_per_player=2")
+    independent = (DATA / "otrio-solved.jsonl").read_text().splitlines()
+    games = [json.loads(line)["actions"] for line in independent]
+    games += [state.moves for state, _ in held_out_positions(game)[::10]]
+    states = [game.new_state() for _ in range(len(games) + 1)]
+    for number, (state, moves) in enumerate(zip(states[1:], games, strict=True)):
+        for move in moves:
+            state.apply(game.symmetries()[number % 16].action(move))
+    examples = Examples.zeros(game, len(states))
+    examples.states[:] = [state.array for state in states]
+    buffer = ReplayBuffer(game, 1000, skips_graded=True)
+    buffer.add(examples)
+    assert buffer.snapshot()["states"].tolist() == [game.new_state().array.tolist()]
 
 
 def test_a_draw_is_worth_the_draw_value_to_both():
@@ -78,7 +136,7 @@ def test_a_symmetry_maps_planes_mask_and_policy_together(spec):
     *_, (state, _) = list(random_game(game, seed=2))[:7]
     policy = (rng.random(game.num_actions) * state.action_mask()).astype(np.float16)
     buffer = ReplayBuffer(game, 1)
-    buffer.add(Examples(state.array[None], policy[None], np.zeros((1, game.num_players))))
+    buffer.add(Examples(state.array[None], policy[None], np.zeros((1, game.num_players)), [False]))
     expected = set()
     for symmetry in game.symmetries():
         image, moved = game.new_state(), np.zeros_like(policy)

@@ -82,3 +82,19 @@ def test_other_ways_to_write_a_number_are_exact(tmp_path):
     for text in ("500_000", "5e5", "500000.0", '"500000"'):
         assert plan_from(tmp_path, f"format_version = 1.0\nsteps = {text}").steps == 500_000
     assert plan_from(tmp_path, "minutes = 1.500").minutes == 1.5
+
+
+@pytest.mark.parametrize("algo", ["ppo", "alphazero"])
+def test_what_was_tuned_for_lines_holds_for_it_alone(algo):
+    def settings(game="oso", **given):
+        return resolve(TrainConfig(game=game, algo=algo, **{algo: given}))[0].settings
+
+    assert (settings().network, settings().optimizer) == ("lines", "muon")
+    assert (settings(network="pool").width, settings(network="pool").optimizer) == (24, "adam")
+    assert settings("oso:claims=manual").network in ("conv", "pool")
+
+
+@pytest.mark.parametrize("given", [{"optimizer": "adam"}, {"network": "mlp", "optimizer": "muon"}])
+def test_a_later_setting_is_stored_whenever_it_matters(tmp_path, given):
+    plan, _ = resolve(TrainConfig(game="oso", ppo=given))
+    assert plan_from(tmp_path, format_config(plan.to_dict())) == plan

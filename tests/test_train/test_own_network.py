@@ -84,7 +84,7 @@ def returning(outputs):
         (nn.Flatten, r"must take \(input_shape, num_actions, num_values"),
         (Net((3, 3, 1), 27, 1), "takes the class Net itself"),
         ("python:support.networks.Missing", "has no Missing"),
-        ("resnet", "must be mlp, conv, pool or python:module.Class"),
+        ("resnet", "must be mlp, conv, pool, lines or python:module.Class"),
     ],
 )
 def test_a_wrong_one_is_refused_before_anything_is_written(algo, network, cause, tmp_path):
@@ -172,7 +172,9 @@ def test_each_of_ours_brings_its_own_width(game, network):
         TrainConfig(game=game, ppo=PpoSettings(network=network)),
         TrainConfig(game=game, algo="alphazero", alphazero=AlphaZeroSettings(network=network)),
     ):
-        assert resolve(config)[0].settings.width == {"mlp": 256, "conv": 24, "pool": 24}[network]
+        lines = 32 if (game, config.algo) == ("oso", None) else 64
+        widths = {"mlp": 256, "conv": 24, "pool": 24, "lines": lines}
+        assert resolve(config)[0].settings.width == widths[network]
 
 
 @pytest.mark.parametrize("network", [Mlp, ConvNet, PoolNet])

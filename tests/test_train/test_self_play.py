@@ -62,6 +62,11 @@ def test_credit_on_hand_computed_games(spec, moves, by_seat):
         assert learners_rewards(spec, seat, moves) == pytest.approx(expected)
 
 
+def test_the_draw_penalty_falls_on_a_draws_last_move_alone():
+    assert learners_rewards("oso:rows=1,cols=3", 0, "Sa1 Sb1 Sc1", draw_penalty=0.5) == [0, -0.5]
+    assert learners_rewards("oso:rows=1,cols=3", 0, "Oa1 Sb1 Oc1", draw_penalty=0.5) == [0, 1]
+
+
 def test_the_point_bonus_follows_the_lead_to_the_last_letter():
     moves, settings = "Oa1 Sb1 Oc1 Sd1 Oe1 Sf1 Og1", {"point_bonus": 0.25, "reward_scale": 2}
     assert learners_rewards("oso:rows=1,cols=7", 0, moves, **settings) == [0, 0.5, -0.5, 2.5]

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from osotrio.envs import InputError
+from osotrio.envs.oso.game import Oso
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from osotrio.train.sweeps.grid import expand
@@ -59,7 +60,7 @@ def test_one_methods_settings_do_not_multiply_the_others_runs():
     assert [(trial.plan.algo, trial.plan.settings.width) for trial in trials] == [
         ("ppo", 8),
         ("ppo", 16),
-        ("alphazero", 256),
+        ("alphazero", 64),
     ]
 
 
@@ -75,7 +76,7 @@ def test_one_methods_settings_do_not_multiply_the_others_runs():
         ("sweep", "sweep = 3", "a table of lists"),
         ("sweep", "ray = 'local'", "no file makes osotrio join a cluster"),
         ("train", "[sweep]\nseeds = 2", "give it to osotrio sweep"),
-        ("train", "workers = 2", "give ray too"),
+        ("train", "workers = 2", "workers are for algo alphazero"),
         ("train --ray local", "", "ray is for algo alphazero"),
     ],
 )
@@ -136,3 +137,13 @@ def test_workers_die_with_a_killed_sweep(tmp_path):
         for child in children:
             with contextlib.suppress(psutil.NoSuchProcess):
                 child.terminate()
+
+
+def test_a_new_value_takes_the_network_that_the_sweep_began_with(tmp_path, monkeypatch):
+    config = tiny(tmp_path / "sweep", game="oso:rows=3,cols=3", workers=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Oso, "lines", lambda game, is_derived: None)
+        sweep(config, seeds=1, grid={"ppo.epochs": [1]}, quiet=True)
+    sweep(config, seeds=1, grid={"ppo.epochs": [2]}, quiet=True)
+    stored = [path.read_text() for path in tmp_path.glob("sweep/*/seed-0/config.toml")]
+    assert ['network = "conv"' in text for text in stored] == [True, True]

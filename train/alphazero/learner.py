@@ -1,7 +1,7 @@
 """AlphaZero one update at a time, with all its state open to checkpoints."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,16 @@ from osotrio.agents.networks.transfer import start_from
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
 from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer, greedy_minibatch
-from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames
+from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, ThreadedGames
 from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
+from osotrio.train.util.muon import Muon
 
-GameSource = Callable[[Game, ResolvedAlphaZero, np.random.Generator], LocalGames | ClusterGames]
+GameSource = Callable[
+    [Game, ResolvedAlphaZero, np.random.Generator], LocalGames | ThreadedGames | ClusterGames
+]
 
+_OPTIMIZERS = {"adam": torch.optim.AdamW, "muon": Muon}
 _MOST_GRADIENT = 5.0
 _IMITATION_SECONDS = 0.5  # In one update, so that the run can stop or save between them.
 _METRICS = ("policy_loss", "value_loss", "entropy")
@@ -47,11 +51,11 @@ class AlphaZeroLearner:
         if init is not None:
             start_from(init, self.trained)
         self._network = self.trained.network.to(device)
-        self._optimizer = torch.optim.AdamW(
+        self._optimizer = _OPTIMIZERS[settings.optimizer](
             self._network.parameters(), weight_decay=settings.weight_decay, fused=True
         )
         self._games = source(game, settings, self._rng)
-        self._buffer = ReplayBuffer(game, settings.buffer_size, planes)
+        self._buffer = ReplayBuffer(game, settings.buffer_size, planes, settings.skips_graded)
         self._sampled = 0
         self._imitated = 0
         self.steps = 0
@@ -65,18 +69,35 @@ class AlphaZeroLearner:
         if self._imitated < settings.imitation_steps:
             self._imitate()
             return {}
-        rollout = self._games.play(self.trained)
+        games, losses = self._games, list[torch.Tensor]()
+        if isinstance(games, ThreadedGames):
+            rollout = games.play(self.trained, lambda: losses.extend(self._catch_up()))
+        else:
+            rollout = games.play(self.trained)
         for examples in rollout.examples:
             self._buffer.add(examples)
         self.steps += rollout.moves
         self.updates += 1
-        losses = []
-        while self._sampled + settings.batch_size <= settings.reuse * self._buffer.added:
-            losses.append(self._learn(self._buffer.sample(settings.batch_size, self._rng)))
-            self._sampled += settings.batch_size
+        if not isinstance(games, ThreadedGames):
+            losses.extend(self._catch_up())
         means = zip(_METRICS, torch.stack(losses).mean(0).tolist(), strict=True) if losses else []
         elsewhere = {"worker_seconds": rollout.worker_seconds} if rollout.worker_seconds else {}
         return {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
+
+    def _catch_up(self) -> Iterator[torch.Tensor]:
+        """Learn until each position has been sampled `reuse` times. Yields each step's losses.
+
+        If a cluster's worker is waiting, once is enough: new positions teach more than old ones.
+        """
+        settings, games, added = self._settings, self._games, self._buffer.added
+        size, new = settings.batch_size, added - self._sampled / settings.reuse
+        enough = self._sampled + new
+        while self._sampled + size <= settings.reuse * added:
+            if isinstance(games, ClusterGames) and self._sampled >= enough and games.is_waiting():
+                self._sampled = int(settings.reuse * added)
+                return
+            yield self._learn(self._buffer.sample(size, self._rng))
+            self._sampled += size
 
     def _imitate(self) -> None:
         settings, pause = self._settings, time.monotonic() + _IMITATION_SECONDS
@@ -86,13 +107,17 @@ class AlphaZeroLearner:
             self._imitated += 1
 
     def _learn(self, minibatch: Minibatch) -> torch.Tensor:
-        planes, masks, policies, values = (
+        planes, masks, policies, values, is_proven = (
             torch.from_numpy(array).float().to(self._device) for array in minibatch
         )
         with learning(self._network):
             logits, predictions = self._network(planes)
         log_probs = masked_log_probs(logits, masks)
-        policy_loss = -(policies * log_probs).sum(dim=1).mean()
+        losses = -(policies * log_probs).sum(dim=1)
+        if self._settings.any_best_move:
+            on_best = log_probs.masked_fill(policies == 0, -torch.inf).logsumexp(dim=1)
+            losses = torch.where(is_proven > 0, -on_best, losses)
+        policy_loss = losses.mean()
         value_loss = (predictions.tanh() - values).square().mean()
         self._optimizer.zero_grad()
         (policy_loss + value_loss).backward()

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from osotrio.agents.search.exact.positions import held_out_positions
 from osotrio.agents.search.greedy import move_ranks
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
 from osotrio.envs.core.header import MOVER
-from osotrio.envs.core.observer import Planes, action_masks, mover_planes
+from osotrio.envs.core.observer import Planes, action_masks, encode, mover_planes
 from osotrio.envs.util import Array
 
 
@@ -19,6 +20,8 @@ class Examples(NamedTuple):
     policies: Array
     values: Array
     """By absolute seat."""
+    is_proven: Array
+    """Whether the value is exact, and the policy has just the moves that keep it."""
 
     @classmethod
     def zeros(cls, game: Game, *shape: int) -> "Examples":
@@ -26,6 +29,7 @@ class Examples(NamedTuple):
             np.zeros((*shape, game.state_size), np.int32),
             np.zeros((*shape, game.num_actions), np.float16),
             np.zeros((*shape, game.num_players), np.float32),
+            np.zeros(shape, np.bool_),
         )
 
 
@@ -35,6 +39,7 @@ class Minibatch(NamedTuple):
     policies: Array
     values: Array
     """For each seat from the mover on."""
+    is_proven: Array
 
 
 def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Planes) -> Minibatch:
@@ -46,11 +51,22 @@ def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Pl
     favorites = ranks == ranks.max(axis=1, keepdims=True)
     policies = favorites / favorites.sum(axis=1, keepdims=True)
     values = np.zeros((size, game.num_players))
-    return Minibatch(mover_planes(game, states, planes), masks, policies, values)
+    return Minibatch(mover_planes(game, states, planes), masks, policies, values, np.zeros(size))
+
+
+def graded_planes(game: Game) -> set[bytes]:
+    """The derived planes of every held-out position, under every symmetry."""
+    if not (positions := held_out_positions(game)):
+        return set()
+    planes = encode(game, np.stack([state.array for state, _ in positions]))
+    return {each.tobytes() for symmetry in game.symmetries() for each in symmetry.encoding(planes)}
 
 
 class ReplayBuffer:
-    def __init__(self, game: Game, capacity: int, planes: Planes = "derived") -> None:
+    def __init__(
+        self, game: Game, capacity: int, planes: Planes = "derived", skips_graded: bool = False
+    ) -> None:
+        self._refused = graded_planes(game) if skips_graded else set()
         self._planes = planes
         self._game = game
         self._symmetries = game.symmetries()
@@ -62,6 +78,10 @@ class ReplayBuffer:
         return min(self.added, self._capacity)
 
     def add(self, examples: Examples) -> None:
+        if self._refused:
+            planes = encode(self._game, examples.states)
+            is_kept = np.array([each.tobytes() not in self._refused for each in planes], np.bool_)
+            examples = Examples(*(array[is_kept] for array in examples))
         count = min(len(examples.states), self._capacity)
         rows = (self.added + np.arange(count)) % self._capacity
         for kept, new in zip(self._examples, examples, strict=True):
@@ -72,7 +92,7 @@ class ReplayBuffer:
         """A minibatch, augmented by one random symmetry."""
         game, symmetry = self._game, self._symmetries[rng.integers(len(self._symmetries))]
         rows = rng.integers(len(self), size=size)
-        states, policies, values = (array[rows] for array in self._examples)
+        states, policies, values, is_proven = (array[rows] for array in self._examples)
         seats = (states[:, MOVER, None] + np.arange(game.num_players)) % game.num_players
         move_planes = symmetry.encoding if self._planes == "derived" else symmetry.observation
         return Minibatch(
@@ -80,6 +100,7 @@ class ReplayBuffer:
             symmetry.policy(action_masks(game, states)),
             symmetry.policy(policies),
             np.take_along_axis(values, seats, axis=1),
+            is_proven,
         )
 
     def snapshot(self) -> dict[str, Array]:
@@ -87,5 +108,5 @@ class ReplayBuffer:
 
     def restore(self, snapshot: dict[str, Array], added: int) -> None:
         self.added = added
-        for name, array in self.snapshot().items():
-            array[:] = snapshot[name]
+        for name, array in snapshot.items():
+            self.snapshot()[name][:] = array

@@ -1,5 +1,7 @@
-"""Where the learner's games come from: this process, or workers that run the same self-play."""
+"""Where the learner's games come from: this thread, others beside it, or workers on a cluster."""
 
+import concurrent.futures
+import copy
 import dataclasses
 import time
 from collections.abc import Callable
@@ -12,8 +14,6 @@ from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.building import new_model
 from osotrio.agents.networks.model import Model
 from osotrio.agents.parallel import Cluster
-from osotrio.agents.search.gumbel.search import Search, SearchSettings
-from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import Array
@@ -21,6 +21,8 @@ from osotrio.train.alphazero.replay import Examples
 from osotrio.train.alphazero.self_play import SelfPlay
 from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.runs.checkpoint import as_arrays
+
+_SHARDS_PER_WORKER = 3  # So that a thread which finishes early finds more to do.
 
 
 class Rollout(NamedTuple):
@@ -35,34 +37,68 @@ class Rollout(NamedTuple):
 class LocalGames:
     def __init__(self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator) -> None:
         self._settings = settings
-        empties = settings.solver_empties
-        search = SearchSettings(
-            settings.simulations,
-            settings.considered,
-            value_scale=settings.value_scale,
-            draw_value=settings.draw_value,
-            solve_from=game.max_moves - empties if empties else None,
-            solver_visits=settings.solver_visits,
-            solves_every_move=True,
-        )
-
-        def opening(states: Array) -> None:
-            play_greedy_openings(game, states, settings.opening_moves, rng, settings.opening_draws)
-
-        searcher = Search(game, search, settings.num_games)
-        self._games = SelfPlay(searcher, opening, settings.td_lambda, rng, settings.greedy_share)
+        self.games = SelfPlay(game, settings, rng)
 
     def play(self, model: Model) -> Rollout:
-        steps, before = self._settings.rollout_steps, self._games.finished
-        examples = self._games.play(model.evaluate, steps)
-        return Rollout(examples, self._games.finished - before, steps * self._settings.num_games)
+        steps, before = self._settings.rollout_steps, self.games.finished
+        examples = self.games.play(model.evaluator(), steps)
+        return Rollout(examples, self.games.finished - before, steps * self._settings.num_games)
 
     def snapshot(self) -> dict[str, Array]:
-        return self._games.snapshot()
+        return self.games.snapshot()
 
     def restore(self, snapshot: dict[str, Array]) -> None:
-        if snapshot:  # A run on a cluster saves no games in progress.
-            self._games.restore(snapshot)
+        self.games.restore(snapshot)
+
+
+class ThreadedGames:
+    """Self-play on several threads, which compiled code and torch leave free to run at once.
+
+    The games are split into shards. Each takes a seed from the learner for every rollout, and plays
+    with a copy of the weights, so the order in which the threads run changes nothing.
+    """
+
+    def __init__(
+        self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator, workers: int
+    ) -> None:
+        self._rng = rng
+        self._workers = workers
+        count = min(workers * _SHARDS_PER_WORKER, settings.num_games)
+        self._rows = np.array_split(np.arange(settings.num_games), count)
+        self._shards = [
+            LocalGames(game, dataclasses.replace(settings, num_games=len(rows)), rng)
+            for rows in self._rows
+        ]
+
+    def play(self, model: Model, meanwhile: Callable[[], None] = lambda: None) -> Rollout:
+        """This thread calls `meanwhile`, which may train the model, and then helps to play."""
+        frozen = model._replace(network=copy.deepcopy(model.network))
+        for shard, seed in zip(
+            self._shards, self._rng.integers(2**63, size=len(self._shards)), strict=True
+        ):
+            shard.games.rng = np.random.default_rng(seed)
+        waiting, played = iter(self._shards), dict[LocalGames, Rollout]()
+
+        def play_shards() -> None:
+            for shard in waiting:
+                played[shard] = shard.play(frozen)
+
+        with concurrent.futures.ThreadPoolExecutor(self._workers - 1) as threads:
+            others = [threads.submit(play_shards) for _ in range(self._workers - 1)]
+            meanwhile()
+            play_shards()
+            for other in others:
+                other.result()
+        examples, games, moves, _ = zip(*map(played.__getitem__, self._shards), strict=True)
+        return Rollout([each for listed in examples for each in listed], sum(games), sum(moves))
+
+    def snapshot(self) -> dict[str, Array]:
+        parts = [shard.snapshot() for shard in self._shards]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def restore(self, snapshot: dict[str, Array]) -> None:
+        for shard, rows in zip(self._shards, self._rows, strict=True):
+            shard.restore({name: array[rows] for name, array in snapshot.items()})
 
 
 class ClusterGames:
@@ -95,6 +131,10 @@ class ClusterGames:
             seed = int(self._rng.integers(2**63))
             cluster.submit_to_host(worker, _play, *self._task, weights, seed)
         return rollout or Rollout([], 0, 0)
+
+    def is_waiting(self) -> bool:
+        """Whether a worker has finished, and stands idle until the next `play`."""
+        return self._cluster.has_result()
 
     def snapshot(self) -> dict[str, Array]:
         return {}

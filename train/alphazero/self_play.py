@@ -1,37 +1,43 @@
 """Many games of a network against itself, which give positions with policy and value targets."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from osotrio.agents.networks.model import masked_softmax
 from osotrio.agents.search.greedy import greedy_moves
-from osotrio.agents.search.gumbel.search import Evaluator, Search
-from osotrio.envs import BatchEnv
-from osotrio.envs.core.header import WINNERS
+from osotrio.agents.search.gumbel.search import Evaluator, Search, SearchResult, SearchSettings
+from osotrio.agents.search.openings import play_greedy_openings
+from osotrio.envs import BatchEnv, Game
+from osotrio.envs.core.header import MOVER, WINNERS
+from osotrio.envs.core.observer import action_masks
 from osotrio.envs.util import Array
 from osotrio.train.alphazero.replay import Examples
+from osotrio.train.alphazero.settings import ResolvedAlphaZero
+
+_ERROR_GAIN = 4  # A position in which the network errs by a quarter is always kept.
 
 
 class SelfPlay:
-    def __init__(
-        self,
-        search: Search,
-        opening: Callable[[Array], None],
-        td_lambda: float,
-        rng: np.random.Generator,
-        greedy_share: float = 0.0,
-    ) -> None:
-        game, count = search.game, search.most_trees
-        self._search = search
-        self._opening = opening
-        self._td_lambda = td_lambda
-        self._rng = rng
-        self._greedy_share = greedy_share
+    def __init__(self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator) -> None:
+        count, empties = settings.num_games, settings.solver_empties
+        search = SearchSettings(
+            settings.simulations,
+            settings.considered,
+            value_scale=settings.value_scale,
+            draw_value=settings.draw_value,
+            solve_from=game.max_moves - empties if empties else None,
+            solver_visits=settings.solver_visits,
+            solves_every_move=True,
+        )
+        self._game = game
+        self._settings = settings
+        self._search = Search(game, search, count)
+        self.rng = rng
         self._batch = BatchEnv(game.rules_spec, count, copy=False)
         self._rows = np.arange(count)
         self._lengths = np.zeros(count, np.int64)
         self._history = Examples.zeros(game, count, game.max_moves)
         self._search_weights = np.zeros((count, game.max_moves), np.float32)
+        self._is_skipped = np.zeros((count, game.max_moves), np.bool_)
         self.finished = 0
         self._batch.reset()
         self._open(self._rows)
@@ -42,57 +48,76 @@ class SelfPlay:
         return [examples for _ in range(moves) if (examples := self._move(evaluate))]
 
     def snapshot(self) -> dict[str, Array]:
-        """The games in progress."""
+        """The games in progress, one row each."""
         history = {f"past_{name}": array for name, array in self._history._asdict().items()}
         return {
             "states": self._batch.states,
             "lengths": self._lengths,
             "trust": self._search_weights,
+            "is_skipped": self._is_skipped,
             **history,
         }
 
     def restore(self, snapshot: dict[str, Array]) -> None:
-        for name, array in self.snapshot().items():
-            array[:] = snapshot[name]
+        for name, array in snapshot.items():
+            self.snapshot()[name][:] = array
 
     def _move(self, evaluate: Evaluator) -> Examples | None:
-        batch, here = self._batch, (self._rows, self._lengths)
-        noise = self._rng.gumbel(size=(batch.num_games, batch.game.num_actions))
+        batch, here, settings = self._batch, (self._rows, self._lengths), self._settings
+        noise = self.rng.gumbel(size=(batch.num_games, batch.game.num_actions))
         found = self._search.run(batch.states, evaluate, noise)
-        for past, now in zip(
-            self._history, (batch.states, found.policies, found.values), strict=True
-        ):
+        record = batch.states, found.policies, found.values, found.is_proven
+        for past, now in zip(self._history, record, strict=True):
             past[here] = now
         self._search_weights[here] = np.where(
-            found.is_proven, 1, found.was_searched * (1 - self._td_lambda)
+            found.is_proven, 1, found.was_searched * (1 - settings.td_lambda)
         )
+        if settings.easy_share < 1:
+            self._is_skipped[here] = self._skips(evaluate, found)
         self._lengths += 1
-        if self._greedy_share:
-            is_greedy = (self._rng.random(batch.num_games) < self._greedy_share) & ~found.is_proven
-            samples = self._rng.random(is_greedy.sum())
+        if settings.greedy_share:
+            is_greedy = self.rng.random(batch.num_games) < settings.greedy_share
+            is_greedy &= ~found.is_proven
+            samples = self.rng.random(is_greedy.sum())
             found.actions[is_greedy] = greedy_moves(batch.game, batch.states[is_greedy], samples)
         step = batch.step(found.actions)
         ended = np.flatnonzero(step.done)
         if not len(ended):
             return None
         is_draw = batch.final_states[ended, WINNERS, None] == 0
-        results = np.where(is_draw, self._search.settings.draw_value, step.rewards[ended])
-        examples = self._collect(ended, results)
+        examples = self._collect(ended, np.where(is_draw, settings.draw_value, step.rewards[ended]))
         self.finished += len(ended)
         self._open(ended)
         return examples
 
+    def _skips(self, evaluate: Evaluator, found: SearchResult) -> Array:
+        """Which positions to leave out: most proven or forced ones that the network gets right.
+
+        Their targets have no noise, so a large error is always worth learning from.
+        """
+        states = self._batch.states
+        logits, values = evaluate(states)
+        priors = masked_softmax(logits, action_masks(self._game, states))
+        errors = (priors * (found.policies == 0)).sum(axis=1)
+        errors += (values[:, 0] - found.values[self._rows, states[:, MOVER]]) ** 2
+        is_certain = found.is_proven | ~found.was_searched
+        shares = self._settings.easy_share + _ERROR_GAIN * errors
+        return np.asarray(is_certain & (self.rng.random(len(states)) >= shares))
+
     def _collect(self, rows: Array, results: Array) -> Examples:
         lengths = self._lengths[rows]
-        longest = lengths.max()
-        states, policies, values = (array[rows, :longest] for array in self._history)
-        was_played = np.arange(longest) < lengths[:, None]
-        targets = value_targets(values, self._search_weights[rows, :longest] * was_played, results)
-        return Examples(states[was_played], policies[was_played], targets[was_played])
+        played = rows, slice(lengths.max())
+        past = Examples(*(array[played] for array in self._history))
+        was_played = np.arange(lengths.max()) < lengths[:, None]
+        targets = value_targets(past.values, self._search_weights[played] * was_played, results)
+        is_kept = was_played & ~self._is_skipped[played]
+        return Examples(*(array[is_kept] for array in past._replace(values=targets)))
 
     def _open(self, rows: Array) -> None:
-        states = self._batch.states[rows]
-        self._opening(states)
+        states, settings = self._batch.states[rows], self._settings
+        play_greedy_openings(
+            self._game, states, settings.opening_moves, self.rng, settings.opening_draws
+        )
         self._batch.states[rows] = states
         self._lengths[rows] = 0
 

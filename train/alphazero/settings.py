@@ -12,6 +12,7 @@ from osotrio.train.util.settings import (
     Count,
     LearningRate,
     NetworkSettings,
+    Optimizer,
     ResolvedNetwork,
     Share,
     with_defaults,
@@ -58,9 +59,17 @@ class AlphaZeroSettings(NetworkSettings):
     batch_size: Count | None = None
     """Positions in a gradient step."""
     learning_rate: LearningRate | None = None
-    """AdamW's, at the start. It falls linearly to zero over the run."""
+    """At the start. It falls linearly to zero over the run."""
     weight_decay: Share | None = None
-    """AdamW's."""
+    """Decoupled, as in AdamW."""
+    optimizer: Optimizer | None = None
+    """muon takes the network's matrices, and leaves its other weights to Adam."""
+    easy_share: Share | None = None
+    """Of the proven and forced positions that the network already gets right, so many are kept."""
+    any_best_move: bool | None = None
+    """Whether, in a proven position, any of the best moves satisfies the policy's loss."""
+    skips_graded: bool | None = None
+    """Whether the positions that grade agents, and their images, are kept out of training."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,6 +94,10 @@ class ResolvedAlphaZero(ResolvedNetwork):
     batch_size: int = 256
     learning_rate: float = 2e-3
     weight_decay: float = 0.01
+    optimizer: str = "adam"
+    easy_share: float = 1.0
+    any_best_move: bool = False
+    skips_graded: bool = False
 
     @property
     def agents_used(self) -> list[str]:

@@ -59,6 +59,7 @@ class PpoLearner:
             planes=planes,
             opening_moves=settings.opening_moves,
             point_bonus=settings.point_bonus,
+            draw_penalty=settings.draw_penalty,
             reward_scale=settings.reward_scale,
         )
         self._rollout_size: int = settings.num_games * settings.rollout_steps
@@ -72,7 +73,9 @@ class PpoLearner:
             gamma=settings.discount,
             gae_lambda=settings.gae_lambda,
             clip_range=settings.clip_range,
-            policy_kwargs=NetworkPolicy.arguments(game, architecture, settings.barrier),
+            policy_kwargs=NetworkPolicy.arguments(
+                game, architecture, settings.barrier, settings.optimizer
+            ),
             device=device,
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))

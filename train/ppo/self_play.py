@@ -10,7 +10,7 @@ from osotrio.agents import Agent
 from osotrio.agents.gym.sb3 import Sb3VecEnv
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game, State
-from osotrio.envs.core.header import POINTS
+from osotrio.envs.core.header import POINTS, WINNERS
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
 from osotrio.envs.util import Array
 
@@ -30,6 +30,7 @@ class SelfPlayEnv(Sb3VecEnv):
         planes: Planes = "derived",
         opening_moves: int = 0,
         point_bonus: float = 0.0,
+        draw_penalty: float = 0.0,
         reward_scale: float = 1.0,
         **settings: Any,
     ) -> None:
@@ -39,6 +40,7 @@ class SelfPlayEnv(Sb3VecEnv):
         self._rng = rng
         self._opening_moves = opening_moves
         self._point_bonus = point_bonus
+        self._draw_penalty = draw_penalty
         self._reward_scale = reward_scale
 
     def set_opponents(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
@@ -80,6 +82,8 @@ class SelfPlayEnv(Sb3VecEnv):
     def _play(self, actions: Array) -> Array:
         before = self._leads()
         rewards = super()._play(actions) + self._point_bonus * (self._leads() - before)
+        if self._draw_penalty:
+            rewards -= self._draw_penalty * (self.batch.over & (self.batch.states[:, WINNERS] == 0))
         return np.asarray(self._reward_scale * rewards)
 
     def _infos(self, done: Array) -> list[dict[str, Any]]:

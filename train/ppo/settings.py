@@ -15,6 +15,7 @@ from osotrio.train.util.settings import (
     Count,
     LearningRate,
     NetworkSettings,
+    Optimizer,
     ResolvedNetwork,
     Share,
     with_defaults,
@@ -62,7 +63,9 @@ class PpoSettings(NetworkSettings):
     epochs: Annotated[int, Range(1, 100)] | None = None
     """Passes over each rollout."""
     learning_rate: LearningRate | None = None
-    """Adam's, at the start. It falls linearly to zero over the run."""
+    """At the start. It falls linearly to zero over the run."""
+    optimizer: Optimizer | None = None
+    """muon takes the network's matrices, and leaves its other weights to Adam."""
     entropy: Share | None = None
     """Weight of the entropy bonus, at the start. It falls with the learning rate."""
     barrier: Annotated[float, Range(0, 100)] | None = None
@@ -75,6 +78,8 @@ class PpoSettings(NetworkSettings):
     """PPO's clipping of the probability ratio."""
     point_bonus: Annotated[float, Range(0, 100)] | None = None
     """Extra reward in training for each point of lead gained."""
+    draw_penalty: Share | None = None
+    """What a draw costs in training, as a contempt factor."""
     reward_scale: Annotated[float, Range(1e-6, 100)] | None = None
     """Multiplies every reward in training."""
     opening_moves: Annotated[int, Range(0, 1000)] | None = None
@@ -98,12 +103,14 @@ class ResolvedPpo(ResolvedNetwork):
     minibatches: int = 32
     epochs: int = 2
     learning_rate: float = 3e-3
+    optimizer: str = "adam"
     entropy: float = 0.01
     barrier: float = 1.0
     discount: float = 0.98
     gae_lambda: float = 0.3
     clip_range: float = 0.2
     point_bonus: float = 0.0
+    draw_penalty: float = 0.0
     reward_scale: float = 1.0
     opening_moves: int = 2
     past_share: float = 0.5

@@ -26,6 +26,7 @@ from osotrio.train.trainer.config import (
     merge,
     plan_for,
     read_settings,
+    stored_plan,
 )
 from osotrio.train.trainer.init import SCRATCH
 from osotrio.train.trainer.sources import carried
@@ -128,7 +129,21 @@ def _plan(values: dict[str, Any], setting: dict[str, Any], root: Path | None) ->
             stored, _ = read_settings(RunFolder(path).settings)
             kept = {name: stored[name] for name in _FIXED_BY_FIRST_RUN if name in stored}
             return plan_for(merged | carried(kept, merged), has_begun=True)
-    return plan_for(merged)
+    plan = plan_for(merged)
+    if root and "network" not in merged[plan.algo] and plan.init is None:
+        merged[plan.algo] |= _network_so_far(root, plan)
+        return plan_for(merged)
+    return plan
+
+
+def _network_so_far(root: Path, plan: Plan) -> dict[str, Any]:
+    """That of the sweep's runs from scratch, which may have begun under an earlier default."""
+    for path in sorted(root.glob("**/seed-*")):
+        with contextlib.suppress(InputError):
+            begun = stored_plan(RunFolder(path))
+            if (begun.game, begun.algo, begun.init) == (plan.game, plan.algo, None):
+                return {"network": begun.settings.network}
+    return {}
 
 
 def _applies(name: str, algo: str | None) -> bool:

@@ -23,13 +23,14 @@ from osotrio.train.util.settings import tuned
 
 RunSeed = Annotated[int, Range(0, 2**32 - 1)]
 PLACES = ("out", "resume", "config", "ray", "workers")
-"""Where a run happens. They are no part of the run, and are not stored with it."""
+"""Where a run happens. They are no part of it, and only this machine's workers are stored."""
 
 _ALGOS: dict[str, tuple[Any, Any]] = {
     "ppo": (PpoSettings, ppo.resolve_settings),
     "alphazero": (AlphaZeroSettings, alphazero.resolve_settings),
 }
 _DEFAULT_MINUTES = 5.0
+_TUNED_FOR_LINES = {"optimizer", "draw_penalty", "easy_share", "any_best_move", "skips_graded"}
 _BUDGET = ("minutes", "steps")
 
 
@@ -46,7 +47,7 @@ class TrainConfig:
     steps: Annotated[int, Range(1, 10**15)] | None = None
     """Train for this many of the learner's moves, rounded up to a whole rollout."""
     seed: RunSeed | None = None
-    """By default 0. The same seed, steps and threads give the same model."""
+    """By default 0. The same seed, steps, threads and workers give the same model."""
     out: Path | None = None
     """A new or empty folder for the run. By default runs/GAME-N."""
     resume: Path | None = None
@@ -68,7 +69,7 @@ class TrainConfig:
     ray: str | None = None
     """A Ray cluster for AlphaZero's self-play: local, auto, HOST:PORT or ray://HOST:PORT."""
     workers: WorkerCount | None = None
-    """Self-play processes there. By default one for each of its CPUs."""
+    """Cores for AlphaZero. By default 1, or with ray one for each CPU of the cluster."""
     planes: Literal["plain", "derived"] | None = None
     """What the network reads: the plain observation, or by default the derived planes."""
     init: Init | None = None
@@ -108,11 +109,17 @@ class Plan:
         return [name for name in BASELINES if name in self.settings.agents_used]
 
     def to_dict(self) -> dict[str, Any]:
-        values = _given(dataclasses.replace(self, ray=None, workers=None))
+        values = _given(
+            dataclasses.replace(self, ray=None, workers=None if self.ray else self.workers)
+        )
         values["game"] = self.game.spec
-        if self.planes == Plan.planes:  # So that a release without the setting can read the file.
+        own = values[self.algo] = values.pop("settings")
+        # Where the later settings change nothing, a release without them can read the file.
+        if self.planes == Plan.planes:
             del values["planes"]
-        values[self.algo] = values.pop("settings")
+        for name in own.keys() & _TUNED_FOR_LINES if own["network"] != "lines" else ():
+            if own[name] == getattr(type(self.settings), name):
+                del own[name]
         return values
 
     def identity(self) -> dict[str, Any]:
@@ -136,7 +143,10 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
     before = stored_plan(folder)
     if values.get("algo", before.algo) != before.algo:
         raise InputError(f"this run has algo {before.algo}, not {values['algo']}")
-    plan = plan_for(merge(_from_file(folder.settings), values), has_begun=True)
+    stored = _from_file(folder.settings)
+    if "ray" in values:
+        stored.pop("workers", None)  # Those were this machine's.
+    plan = plan_for(merge(stored, values), has_begun=True)
     check_same_run(before.identity(), plan)
     return plan, folder
 
@@ -151,7 +161,8 @@ def check_same_run(identity: dict[str, Any], plan: Plan) -> None:
             before, now = (in_words(each) for each in (identity[name], value))
             raise InputError(
                 f"this run has {name} {before}, not {now}: a resumed run can change only "
-                "minutes, steps, device, threads, eval_games, curve_games and checkpoint_seconds"
+                "minutes, steps, device, threads, workers, eval_games, curve_games and "
+                "checkpoint_seconds"
             )
 
 
@@ -244,8 +255,8 @@ def plan_for(values: dict[str, Any], has_begun: bool = False) -> Plan:
             raise InputError(f"{other}.{name} is a setting for algo {other}, not for {algo}")
     if "ray" in values and algo != "alphazero":
         raise InputError("ray is for algo alphazero; PPO uses a cluster only in osotrio sweep")
-    if "workers" in values and "ray" not in values:
-        raise InputError("workers play on Ray: give ray too, as in --ray local")
+    if values.get("workers", 1) > 1 and algo != "alphazero":
+        raise InputError("workers are for algo alphazero; PPO uses more cores in osotrio sweep")
     if (init := decided.pop("init", None)) and (init := lasting_init(init)) != SCRATCH:
         decided["init"] = init
         if not has_begun:

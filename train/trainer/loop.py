@@ -13,7 +13,8 @@ import torch
 
 from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.report import Report
-from osotrio.agents.networks.model import Model, NotFiniteError
+from osotrio.agents.networks.finite import NotFiniteError
+from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import encode_model
 from osotrio.agents.parallel import Cluster
 from osotrio.agents.players.baselines import BASELINES
@@ -235,7 +236,8 @@ class Trainer:
             )
             return
         start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
-        helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else ""
+        helpers = f" with {plan.workers} workers" if (plan.workers or 1) > 1 else ""
+        helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else helpers
         start = start or (f", from the weights of {plan.init}" if plan.init else "")
         opponents = getattr(plan.settings, "opponents", None)
         against = f" against {', '.join(opponents)}" if opponents else ""
@@ -258,12 +260,14 @@ def _make_learner(
 
         return PpoLearner(plan.game, plan.settings, plan.seed, device, **start)
     from osotrio.train.alphazero.learner import AlphaZeroLearner
-    from osotrio.train.alphazero.rollouts import ClusterGames
+    from osotrio.train.alphazero.rollouts import ClusterGames, ThreadedGames
 
     if cluster is not None:
         start["source"] = functools.partial(
             ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal), planes=plan.planes
         )
+    elif plan.workers and plan.workers > 1:
+        start["source"] = functools.partial(ThreadedGames, workers=plan.workers)
     return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device, **start)
 
 

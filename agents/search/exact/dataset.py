@@ -13,7 +13,7 @@ from osotrio.agents.search.exact.data_files import position_keys
 from osotrio.agents.search.exact.positions import (
     SolvedPosition,
     grading_positions,
-    hard_positions,
+    held_out_positions,
     keys_of,
     solvable_positions,
 )
@@ -75,7 +75,7 @@ def solved_positions(
 def _new_positions(game: Game, rng: np.random.Generator) -> Iterator[SolvedPosition]:
     """Positions that differ under every symmetry, until games stop giving any."""
     solver = BookSolver(game, by_margin=game.pays_margin)
-    seen = keys_of(grading_positions(game) + hard_positions(game))
+    seen = keys_of(grading_positions(game) + held_out_positions(game))
     barren_games = 0
     while barren_games < _MOST_BARREN_GAMES:
         barren_games += 1

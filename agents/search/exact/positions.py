@@ -47,8 +47,12 @@ def grading_positions(game: Game) -> list[SolvedPosition]:
 
 def hard_positions(game: Game) -> list[SolvedPosition]:
     """The shipped quiet ones in which few moves keep the result. Most variants have none."""
-    path = data_path("hard", game)
-    return _read(path.read_text(), game) if path.exists() else []
+    return _shipped("hard", game)
+
+
+def held_out_positions(game: Game) -> list[SolvedPosition]:
+    """The shipped ones that nothing may train on. The last were solved by another program."""
+    return [each for kind in ("positions", "hard", "independent") for each in _shipped(kind, game)]
 
 
 def keys_of(positions: Sequence[SolvedPosition]) -> set[bytes]:
@@ -62,6 +66,11 @@ def grading_text(game: Game, count: int) -> str:
 def hard_text(game: Game, count: int) -> str:
     others = keys_of(grading_positions(game))
     return _write(make_positions(game, count, _HARD_SEED, only_hard=True, excluded=others))
+
+
+def _shipped(kind: str, game: Game) -> list[SolvedPosition]:
+    path = data_path(kind, game)
+    return _read(path.read_text(), game) if path.exists() else []
 
 
 def _read(text: str, game: Game) -> list[SolvedPosition]:
