@@ -5,8 +5,9 @@
 It takes about 35 minutes of one core. Stop it at any time: it goes on from runs/planes.
 """
 
+import dataclasses
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import tyro
 from timing import print_table
@@ -21,6 +22,7 @@ MOVES: dict[tuple[str, Literal["ppo", "alphazero"]], int] = {
     ("oso", "ppo"): 400_000,
     ("oso", "alphazero"): 80_000,
 }
+OSO_NETWORKS = {"ppo": "conv", "alphazero": "pool"}
 METHODS = {"ppo": "PPO", "alphazero": "AlphaZero"}
 
 
@@ -36,6 +38,8 @@ def main(seeds: tuple[int, ...] = (0, 1, 2)) -> None:
         config = TrainConfig(
             game=game, algo=algo, steps=steps, out=out, eval_games=200, curve_games=0, workers=1
         )
+        network: Any = {algo: {"network": OSO_NETWORKS[algo] if game == "oso" else "mlp"}}
+        config = dataclasses.replace(config, **network)
         for row in sweep(config, seeds=seeds, grid={"planes": ["plain", "derived"]}).rows:
             blunders = cell(row.measures["blunder_rate"], 100, 1)
             score, cost = cell(row.measures["minimax"]), cell(row.cpu_minutes, digits=1)

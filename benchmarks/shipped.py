@@ -6,7 +6,6 @@ Stop it at any time: it goes on from the results under runs/strength.
 """
 
 import dataclasses
-import time
 from typing import Any, Literal
 
 import torch
@@ -20,6 +19,7 @@ from osotrio.envs import make_game
 
 ALONE, FULL = "pretrained:simulations=0", "pretrained"
 GAMES = {ALONE: 400, FULL: 100}
+FEWER_GAMES = {"oso:diagonals=true": 5}  # There, minimax takes seconds a game.
 GRADED = (FULL, "pretrained:solver=false", ALONE, "mcts", "minimax", "greedy", "random")
 
 
@@ -40,13 +40,13 @@ def graded(game: str, agent: str) -> Any:
 
 @kept
 def climbed(game: str, agent: str) -> Any:
-    return ladder(agent, game, games=GAMES[agent]).to_dict()["evaluations"]
+    games = GAMES[agent] // FEWER_GAMES.get(game, 1)
+    return ladder(agent, game, games=games).to_dict()["evaluations"]
 
 
 @kept
 def exploited(game: str, agent: str, seat: int) -> Any:
-    began = time.process_time()
-    return exploit(agent, game, seat).to_dict() | {"seconds": time.process_time() - began}
+    return exploit(agent, game, seat).to_dict()
 
 
 def grades(games: tuple[str, ...]) -> None:
@@ -75,7 +75,7 @@ def ladders(games: tuple[str, ...]) -> None:
 def worst_cases(games: tuple[str, ...]) -> None:
     def cell(found: Any) -> str:
         kind = "exact" if found["is_exact"] else "not exact"
-        return f"{found['value']:+.2g}, {kind}, {found['seconds']:.0f} s"
+        return f"{found['value']:+.2g}, {kind}"
 
     rows = []
     for game in (each for each in games if make_game(each).num_players == 2):

@@ -1,8 +1,8 @@
 """Print the tables and draw the curves in docs/results.md.
 
-    python benchmarks/strength.py [--parts targets ratings seeds curves] [--games otrio oso]
+    python benchmarks/strength.py [--parts targets ratings curves] [--games otrio oso]
 
-All of it takes about three hours of one core. Stop it at any time: it goes on from the runs and
+All of it takes about two hours of one core. Stop it at any time: it goes on from the runs and
 results under runs/strength.
 """
 
@@ -21,10 +21,10 @@ from matplotlib.figure import Figure
 from timing import print_table
 from trained import kept
 
-from osotrio.agents import evaluate, grade, make_agent, tournament
+from osotrio.agents import evaluate, make_agent, tournament
 from osotrio.agents.arena.grading import grade_on
 from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
-from osotrio.agents.search.exact.positions import SolvedPosition, has_shipped_positions
+from osotrio.agents.search.exact.positions import SolvedPosition
 from osotrio.envs import make_game
 from osotrio.envs.render.shapes import COLORS
 from osotrio.envs.util.options import file_stem
@@ -37,12 +37,8 @@ TIMED, TIMED_MINIMAX, TIMED_MCTS = (
     f"{name}:seconds=0.05" for name in ("pretrained", "minimax", "mcts")
 )
 MATCHES = [
-    ("oso", "pretrained", "greedy", 400),
-    ("oso", "pretrained", "expert", 400),
-    ("oso", SEARCH_ALONE, "expert", 400),
     ("oso", TIMED, TIMED_MINIMAX, 100),
     ("oso", TIMED, TIMED_MCTS, 100),
-    (TWO_COLORS, SEARCH_ALONE, "perfect", 200),
     ("otrio:num_players=3", TIMED, TIMED_MINIMAX, 120),
     ("otrio:num_players=3", TIMED, TIMED_MCTS, 120),
     ("otrio:num_players=4", TIMED, TIMED_MINIMAX, 120),
@@ -54,10 +50,9 @@ RATED_GAMES = {"otrio": 24, "oso": 16}
 
 @dataclasses.dataclass(frozen=True)
 class Arguments:
-    parts: tuple[Literal["targets", "ratings", "seeds", "curves"], ...] = (
+    parts: tuple[Literal["targets", "ratings", "curves"], ...] = (
         "targets",
         "ratings",
-        "seeds",
         "curves",
     )
     games: tuple[str, ...] = tuple(PRETRAINED_SIMULATIONS)
@@ -66,14 +61,6 @@ class Arguments:
 @kept
 def match(game: str, agent: str, opponent: str, games: int) -> Any:
     return evaluate(agent, opponent, game, games=games).to_dict()
-
-
-@kept
-def blunders(game: str, agent: str) -> str:
-    if not has_shipped_positions(make_game(game)):
-        return ""
-    value, low, high = grade(agent, game).total.blunder_rate
-    return f"{100 * value:.1f} [{100 * low:.1f}, {100 * high:.1f}]"
 
 
 @kept
@@ -161,33 +148,10 @@ def ratings(games: tuple[str, ...]) -> None:
                 each.agent,
                 interval(each.rating._asdict(), ".0f"),
                 f"{each.score:.2f}",
-                blunders(game, field[each.agent]),
             ]
             for each in results.standings
         ]
-        print_table([f"`{game}`", "Elo", "score", "blunders %"], rows)
-
-
-def seeds(games: tuple[str, ...]) -> None:
-    rows = []
-    for game, opponent in ((TWO_COLORS, "minimax"), ("oso", "expert")):
-        for seed in range(3) if game in games else ():
-            run = trained.ten_minute_run(game, seed)
-            last, result = trained.metrics(run)[-1], match(game, str(run), opponent, 400)
-            cells = [
-                f"{trained.cpu_minutes(last):.1f}",
-                f"{last['steps']:,}",
-                blunders(game, str(run)),
-            ]
-            rows.append(
-                [
-                    f"`{game}`",
-                    str(seed),
-                    *cells,
-                    f"{opponent}: {interval(result['total']['score'], '.2f')}",
-                ]
-            )
-    print_table(["game", "seed", "CPU minutes", "moves", "blunders %", "score against"], rows)
+        print_table([f"`{game}`", "Elo", "score"], rows)
 
 
 def curves(games: tuple[str, ...]) -> None:
@@ -228,6 +192,6 @@ def curves(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (targets, ratings, seeds, curves):
+    for part in (targets, ratings, curves):
         if part.__name__ in given.parts:
             part(given.games)

@@ -15,17 +15,13 @@ CONFIGS = Path(__file__).parents[1] / "configs"
 
 def ppo_run(game: str) -> Path:
     minutes = 1.5 if game == "otrio" else 3
-    return _run(f"ppo-{file_stem(game)}", game=game, minutes=minutes, eval_games=2, curve_games=40)
+    settings = {"ppo": {"network": "conv" if game.startswith("oso") else "mlp"}, "curve_games": 40}
+    return _run(f"ppo-{file_stem(game)}", game=game, minutes=minutes, eval_games=2, **settings)
 
 
 def pretrained_run(game: str) -> Path:
     """The run that made the shipped model."""
     return _run(f"pretrained-{file_stem(game)}", config=CONFIGS / f"{file_stem(game)}.toml")
-
-
-def ten_minute_run(game: str, seed: int) -> Path:
-    settings = {"algo": "alphazero", "minutes": 10, "eval_games": 60, "curve_games": 20}
-    return _run(f"alphazero-{file_stem(game)}-seed{seed}", game=game, seed=seed, **settings)
 
 
 def metrics(run: Path) -> list[dict[str, float]]:
