@@ -4,7 +4,7 @@ import pytest
 from osotrio.agents import Agent, evaluate, grade, make_agent, solve
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.data_files import position_keys
-from osotrio.agents.search.exact.positions import grading_positions
+from osotrio.agents.search.exact.positions import grading_positions, held_out_positions
 from osotrio.envs import InputError, make_game
 from support import SOME_VARIANTS, moves_chosen, position
 
@@ -104,7 +104,7 @@ class Scripted(Agent):
 
     def __init__(self, game):
         super().__init__(game, "scripted")
-        self.values = {str(state): values for state, values in grading_positions(self.game)}
+        self.values = {str(state): values for state, values in held_out_positions(self.game)}
 
     def choose(self, state):
         values = self.values[str(state)]
