@@ -70,7 +70,7 @@ class ThreadedGames:
             for rows in self._rows
         ]
 
-    def play(self, model: Model, meanwhile: Callable[[], None] = lambda: None) -> Rollout:
+    def play(self, model: Model, meanwhile: Callable[[], None]) -> Rollout:
         """This thread calls `meanwhile`, which may train the model, and then helps to play."""
         frozen = model._replace(network=copy.deepcopy(model.network))
         for shard, seed in zip(

@@ -57,7 +57,6 @@ class Search:
     def __init__(self, game: Game, settings: SearchSettings, most_trees: int) -> None:
         self.game = game
         self.settings = settings
-        self.most_trees = most_trees
         solved_moves = 0 if settings.solve_from is None else game.num_actions
         self._capacity = capacity = 2 + settings.simulations + solved_moves
         require_memory("the search", most_trees * capacity * node_bytes(game))
