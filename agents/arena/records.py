@@ -13,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 from osotrio.envs import IllegalMoveError, InputError, State, make_game
 from osotrio.envs.core.parsing import apply_moves
 from osotrio.envs.util import Range, Seed, checked, quote
-from osotrio.envs.util.files import append_line, read_text, save_file
+from osotrio.envs.util.files import append_line, read_text, require_writable, save_file
 from osotrio.envs.util.options import check_version, parse_decimal
 
 FORMAT_VERSION = 2
@@ -143,12 +143,10 @@ def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[G
 def check_appendable(path: Path) -> None:
     """Refuse a file that holds something other than records, or that could not take one more."""
     path = _as_path(path)
+    require_writable(path)
     if path.exists():
         for line in _record_lines(path, MAX_BYTES - _MAX_LINE)[:1]:
             _parsed(path, *line)
-    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-    if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
-        raise InputError(f"cannot save to {path}: {nearest} cannot be written to")
 
 
 def add_record(path: Path, record: GameRecord) -> int:

@@ -1,12 +1,14 @@
 """What a trained agent or the solver thinks of each move, in words and as badges on the board."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from osotrio.agents.networks.shipped import PRETRAINED, has_pretrained
+from osotrio.agents.play.background import when_ready
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.search.exact.book import BookSolver
@@ -58,7 +60,8 @@ class Adviser:
     def __init__(self, game: Game, analyst: Player = None, seated: Sequence[Any] = ()) -> None:
         """The analyst is by default a seated trained agent, or else the pretrained one."""
         self._game = game
-        self._chosen = next((agent for agent in seated if hasattr(agent, "analyze")), None)
+        self._seated = list(seated)
+        self._chosen = None
         if analyst is not None:
             self._chosen = make_agent(analyst, game)
             if not hasattr(self._chosen, "analyze"):
@@ -66,9 +69,11 @@ class Adviser:
 
     @functools.cached_property
     def _analyst(self) -> Agent | None:
-        if self._chosen is None and has_pretrained(self._game):
+        candidates = itertools.chain([self._chosen], map(when_ready, self._seated))
+        found = next((agent for agent in candidates if hasattr(agent, "analyze")), None)
+        if found is None and has_pretrained(self._game):
             return make_agent(PRETRAINED, self._game)
-        return self._chosen
+        return found
 
     def opinion(self, state: State) -> Advice:
         """The analyst's move and values, with its prior: a search's policy is nearly one-hot."""
@@ -92,6 +97,8 @@ class Adviser:
             f"Policy before search: {', '.join(probabilities) or 'no move stands out'}",
             "Value: " + ", ".join(f"player_{seat} {v:+.2f}" for seat, v in enumerate(values)),
         ]
+        if round(float(values.sum()), 2) and len(set(self._game.sides)) == len(values):
+            lines.append(_why_not_zero_sum(analyst.model.architecture.draw_value))
         return Advice(lines, badges, is_given=True)
 
     def verdict(self, state: State) -> Advice:
@@ -104,7 +111,8 @@ class Adviser:
             verdicts = {move: solver.action_value(state, move) for move in ranked_moves(state)}
         except SolveLimitError:
             return Advice(["It is too early in the game for the solver."])
-        lines = [f"Perfect play gives the mover a {RESULTS[max(verdicts.values())]}."]
+        best = RESULTS[max(verdicts.values())]
+        lines = [f"Perfect play gives player_{state.current_player} a {best}."]
         for result, name in RESULTS.items():
             if moves := [move for move in verdicts if verdicts[move] == result]:
                 lines.append(
@@ -112,6 +120,12 @@ class Adviser:
                 )
         badges = {move: _VERDICT_BADGES[result] for move, result in verdicts.items()}
         return Advice(lines, badges, is_given=True)
+
+
+def _why_not_zero_sum(draw_value: float | None) -> str:
+    if draw_value:
+        return f"They need not sum to 0: it counts a draw as {draw_value:+.2f} for every player."
+    return "They need not sum to 0: it estimates each on its own."
 
 
 def _policy_badge(probability: float, is_chosen: bool) -> Badge:

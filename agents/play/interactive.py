@@ -1,13 +1,15 @@
 """A game with people in some of the seats, whatever they play it on."""
 
+import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.networks.shipped import PRETRAINED, PRETRAINED_SIMULATIONS, has_pretrained
+from osotrio.agents.play.background import BackgroundAgent
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent, shared_game
 from osotrio.agents.players.specs import is_python_spec
@@ -48,6 +50,15 @@ def against(game: Game, opponent: Player = None, seat: int = 0) -> list[Player]:
     return [PERSON if each == own else opponent for each in range(game.num_players)]
 
 
+class _Point(NamedTuple):
+    """All that undo brings back."""
+
+    moment: Moment
+    number: int
+    """Of the game, from 0."""
+    made: tuple[int, ...] = ()
+
+
 class InteractiveGame:
     def __init__(
         self,
@@ -55,8 +66,12 @@ class InteractiveGame:
         players: Sequence[Player] | Player = None,
         first_player: int = 0,
         seed: int | None = None,
+        in_background: bool = False,
     ) -> None:
-        """`players` is a list by seat, or the opponent of a person in seat 0."""
+        """`players` is a list by seat, or the opponent of a person in seat 0.
+
+        `in_background` lets our own agents compile while a person thinks of the first move.
+        """
         if not isinstance(players, list | tuple):
             players = against(game, players)
         if len(players) != game.num_players:
@@ -69,9 +84,12 @@ class InteractiveGame:
         self._seed: int | None = checked("seed", seed, Seed | None)
         self._seeds = np.random.default_rng(self._seed)
         self._made: dict[str, Agent] = {}
+        self._in_background = in_background and is_person(players[self._first_player])
         self.agents = [self.agent_for(player) for player in players]
         """By seat, with None for a person."""
-        self.restart()
+        self._numbers = itertools.count()
+        self._earlier: list[_Point] = []
+        self._point = self._start()
 
     def agent_for(self, player: Player) -> Agent | None:
         """The agent, or None for a person. Seats share one of ours, which is costly to set up."""
@@ -81,17 +99,29 @@ class InteractiveGame:
         if not isinstance(player, str) or is_python_spec(player):
             return make_agent(player, self.game, seed)
         if player not in self._made:
-            self._made[player] = make_agent(player, self.game, seed)
+            make = BackgroundAgent if self._in_background else make_agent
+            self._made[player] = make(player, self.game, seed)
         return self._made[player]
 
     def restart(self) -> None:
-        self._now = Moment(self.game.new_state(self._first_player))
-        self._earlier: list[Moment] = []
+        """Begin a new game. `undo` brings the old one back."""
+        if self.moves_made or self.state.is_over:
+            self._earlier.append(self._point)
+            self._point = self._start()
 
     @property
     def state(self) -> State:
         """The position as the people see it."""
-        return self._now.shown or self._now.state
+        return self._point.moment.shown or self._point.moment.state
+
+    @property
+    def game_number(self) -> int:
+        return self._point.number
+
+    @property
+    def moves_made(self) -> tuple[int, ...]:
+        """As they were made. The record's order, and its passes, would show what was held back."""
+        return self._point.made
 
     @property
     def names(self) -> list[str]:
@@ -117,32 +147,40 @@ class InteractiveGame:
         if not self.state.action_mask()[action]:
             reason = game.why_illegal(self.state.array, action)
             raise IllegalMoveError(f"{game.format_move(action)} is illegal: {reason}")
-        self._earlier.append(self._now)
-        self._now = self.controls.play(self._now, action, by_person=True)
+        self._earlier.append(self._point)
+        self._make(action, by_person=True)
 
     def play_agent(self) -> int:
         agent = self.agent_due
         assert agent is not None
         (action,) = Arena().ask(agent, [self.state])
-        self._now = self.controls.play(self._now, action, by_person=False)
+        self._make(int(action), by_person=False)
         return int(action)
 
     def resign(self) -> None:
         self._require_person()
-        self._earlier.append(self._now)
-        self._now = Moment(self._now.state.clone())
-        self._now.state.forfeit()
+        self._earlier.append(self._point)
+        state = self._point.moment.state.clone()
+        state.forfeit()
+        self._point = self._point._replace(moment=Moment(state))
 
     def undo(self) -> None:
         """Go back to before the last thing that a person did."""
         if not self._earlier:
             raise InputError("there is no move of yours to take back")
-        self._now = self._earlier.pop()
+        self._point = self._earlier.pop()
 
     def record(self) -> GameRecord:
-        state, held, _ = self._now
+        state, held, _ = self._point.moment
         played = state if held is None else after(state, held)
         return GameRecord.of(played, self.names, self._seed, reason="resigned")
+
+    def _start(self) -> _Point:
+        return _Point(Moment(self.game.new_state(self._first_player)), next(self._numbers))
+
+    def _make(self, action: int, by_person: bool) -> None:
+        moment, number, made = self._point
+        self._point = _Point(self.controls.play(moment, action, by_person), number, (*made, action))
 
     def _require_person(self) -> None:
         if self.state.is_over:

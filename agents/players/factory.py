@@ -43,13 +43,24 @@ def make_agent(
     seed = checked("seed", seed, Seed | None)
     derived_planes = checked("derived_planes", derived_planes, bool)
     game = None if game is None else as_game(game)
-    try:
-        agent = _build(spec, game, seed, derived_planes, options)
-    except UnknownOptionError as error:
-        raise InputError(f"{error}; any agent also takes epsilon") from None
+    agent = unready_agent(spec, game, seed, derived_planes, options)
     if isinstance(agent, BuiltInAgent):
         agent.warm_up()
     return agent
+
+
+def unready_agent(
+    spec: Player,
+    game: Game | None,
+    seed: int | None = None,
+    derived_planes: bool = False,
+    options: dict[str, Any] | None = None,
+) -> Agent:
+    """An agent that is checked, but that compiles its search at its first move."""
+    try:
+        return _build(spec, game, seed, derived_planes, options or {})
+    except UnknownOptionError as error:
+        raise InputError(f"{error}; any agent also takes epsilon") from None
 
 
 def _build(
@@ -113,7 +124,7 @@ def shared_game(players: Sequence[Player], game: Game | str | None, default: str
         if isinstance(player, Agent):
             return player.game
         if is_model_file(player):
-            return make_agent(player).game
+            return unready_agent(player, None).game
     if default:
         return as_game(default)
     raise InputError("these agents play any game: name one, as in --game otrio or --game oso")

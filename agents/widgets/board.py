@@ -11,12 +11,13 @@ from osotrio.agents.play.interactive import PERSON, InteractiveGame, game_for, s
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player
-from osotrio.agents.widgets.position import PositionWidget, script
-from osotrio.envs import Game, InputError, State
+from osotrio.agents.widgets.position import PositionWidget, explain, script
+from osotrio.envs import Game, State
 from osotrio.envs.core.controls import Controls
 from osotrio.envs.core.coordinates import format_cell
 from osotrio.envs.render.svg import elements
-from osotrio.envs.util import checked, describe, printable
+from osotrio.envs.util import checked, printable
+from osotrio.envs.util.files import save_failure
 
 _MOVES_LISTED = 6
 
@@ -40,9 +41,7 @@ class Board(PositionWidget):
         game = game_for(players if isinstance(players, list | tuple) else [players], game)
         self._session = session = InteractiveGame(game, players, first_player, seed)
         self._choices = _choices(session)
-        self._notice = ""
         self._is_stalled = False
-        self._serial = 0
         super().__init__(
             Adviser(game, analyst, session.agents),
             overlay=overlay,
@@ -52,7 +51,6 @@ class Board(PositionWidget):
                 "file": str(checked("save_to", save_to, Path)),
             },
         )
-        self.on_msg(lambda widget, request, buffers: self._answer(request))
 
     @property
     def state(self) -> State:
@@ -74,25 +72,29 @@ class Board(PositionWidget):
 
     def _let_agents_move(self) -> None:
         while self._session.agent_due:
-            self._session.play_agent()
+            self._play_agent()
+
+    def _play_agent(self) -> None:
+        self._is_stalled = True  # Unless it moves, so that the page does not ask again by itself.
+        self._session.play_agent()
+        self._is_stalled = False
 
     def _answer(self, request: dict[str, Any]) -> None:
-        is_agents_turn = request["kind"] == "advance"
-        if is_agents_turn and request["serial"] != self._serial:
+        if request["kind"] == "advance" and request["serial"] != self._serial:
             return  # Each copy of the board on the page asks, and one has been answered.
-        self._notice, self._is_stalled = "", False
         try:
-            self._carry_out(request)
-        except Exception as error:  # Jupyter would hide it in a log.
-            self._notice = str(error) if isinstance(error, InputError) else describe(error)
-            self._is_stalled = is_agents_turn
+            if request.get("waits", self._waits) == self._waits:
+                self._carry_out(request)
+        except (Exception, KeyboardInterrupt) as error:  # Jupyter would hide it in a log.
+            self._notice = explain(error)
         self._refresh()
 
     def _carry_out(self, request: dict[str, Any]) -> None:
         session = self._session
+        self._is_stalled &= request["kind"] in ("save", "show")
         match request:
             case {"kind": "advance"}:
-                session.play_agent()
+                self._play_agent()
             case {"kind": "move", "move": move}:
                 session.play(move)
             case {"kind": "connect", "first": first, "last": last}:
@@ -100,14 +102,22 @@ class Board(PositionWidget):
             case {"kind": "undo"}:
                 session.undo()
             case {"kind": "new"}:
+                if session.moves_made:
+                    self._notice = "Undo brings the last game back."
                 session.restart()
             case {"kind": "seat", "seat": seat, "choice": choice}:
                 name, player = self._choices[choice]
-                session.agents[seat] = agent = session.agent_for(player)
+                with self._waiting(f"Getting {name} ready"):
+                    session.agents[seat] = agent = session.agent_for(player)
                 self._choices[choice] = name, agent
             case {"kind": "save", "file": file}:
-                path = checked("the file", file.strip(), Path)
-                self._notice = f"Saved as game {add_record(path, session.record())} of {path}"
+                self._notice = self._save(checked("the file", file.strip(), Path))
+
+    def _save(self, path: Path) -> str:
+        try:
+            return f"Saved as game {add_record(path, self._session.record())} of {path}"
+        except OSError as error:
+            return save_failure(error)
 
     def _wants_advice(self) -> bool:
         is_watching = None not in self._session.agents
@@ -116,24 +126,32 @@ class Board(PositionWidget):
     def _describe(self) -> dict[str, Any]:
         session, state = self._session, self._session.state
         grid, due = session.game.geometry(), session.agent_due
-        moves = list(map(session.game.format_move, state.moves or []))
+        moves = list(map(session.game.format_move, session.moves_made))
         seated = [player for _, player in self._choices]
-        self._serial += 1
+        is_thinking = due is not None and not self._is_stalled
         return {
-            "serial": self._serial,
-            "status": printable(f"{due.name} is thinking" if due else state.status),
-            "notice": printable(self._notice),
+            "status": printable(f"{due.name} is thinking" if due and is_thinking else state.status),
+            "prompt": printable(self._prompt()),
             "moves": ", ".join(
                 ["...", *moves[-_MOVES_LISTED:]] if moves[_MOVES_LISTED:] else moves
             ),
             "seats": [seated.index(agent) for agent in session.agents],
             # Of the placements alone: the rest could give too much away.
             "legal": state.action_mask()[: len(grid.pieces) * grid.rows * grid.cols].tolist(),
-            "agentDue": due is not None and not self._is_stalled,
+            "agentDue": is_thinking,
+            "canGoOn": due is not None and not is_thinking,
             "personDue": due is None and not state.is_over,
             "canUndo": session.can_undo,
             "canEndTurn": session.can_end_turn and due is None,
         }
+
+    def _prompt(self) -> str:
+        """What the board waits for, if that is not a piece."""
+        session = self._session
+        if due := session.agent_due:
+            return f"{due.name} has not moved: press Go on, or Undo." if self._is_stalled else ""
+        first = session.controls.before_ending.capitalize()
+        return f"{first}, or press End turn." if session.can_end_turn else ""
 
 
 def _choices(session: InteractiveGame) -> list[tuple[str, Agent | str | None]]:
@@ -156,6 +174,7 @@ def _page_setup(controls: Controls) -> dict[str, Any]:
             {
                 "letter": piece.letter,
                 "target": elements([piece.target]),
+                "badge": elements([piece.badge]),
                 "preview": elements([piece.preview]),
             }
             for piece in grid.pieces

@@ -1,5 +1,9 @@
 // What both widgets share. Python escapes the SVG; all other text goes in as text nodes.
 
+const PATIENCE_MS = 2500;
+const NO_ANSWER = "Waiting for the kernel. If it is running a cell, this goes on after that.";
+const NO_KERNEL = "The kernel was restarted or lost. Run this cell again, and those that it needs.";
+
 function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   // JupyterLab would take our keys for its shortcuts. It looks for this on the focused element.
@@ -16,11 +20,6 @@ function button(label, onclick) {
   return make("button", { type: "button", onclick }, label);
 }
 
-function set(model, name, value) {
-  model.set(name, value);
-  model.save_changes();
-}
-
 /** Calls `update` now and at each change, and returns the function that ends this. */
 function follow(model, name, update) {
   const listener = () => update(model.get(name));
@@ -29,13 +28,55 @@ function follow(model, name, update) {
   return () => model.off(`change:${name}`, listener);
 }
 
-/** Puts the picture beside a panel that ends with the overlay's switch and its advice. */
-function frame(model, el, { below = [], panel = [] }) {
+/** The page's link to Python. While it waits, `show` is told why, and nothing can be sent. */
+function connect(model, show) {
+  let reason = "";
+  let timer;
+  function wait(text) {
+    clearTimeout(timer);
+    timer = undefined;
+    show((reason = text));
+  }
+  function ask(request) {
+    if (reason) return;
+    if (!model.get("_view").agentDue) timer ??= setTimeout(wait, PATIENCE_MS, NO_ANSWER);
+    request();
+  }
+  function onLinkChange() {
+    wait(NO_KERNEL);
+    try {
+      model.send({ kind: "show" }); // If the kernel is still there, its answer ends the wait.
+    } catch {}
+  }
+  model.on("comm_live_update", onLinkChange);
+  const unfollow = follow(model, "_view", (view) => wait(view.busy));
+  return {
+    send: (kind, details) =>
+      ask(() => model.send({ kind, waits: model.get("_view").waits, ...details })),
+    set(name, value) {
+      if (model.get(name) === value) return;
+      ask(() => {
+        model.set(name, value);
+        model.save_changes();
+      });
+    },
+    end() {
+      unfollow();
+      model.off("comm_live_update", onLinkChange);
+      clearTimeout(timer);
+    },
+  };
+}
+
+/** Puts the picture beside a panel with a status, the overlay's switch and its advice. */
+function frame(model, el) {
   const picture = make("div", { class: "osotrio-picture" });
   const stage = make("div", { class: "osotrio-stage" }, picture);
+  const status = make("div", { class: "osotrio-status", role: "status" });
+  const notice = make("div", { class: "osotrio-notice", role: "alert" });
   const advice = make("div", { class: "osotrio-advice" });
   const switches = ["off", "agent", "solver"].map((name) =>
-    button(name, () => set(model, "overlay", name)),
+    button(name, () => link.set("overlay", name)),
   );
   const overlay = make(
     "div",
@@ -43,15 +84,23 @@ function frame(model, el, { below = [], panel = [] }) {
     make("span", { class: "osotrio-label" }, "overlay"),
     ...switches,
   );
-  el.append(
-    make(
-      "div",
-      { class: "osotrio mathjax_ignore" },
-      make("div", { class: "osotrio-main" }, stage, ...below),
-      make("div", { class: "osotrio-panel" }, ...panel, overlay, advice),
-    ),
+  const main = make("div", { class: "osotrio-main" }, stage);
+  const header = make("div", {}, status, notice);
+  const root = make(
+    "div",
+    { class: "osotrio mathjax_ignore" },
+    main,
+    make("div", { class: "osotrio-panel" }, header, overlay, advice),
   );
+  el.append(root);
+  const link = connect(model, (reason) => {
+    const view = model.get("_view");
+    root.setAttribute("aria-busy", reason !== "");
+    status.textContent = reason === NO_KERNEL ? "No kernel" : view.status;
+    notice.textContent = reason || view.notice;
+  });
   const endings = [
+    link.end,
     follow(model, "overlay", (chosen) => {
       for (const each of switches) each.setAttribute("aria-pressed", each.textContent === chosen);
     }),
@@ -60,5 +109,5 @@ function frame(model, el, { below = [], panel = [] }) {
       advice.replaceChildren(...view.advice.map((line) => make("div", {}, line)));
     }),
   ];
-  return { stage, picture, endings };
+  return { root, main, stage, picture, header, status, link, endings };
 }

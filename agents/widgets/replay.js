@@ -2,10 +2,10 @@
 
 function render({ model, el }) {
   const { length, seating, mistakes, coverage } = model.get("_setup");
-  const go = (number) => set(model, "move", Math.min(Math.max(number, 0), length));
+  const { main, header, link, endings } = frame(model, el);
+  const go = (number) => link.set("move", Math.min(Math.max(number, 0), length));
   const step = (by) => () => go(model.get("move") + by);
 
-  const caption = make("div", { class: "osotrio-status", role: "status" });
   const slider = make("input", {
     type: "range",
     max: length,
@@ -19,21 +19,16 @@ function render({ model, el }) {
   const track = make("div", {}, slider, make("div", { class: "osotrio-ticks" }, ...ticks));
   const list = mistakes.map(({ number, caption }) => button(caption, () => go(number)));
 
-  const { endings } = frame(model, el, {
-    below: [
-      make("div", { class: "osotrio-slider" }, button("Back", step(-1)), track, button("Next", step(1))),
-    ],
-    panel: [
-      caption,
-      make("div", {}, ...seating.map((line) => make("div", {}, line))),
-      make("div", { class: "osotrio-mistakes" }, ...(list.length ? list : ["No mistakes found."])),
-      make("div", { class: "osotrio-help" }, coverage),
-    ],
-  });
-  endings.push(
-    follow(model, "move", (number) => (slider.value = number)),
-    follow(model, "_view", (view) => (caption.textContent = view.caption)),
+  main.append(
+    make("div", { class: "osotrio-slider" }, button("Back", step(-1)), track, button("Next", step(1))),
   );
+  header.after(
+    make("div", {}, ...seating.map((line) => make("div", {}, line))),
+    make("div", { class: "osotrio-mistakes" }, ...(list.length ? list : ["No mistakes found."])),
+    make("div", { class: "osotrio-help" }, coverage),
+  );
+  const showMove = () => (slider.value = model.get("move"));
+  endings.push(follow(model, "move", showMove), follow(model, "_view", showMove));
   return () => endings.forEach((end) => end());
 }
 

@@ -62,4 +62,4 @@ class Replay(PositionWidget):
         return int(min(max(proposal.value, 0), len(self._review.steps)))
 
     def _describe(self) -> dict[str, Any]:
-        return {"caption": self._review.caption(self.move)}
+        return {"status": self._review.caption(self.move)}

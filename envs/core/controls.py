@@ -21,6 +21,8 @@ class Moment(NamedTuple):
 class Controls:
     end_turn: int | None = None
     """The action with which a person ends their turn, if they must."""
+    before_ending = ""
+    """What they may do first."""
     typing_help = ""
     connecting_help = ""
     """For the board. If it is empty, no move is made by connecting two cells."""

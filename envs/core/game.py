@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,12 @@ _INT32 = np.dtype(np.int32)
 _MOVER, _OVER, _FORFEITED, _WINNERS = (
     4 * field + 3 * (sys.byteorder == "big") for field in (MOVER, OVER, FORFEITED, WINNERS)
 )
+
+
+class ScoredLine(NamedTuple):
+    cells: tuple[int, ...]
+    seat: int | None
+    """Who scored it, if the moves are known."""
 
 
 class Game(Variant):
@@ -49,6 +55,14 @@ class Game(Variant):
 
     def _fill_from_board(self, state: Array, text: str) -> None:
         raise InputError(f"{self.name} has no notation for boards")
+
+    def scored_lines(self, state: State) -> list[ScoredLine]:
+        """The lines of cells that have earned points."""
+        return []
+
+    def text_places(self) -> list[int]:
+        """Where in `render_text` each cell's character is, for a game with such lines."""
+        return []
 
     def render_picture(self, state: State) -> Picture:
         raise InputError(f"{self.name} has no picture")

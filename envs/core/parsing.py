@@ -37,7 +37,10 @@ def apply_moves(
 
 def parse_one_move(game: Variant, text: str) -> int:
     words = _words(text.translate(_INVISIBLE).rstrip(".!")) or [text]
-    action = _take_move(game, words)
+    try:
+        action = _take_move(game, words)
+    except NotAMoveError:
+        return game.parse_move(text)  # Its error quotes all that was typed, not the first word.
     if words:
         raise IllegalMoveError(f"give one move at a time, not {quote(text)}")
     return action

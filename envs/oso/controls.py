@@ -15,6 +15,7 @@ _TWO_ENDS = re.compile(r"(?:circle\s*)?([a-z][0-9]{1,3})[\s,-]+([a-z][0-9]{1,3})
 
 class ManualClaims(Controls):
     typing_help = "Circle a word by its two ends, as in circle a1 c1. An empty line ends your turn."
+    before_ending = "circle a word"
     connecting_help = (
         "Circle a word by clicking both its ends (or Enter on each). P ends your turn."
     )
@@ -52,4 +53,6 @@ class ManualClaims(Controls):
         if action == self.end_turn:
             return Moment(after(state, held))
         state = after(state, action)
-        return Moment(after(state, held)) if child.is_over else Moment(state, held, child)
+        played = after(state, held)
+        child.moves = played.moves  # In the order that the rules allow, since pictures replay them.
+        return Moment(played) if child.is_over else Moment(state, held, child)

@@ -5,7 +5,7 @@ import functools
 from typing import Annotated, Literal
 
 from osotrio.envs.core.controls import Controls, controls_for
-from osotrio.envs.core.game import Game, State
+from osotrio.envs.core.game import Game, ScoredLine, State
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
@@ -14,7 +14,8 @@ from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
 from osotrio.envs.oso.board_parser import fill_from_board
 from osotrio.envs.oso.controls import ManualClaims
 from osotrio.envs.oso.lines import declare_lines
-from osotrio.envs.oso.text import render_text
+from osotrio.envs.oso.text import render_text, text_places
+from osotrio.envs.oso.words import scored_words
 from osotrio.envs.render.shapes import Geometry, Picture
 from osotrio.envs.util import Array, InputError, Range
 from osotrio.envs.util.options import format_spec
@@ -143,6 +144,12 @@ class Oso(Game):
 
     def render_text(self, state: Array) -> str:
         return render_text(self.rules, state)
+
+    def scored_lines(self, state: State) -> list[ScoredLine]:
+        return scored_words(self.rules, state)
+
+    def text_places(self) -> list[int]:
+        return text_places(self.rules)
 
     def render_picture(self, state: State) -> Picture:
         return picture.render_picture(self.rules, state)

@@ -9,6 +9,7 @@ from osotrio.envs.core.coordinates import (
     parse_cell,
     parse_placement,
 )
+from osotrio.envs.core.header import MOVER
 from osotrio.envs.oso.board import CIRCLING, OsoRules, num_cells
 from osotrio.envs.oso.rules import first_circle, pass_action
 from osotrio.envs.util import Array, IllegalMoveError, quote
@@ -31,7 +32,8 @@ def parse_move(rules: OsoRules, text: str) -> int:
     if action is None:
         others = ", or circle b2 across, or pass" if rules.manual else ""
         raise NotAMoveError(
-            f"{quote(text)} is not an OSO move: write O or S and a square, as in Oa1{others}"
+            f"{quote(text)} is not an OSO move: write O or S, a column's letter and a row's "
+            f"number, as in Oa1{others}"
         )
     return action
 
@@ -51,7 +53,7 @@ def why_illegal(rules: OsoRules, state: Array, action: int) -> str:
     if action >= first_circle(rules):
         return "no open word has its middle there in that direction"
     if state[CIRCLING]:
-        return "the mover must first circle a word or pass"
+        return f"player_{state[MOVER]} must first circle a word or pass"
     return f"{format_cell(action % num_cells(rules), rules.cols)} already holds a letter"
 
 

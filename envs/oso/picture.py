@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from osotrio.envs.core.coordinates import column_name
 from osotrio.envs.core.game import State
 from osotrio.envs.oso import board
-from osotrio.envs.oso.board import CLOSED, EMPTY, SQUARES, OsoRules, Word
+from osotrio.envs.oso.board import EMPTY, SQUARES, OsoRules
 from osotrio.envs.oso.notation import LETTER_NAMES
 from osotrio.envs.oso.rules import first_circle
+from osotrio.envs.oso.words import scored_words
 from osotrio.envs.render.shapes import (
     COLORS,
     FAINT_INK,
@@ -22,7 +23,6 @@ from osotrio.envs.render.shapes import (
     Piece,
     Shape,
 )
-from osotrio.envs.util import Array
 
 _MARGIN = 32
 _LARGEST_SQUARE, _SMALLEST_SQUARE, _USUAL_GRID = 48, 28, 448
@@ -85,24 +85,6 @@ def _grid(rules: OsoRules, state: State, grid: Geometry) -> Iterator[Shape]:
 
 def _words(rules: OsoRules, state: State, grid: Geometry) -> Iterator[Shape]:
     """A loop around each scored word, in its scorer's colour if the moves are known."""
-    shades = dict.fromkeys(_scored(rules, state.array, board.list_words(rules)), FAINT_INK)
-    unclaimed, points = list(shades), 0
-    for seat, action, after in state.replay() if shades else []:
-        if sum(after.scores()) > points:
-            points, cell = sum(after.scores()), action % board.num_cells(rules)
-            for word in _scored(rules, after.array, [w for w in unclaimed if cell in w.cells]):
-                shades[word] = COLORS[seat]
-                unclaimed.remove(word)
-    for (_, (first, _, last)), shade in shades.items():
-        radius = (0.34 if shade == COLORS[0] else 0.4) * grid.size
-        yield Loop(grid.middle(first), grid.middle(last), radius, grid.size / 22, shade)
-
-
-def _scored(rules: OsoRules, state: Array, words: list[Word]) -> list[Word]:
-    marks = state[board.first_mark(rules) :]
-    return [
-        word
-        for word in words
-        if board.letters_short(state, word.cells[1], word.cells[1] - word.cells[0]) == 0
-        and not (rules.manual and marks[word.number] != CLOSED)
-    ]
+    for (first, _, last), seat in scored_words(rules, state):
+        radius, shade = (0.34 if seat == 0 else 0.4), FAINT_INK if seat is None else COLORS[seat]
+        yield Loop(grid.middle(first), grid.middle(last), radius * grid.size, grid.size / 22, shade)

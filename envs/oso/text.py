@@ -19,3 +19,10 @@ def render_text(rules: OsoRules, state: Array) -> str:
     if state[CIRCLING] and not state[OVER]:
         lines.append("circle a word or pass")
     return "\n".join(lines)
+
+
+def text_places(rules: OsoRules) -> list[int]:
+    margin = len(str(rules.rows)) + 2
+    width = margin + 2 * rules.cols
+    rows, cols = range(1, rules.rows + 1), range(rules.cols)
+    return [row * width + margin + 2 * col for row in rows for col in cols]

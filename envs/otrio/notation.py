@@ -16,7 +16,8 @@ def parse_move(text: str) -> int:
     action = parse_placement(_SIZE_WORD.sub(_initial, text), SIZE_LETTERS, SIDE, SIDE)
     if action is None:
         raise NotAMoveError(
-            f"{quote(text)} is not an Otrio move: write S, M or L and a cell, as in Mb2"
+            f"{quote(text)} is not an Otrio move: write S, M or L, a column's letter and a row's "
+            "number, as in Mb2"
         )
     return action
 

@@ -78,6 +78,21 @@ def append_line(path: Path, line: str) -> str:
         return decode(file.read(start))
 
 
+def require_writable(path: Path) -> None:
+    """Refuse a path at which no file could be written, even with new folders above it."""
+    nearest = next(filter(os.path.lexists, (path, *path.absolute().parents)))
+    if os.path.isdir(path):  # noqa: PTH112  (unlike Path's, these take any text)
+        raise InputError(f"cannot save to {path}: it is a folder")
+    if nearest != path and not os.path.isdir(nearest):  # noqa: PTH112
+        raise InputError(f"cannot save to {path}: {nearest} is not a folder")
+    if os.path.exists(nearest) and not os.access(nearest, os.W_OK):  # noqa: PTH110
+        raise InputError(f"cannot save to {path}: {nearest} cannot be written to")
+
+
+def save_failure(error: OSError) -> str:
+    return f"cannot save to {error.filename}: {error.strerror}"
+
+
 def save_file(path: Path, content: bytes) -> None:
     """Write a file that a user named. Only its content changes, and in one step if that can be."""
     is_replaceable = not path.exists() or (

@@ -42,9 +42,17 @@ def opened_notebook(folder, cells, theme="JupyterLab Light"):
         page.on("request", lambda request: fetched.append(request.url))
         page.goto(url)
         page.wait_for_function(_KERNEL_IS_READY)
-        page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+        command(page, "notebook:run-all-cells")
         yield page, fetched
         browser.close()
+
+
+def command(page, name):
+    page.evaluate(f"void window.jupyterapp.commands.execute('{name}')")
+
+
+def restart_kernel(page):
+    page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
 
 
 @contextlib.contextmanager

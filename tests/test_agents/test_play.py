@@ -142,3 +142,29 @@ def test_results_show_as_tables_with_names_as_text():
         grade("greedy", "otrio"),
     ):
         assert shown._repr_html_().count("<table") == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_picture_of_a_game_with_held_letters_credits_the_right_players(seed):
+    rng = random.Random(seed)
+    session = people_after("oso:rows=2,cols=5,claims=manual", "Oa1,pass,Sb1,pass,Oc1,pass")
+    while not session.state.is_over:
+        session.play(rng.choice(session.state.legal_actions()))
+        scorers = [seat for _, seat in session.game.scored_lines(session.state)]
+        assert [scorers.count(seat) for seat in range(2)] == session.state.scores()
+
+
+def test_advice_names_the_player_and_says_why_values_do_not_sum_to_zero():
+    adviser = Adviser(make_game("oso:rows=3,cols=4"), "pretrained-v1:simulations=0")
+    state = position("oso:rows=3,cols=4", "Oa1")
+    assert adviser.verdict(state).lines[0].startswith("Perfect play gives player_1 a")
+    assert "counts a draw as -0.30 for every player" in adviser.opinion(state).lines[-1]
+
+
+@pytest.mark.parametrize("name", ["", "file/games.jsonl", "dangling/games.jsonl", "x" * 300])
+def test_a_path_that_cannot_be_saved_to_is_refused_in_words(tmp_path, name):
+    (tmp_path / "file").touch()
+    (tmp_path / "dangling").symlink_to(tmp_path / "nowhere")
+    board = Board("otrio", ["person", "person"])
+    board._answer({"kind": "save", "file": str(tmp_path / name)})
+    assert board._view["notice"].startswith(f"cannot save to {tmp_path / name}: ")

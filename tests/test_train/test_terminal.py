@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import signal
 import sys
 
@@ -7,8 +8,11 @@ import pexpect
 import pytest
 from PIL import Image
 
-from osotrio.agents import read_records
+from osotrio.agents import make_agent, read_records
+from osotrio.agents.play import background
+from osotrio.train.cli.board_text import marked_board
 from osotrio.train.cli.main import main
+from support import position
 from support.runs import hear_hang_ups
 
 COMMAND = ["-c", "import sys; from osotrio.train.cli.main import main; sys.exit(main())", "play"]
@@ -112,3 +116,53 @@ def test_a_word_is_circled_by_its_ends(monkeypatch, capsys):
     assert shown.count("by its two ends") == 2
     assert "not the two ends of a word" in shown
     assert "player_0 won" in shown
+
+
+def played(monkeypatch, capsys, typed, *flags):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(typed.replace(",", "\n")))
+    assert main(["play", *flags]) == 0
+    return capsys.readouterr().out
+
+
+def test_scored_words_are_marked_with_their_scorers(monkeypatch, capsys):
+    spec, moves = "oso:rows=10,cols=5", "Oa1,Sb1,Oc1,Sc2,Oc3,Se10"
+    shown = played(monkeypatch, capsys, moves, "person", "--game", spec)
+    assert "player_0's words: a1-c1\nplayer_1's words: c1-c3" in shown
+    text = marked_board(position(spec, moves))
+    colors = [(text.plain[at:end], style) for at, end, style in sorted(text.spans) if end == at + 1]
+    styles = ["bold blue", "bold blue", "bold magenta", "bold red", "bold red"]
+    assert colors == list(zip("OSOSO", styles, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("game", "typed"), [("oso", "o 1 1"), ("oso", "1 1 s"), ("otrio", "m 2 2")]
+)
+def test_a_move_in_another_form_is_shown_the_right_one(monkeypatch, capsys, game, typed):
+    shown = played(monkeypatch, capsys, typed, "person", "--game", game)
+    assert re.search(f"'{typed}' is not an .* a column's letter and a row's number, as in", shown)
+
+
+def test_the_prompt_says_when_a_turn_must_be_ended(monkeypatch, capsys):
+    shown = played(monkeypatch, capsys, "Oa1,,", "person", "--game", "oso:claims=manual")
+    assert shown.count("player_0: circle a word, or press Enter to end your turn> ") == 1
+
+
+def test_undo_brings_a_game_back_and_each_is_saved_once(monkeypatch, capsys, tmp_path):
+    path = tmp_path / "games.jsonl"
+    played(monkeypatch, capsys, "Sa1,new,undo,new,Sa1,new,undo,Mb2", "person", "--save", str(path))
+    assert [each.moves for each in read_records(path)] == [("Sa1",), ("Sa1",), ("Sa1", "Mb2")]
+
+
+def test_the_first_board_does_not_wait_for_the_opponent(monkeypatch, capsys):
+    made = []
+
+    def noting(spec, *arguments):
+        made.append(spec)
+        return make_agent(spec, *arguments)
+
+    monkeypatch.setattr(background, "make_agent", noting)
+    assert "player_0 to move" in played(monkeypatch, capsys, "quit")
+    assert not made
+    assert "player_1 (pretrained) plays" in played(monkeypatch, capsys, "Mb2")
+    assert made == ["pretrained"]
+    assert main(["play", "minimax:depht=2"]) == 2

@@ -39,7 +39,8 @@ def run(arguments: Sequence[str]) -> None:
         check_appendable(given.save)  # Before the game is played.
     with Display(quiet=False).waiting(COMPILING):
         game = game_for(given.players, given.game)
-        session = InteractiveGame(game, _seating(given, game), given.first_player, given.seed)
+        seating = _seating(given, game)
+        session = InteractiveGame(game, seating, given.first_player, given.seed, in_background=True)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` a history and editing keys)

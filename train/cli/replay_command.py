@@ -13,9 +13,10 @@ from rich.text import Text
 from osotrio.agents.play.animation import to_gif
 from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
 from osotrio.envs.util import InputError, printable
-from osotrio.envs.util.files import save_file
+from osotrio.envs.util.files import require_writable, save_file
+from osotrio.train.cli.board_text import marked_board
 from osotrio.train.cli.parsing import Quiet, parse
-from osotrio.train.cli.terminal import ask, changes_marked
+from osotrio.train.cli.terminal import ask
 from osotrio.train.util.progress import COMPILING, Display
 
 _FORMAT_VERSION = 1
@@ -46,6 +47,8 @@ def run(arguments: Sequence[str]) -> None:
     gif = given.gif and given.gif.expanduser()
     if gif and gif.suffix.lower() != ".gif":
         raise InputError(f"--gif must name a .gif file, not {gif}")
+    if gif:
+        require_writable(gif)
     with display.waiting(COMPILING):
         review = Review(record, given.seconds)
     if given.json:
@@ -65,9 +68,9 @@ def _show(review: Review, is_stepwise: bool) -> None:
     for number, step in enumerate(review.steps, start=1):
         console.print(Text(review.caption(number), "bold" if step.mark else ""))
         if is_stepwise and number < len(review.steps):
-            console.print(changes_marked(positions[number], positions[number - 1]))
+            console.print(marked_board(positions[number], positions[number - 1]))
             is_stepwise = _wants_more()
-    console.print("", Text(str(positions[-1])), sep="\n")
+    console.print("", marked_board(positions[-1]), sep="\n")
     if review.record.forfeit and review.record.forfeit.reason:
         console.print(Text(f"The reason: {printable(review.record.forfeit.reason)}"))
     console.print(Text(review.coverage, "dim"))

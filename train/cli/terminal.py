@@ -14,6 +14,8 @@ from osotrio.agents.play.interactive import InteractiveGame, strongest_agent
 from osotrio.envs import InputError, State
 from osotrio.envs.util import printable
 from osotrio.envs.util.errors import NotAMoveError
+from osotrio.envs.util.files import save_failure
+from osotrio.train.cli.board_text import marked_board
 from osotrio.train.util.stopping import StopRequest, stopping_on_signals
 
 _COMMANDS = {
@@ -22,20 +24,11 @@ _COMMANDS = {
     "board": "show the board again",
     "save": "add the game so far to the file that follows, or to {file}",
     "resign": "give up this game",
-    "new": "start again",
+    "new": "start again; undo brings the old game back",
     "help": "this list",
     "quit": "leave",
 }
 _SHORT = {"h": "hint", "u": "undo", "q": "quit", "exit": "quit", "?": "help"}
-
-
-def changes_marked(state: State, before: State | None) -> Text:
-    """The board as text, with the places that were filled since `before` standing out."""
-    old, text = str(before or state), Text(str(state))
-    for index, (was, now) in enumerate(zip(old, text.plain, strict=False)):
-        if was == "." != now:
-            text.stylize("bold reverse", index, index + 1)
-    return text
 
 
 def ask(prompt: str) -> str:
@@ -51,7 +44,7 @@ class Terminal:
         self._session = session
         self._save_to = save_to
         self._file = save_to or Path("games.jsonl")
-        self._saved: set[tuple[Path, GameRecord]] = set()
+        self._saved: set[tuple[Path, int, GameRecord]] = set()
         self._adviser = Adviser(session.game, seated=session.agents)
         self._console = Console(highlight=False, soft_wrap=True)
         self._shown: State | None = None
@@ -80,12 +73,11 @@ class Terminal:
             self.say(f"player_{seat} ({agent.name}) plays {session.game.format_move(move)}")
         state = session.state
         if state is not self._shown:
-            self._console.print("", changes_marked(state, self._shown), sep="\n")
+            self._console.print("", marked_board(state, self._shown), sep="\n")
             self._shown = state
         if None not in session.agents:
             return False
-        prompt = "new, undo, save or quit" if state.is_over else f"player_{state.current_player}"
-        line = ask(prompt)
+        line = ask(self._prompt())
         word, _, rest = line.partition(" ")
         command = _SHORT.get(word.lower(), word.lower())
         try:
@@ -95,8 +87,14 @@ class Terminal:
             is_typo = close and isinstance(error, NotAMoveError)
             self.say(f"{error}; did you mean {close[0]}?" if is_typo else str(error))
         except OSError as error:
-            self.say(f"cannot save to {error.filename}: {error.strerror}")
+            self.say(save_failure(error))
         return command != "quit"
+
+    def _prompt(self) -> str:
+        session, mover = self._session, f"player_{self._session.state.current_player}"
+        if session.can_end_turn:
+            return f"{mover}: {session.controls.before_ending}, or press Enter to end your turn"
+        return "new, undo, save or quit" if session.state.is_over else mover
 
     def _obey(self, command: str, rest: str, line: str) -> None:
         session = self._session
@@ -115,7 +113,6 @@ class Terminal:
             case "new":
                 self._leave_game()
                 session.restart()
-                self._saved.clear()
             case "help":
                 for name, meaning in _COMMANDS.items():
                     self.say(f"{name:<8}{meaning.format(file=self._file)}")
@@ -137,13 +134,14 @@ class Terminal:
             try:
                 self.say(f"Moves: {', '.join(record.moves)}")
             finally:  # The terminal may be gone.
-                if self._save_to and (self._save_to, record) not in self._saved:
-                    self._save(self._save_to)
+                path, number = self._save_to, self._session.game_number
+                if path and (path, number, record) not in self._saved:
+                    self._save(path)
 
     def _save(self, path: Path) -> None:
         record = self._session.record()
         number = add_record(path, record)
-        self._saved.add((path, record))
+        self._saved.add((path, self._session.game_number, record))
         self.say(f"Saved as game {number} of {path}")
 
     def _hint(self) -> list[str]:
