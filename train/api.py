@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import signal
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Group
 
@@ -14,6 +15,7 @@ from osotrio.agents import Agent, Evaluation, Grade
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.parallel import cluster_at
+from osotrio.envs.util import checked
 from osotrio.envs.util.waits import unannounced
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.ppo.settings import PpoSettings
@@ -22,7 +24,7 @@ from osotrio.train.sweeps.results import Sweep
 from osotrio.train.sweeps.running import sweep
 from osotrio.train.trainer.config import TrainConfig, given_values, resolve
 from osotrio.train.trainer.sources import announce_imports, with_sources
-from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resume_hint
+from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resumable, resume_hint
 from osotrio.train.util.progress import COMPILING, Display
 
 if TYPE_CHECKING:
@@ -41,10 +43,12 @@ __all__ = [
     "sweep",
 ]
 
+_IfInterrupted = Literal["raise", "return"]
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Run(Tabular):
-    """A finished run. It shows itself as the table of its results."""
+    """A run that has ended. It shows itself as the table of its results."""
 
     folder: Path
     agent: Agent
@@ -72,23 +76,32 @@ def fit(
     *,
     quiet: bool = False,
     on_progress: Callable[..., Any] | None = None,
+    if_interrupted: _IfInterrupted = "raise",
 ) -> Run:
     """Do what `python -m train` does. `quiet` hides the progress.
 
     After each update, `on_progress` gets the share that is done and the metrics so far, and
     if it has a third parameter, `agent`, a copy of the agent as it then is.
+
+    Ctrl-C saves the run and raises `TrainingInterrupted`. With `if_interrupted="return"`, the
+    run is instead evaluated as it stands, and returned.
     """
     config = TrainConfig() if config is None else config
+    if_interrupted = checked("if_interrupted", if_interrupted, _IfInterrupted)
     with unannounced(quiet):
-        return _fit(config, quiet, on_progress)
+        return _fit(config, quiet, on_progress, if_interrupted == "return")
 
 
-def _fit(config: TrainConfig, quiet: bool, on_progress: Callable[..., Any] | None) -> Run:
+def _fit(
+    config: TrainConfig, quiet: bool, on_progress: Callable[..., Any] | None, always_returns: bool
+) -> Run:
     plan, folder = resolve(config)
     announce_imports([plan], given_values(config), config.config or folder.settings)
     plan = with_sources(plan, None if folder.is_new else folder)
     display = Display(quiet)
     with contextlib.ExitStack() as held:
+        kept = "the last checkpoint is kept"
+        held.enter_context(resumable(folder, lambda: resume_hint(folder.path, plan.ray), kept))
         with display.waiting(COMPILING):
             cluster = held.enter_context(cluster_at(plan.ray, plan.workers))
             # Importing torch takes seconds, which a mistyped option should not cost.
@@ -100,10 +113,11 @@ def _fit(config: TrainConfig, quiet: bool, on_progress: Callable[..., Any] | Non
             trainer = Trainer(plan, folder, device, display, cluster, on_progress)
         try:
             report = trainer.run()
-        except OSError as error:
-            if folder.settings.exists():
-                error.add_note(f"once that is mended, {resume_hint(folder.path, plan.ray)}")
-            raise
+        except TrainingInterrupted as stop:
+            if not always_returns or stop.signal != signal.SIGINT:
+                raise
+            Display(quiet=False).say(str(stop))
+            report = trainer.evaluate_so_far()
     assert report is not None
     by_baseline = {evaluation.opponent: evaluation for evaluation in report.evaluations}
     model = getattr(trainer.learner, "model", None)

@@ -20,15 +20,19 @@ class NotebookOutput:
         self._cell = None
         self._handle: Any = None
 
-    def show(self, content: object) -> None:
+    def show(self, content: object, raw: bool = False) -> None:
         from IPython.core.getipython import get_ipython
         from IPython.display import display
 
         cell = getattr(get_ipython(), "execution_count", None)
         if self._handle is not None and cell == self._cell:
-            self._handle.update(content)
+            self._handle.update(content, raw=raw)
         else:
-            self._cell, self._handle = cell, display(content, display_id=True)
+            self._cell, self._handle = cell, display(content, raw=raw, display_id=True)
+
+    def clear(self) -> None:
+        if self._handle is not None:
+            self.show({"text/plain": ""}, raw=True)
 
 
 class Screen:

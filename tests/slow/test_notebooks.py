@@ -34,5 +34,34 @@ env.step(13);
 """
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
     NotebookClient(notebook).execute(cwd=tmp_path)
-    (output,) = notebook.cells[0].outputs
+    (output,) = (each for each in notebook.cells[0].outputs if each.output_type != "stream")
     assert output.data["image/svg+xml"].count('stroke-width="9"') == 2
+
+
+INTERRUPTED = """
+import signal
+from osotrio.train.api import TrainConfig, fit
+config = TrainConfig(steps=40_000, eval_games=2, curve_games=0)
+def interrupt(done, rows):
+    signal.raise_signal(signal.SIGINT)
+"""
+
+
+def test_an_interrupted_run_says_briefly_how_to_go_on_from_any_folder(tmp_path):
+    cells = [
+        INTERRUPTED,
+        'run = fit(config, quiet=True, on_progress=interrupt, if_interrupted="return")',
+        'run.evaluation["minimax"].total.games, (run.folder / "evaluation.json").exists()',
+        "try: fit(config, quiet=True, on_progress=interrupt)\n"
+        "except KeyboardInterrupt as stop: hint = str(stop).partition('with: ')[2]; raise",
+        "%cd -q /\nexec(hint)",
+        '(run.folder / "evaluation.json").exists()',
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook, allow_errors=True).execute(cwd=tmp_path)
+    _, returned, as_it_stands, raised, _, resumed = (cell.outputs for cell in notebook.cells)
+    hint = f"stopped and saved; go on with: run = fit(TrainConfig(resume='{tmp_path}/runs/otrio-"
+    assert returned[-1].text.endswith(f"{hint}1'))\n")
+    assert as_it_stands[0].data["text/plain"] == "(2, False)"
+    assert raised[-1].traceback == [f"{hint}2'))"]
+    assert resumed[-1].data["text/plain"] == "True"

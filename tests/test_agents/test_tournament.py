@@ -148,7 +148,7 @@ def test_ctrl_c_saves_and_resume_finishes(tmp_path, capsys):
         os.killpg(process.pid, signal.SIGINT)
         message = process.communicate(timeout=60)[1]
     assert process.returncode == 130
-    assert message.endswith(f"go on with: osotrio tournament --resume {tmp_path}\n")
+    assert message.endswith(f"osotrio tournament --resume {tmp_path}\n")
     assert "Traceback" not in message
     assert len(games.read_bytes().splitlines()) < 6000
     assert main(["tournament", "--resume", str(tmp_path), "--workers", "1", "--json"]) == 0

@@ -2,6 +2,8 @@
 
 import importlib.metadata
 import io
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from osotrio.envs.util import machine
 from osotrio.train.api import TrainConfig, fit
 from osotrio.train.cli.main import main
 from osotrio.train.trainer.config import resolve
-from osotrio.train.util.errors import resume_hint
+from osotrio.train.util.errors import hints_for_shell, resume_hint
 from osotrio.train.util.runtime import pick_device
 from support.runs import tiny_alphazero
 
@@ -44,7 +46,16 @@ def test_alphazero_asks_for_nothing_that_mps_lacks(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("platform", "quoted"), [("win32", '"my runs"'), ("linux", "'my runs'")])
 def test_a_hint_is_quoted_for_the_systems_shell(monkeypatch, platform, quoted):
     monkeypatch.setattr(sys, "platform", platform)
-    assert resume_hint(Path("my runs")).endswith(f"--resume {quoted}")
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    with hints_for_shell():
+        assert resume_hint(Path("my runs")) == f"go on with: osotrio train --resume {quoted}"
+
+
+def test_a_hint_names_a_program_that_is_not_on_the_path_in_full(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with hints_for_shell():
+        program = shlex.split(resume_hint(Path("run")).removeprefix("go on with: "))[0]
+    assert Path(program).is_file()
 
 
 def test_output_in_a_code_page_that_lacks_a_letter(tmp_path, monkeypatch):

@@ -47,12 +47,13 @@ def _run(arguments: list[str]) -> int:
     # Imported here, so that Ctrl-C during the slow imports is caught too.
     from osotrio.envs.util import InputError, SolveLimitError, printable, quote
     from osotrio.envs.util.waits import unannounced
+    from osotrio.train.util.errors import hints_for_shell
 
     try:
         if name not in _COMMANDS:
             choices = ", ".join(_COMMANDS)
             raise InputError(f"there is no command {quote(name)}; the commands are {choices}")
-        with unannounced("--quiet" in rest):
+        with unannounced("--quiet" in rest), hints_for_shell():
             importlib.import_module(f"osotrio.train.cli.{name}_command").run(rest)
     except InputError as error:
         return _leave(f"error: {printable(error)}", _BAD_INPUT)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -78,7 +79,7 @@ def run(arguments: Sequence[str]) -> None:
     had_parent = DEFAULT_PARENT.exists()
     folder = chosen or create_numbered("tournament")
     again = {code: spec for spec in agents.values() if (code := code_in(spec))}
-    hint = resume_hint(folder, given.ray, "tournament", list(again.values()))
+    hint = functools.partial(resume_hint, folder, given.ray, "tournament", list(again.values()))
     settings |= {"out": folder, "workers": given.workers, "ray": given.ray}
     try:
         with (

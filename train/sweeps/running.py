@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def sweep(
     threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path or create_numbered("sweep"))
-        hint = resume_hint(folder.path, ray, "sweep")
+        hint = functools.partial(resume_hint, folder.path, ray, "sweep")
         with resumable(folder, hint, "the checkpoints are kept"), folder.claimed():
             folder.write_settings(design._asdict())
             size = workers or max(cores() // threads, 1)

@@ -39,6 +39,7 @@ from osotrio.train.util.stopping import StopRequest
 _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
 _CLOSING_SECONDS = 35  # From the end of the budget to the end of the evaluation.
+_BRIEF_SECONDS = 10
 
 
 class Learner(Protocol):
@@ -109,6 +110,12 @@ class Trainer:
             report = self._evaluate(closing + _CLOSING_SECONDS - time.monotonic())
             write_atomically(folder.evaluation, report.as_json().encode())
         return report
+
+    def evaluate_so_far(self) -> Report:
+        """A brief evaluation after a stop. It is not stored, since that marks a finished run."""
+        self._stop.signal = None
+        with self._stop.listening():
+            return self._evaluate(_BRIEF_SECONDS)
 
     def _evaluate(self, seconds: float) -> Report:
         plan, evaluator, began = self._plan, self._evaluator, time.monotonic()

@@ -1,4 +1,4 @@
-"""Progress on standard error: a live bar in a terminal, and plain lines anywhere else."""
+"""Progress on standard error: a live bar in a terminal, a live line in a notebook, or lines."""
 
 import contextlib
 import time
@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.status import Status
 
+from osotrio.envs.render.screen import NotebookOutput, in_notebook
 from osotrio.envs.util import printable
 from osotrio.envs.util.waits import PATIENCE_SECONDS, announced, unannounced
 
@@ -39,7 +40,6 @@ class Display:
     @contextlib.contextmanager
     def task(self, title: str, already_done: float = 0.0) -> Iterator[Show]:
         began = time.monotonic()
-        last_line = began + PATIENCE_SECONDS - _SECONDS_BETWEEN_LINES
         live = self._console.is_interactive
         bar = Progress(
             TextColumn(title),
@@ -59,12 +59,25 @@ class Display:
             status = f"{left // 60}:{left % 60:02d} left  {detail}"
             if live:
                 bar.update(task, completed=done, description=status)
-            elif now - last_line >= _SECONDS_BETWEEN_LINES:
+            elif now - last_line >= pause:
                 last_line = now
-                self.say(f"{title} {done:4.0%}  {status}")
+                write(f"{title} {done:4.0%}  {status}")
 
-        with bar if live else contextlib.nullcontext():
+        with bar if live else contextlib.nullcontext(), self._lines() as (write, pause):
+            last_line = began + PATIENCE_SECONDS - pause
             yield show
+
+    @contextlib.contextmanager
+    def _lines(self) -> Iterator[tuple[Callable[[str], None], float]]:
+        """How to write a line of progress, and the seconds between two."""
+        if self._console.quiet or not in_notebook():
+            yield self.say, _SECONDS_BETWEEN_LINES
+            return
+        output = NotebookOutput()
+        try:
+            yield lambda line: output.show({"text/plain": printable(line)}, raw=True), 1.0
+        finally:
+            output.clear()
 
     @contextlib.contextmanager
     def counting(self, title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
