@@ -10,8 +10,10 @@ PUFFER := build/puffer
 train: $(VENV)/installed
 	$(BIN)/python -m train $(ARGS)
 
+# From the root, so that the notebooks' links reach the manual, which opens rendered.
 notebook: $(VENV)/installed-notebook
-	$(BIN)/python -m jupyterlab notebooks $(ARGS)
+	$(BIN)/python -m jupyterlab --LabApp.default_url=/lab/tree/notebooks \
+		--LabApp.app_settings_dir=notebooks/.settings $(ARGS)
 
 test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/slow $(ARGS)

@@ -21,6 +21,8 @@ def save(path: Path) -> None:
         for output in cell.get("outputs", []):
             for kind in DROPPED:
                 output.get("data", {}).pop(kind, None)
+        if "outputs" in cell:  # A line of progress ends as an empty output.
+            cell.outputs = [each for each in cell.outputs if each.get("data") != {"text/plain": ""}]
     nbformat.write(notebook, path)
 
 
