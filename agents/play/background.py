@@ -29,7 +29,9 @@ class BackgroundAgent(Agent):
         self._make = functools.partial(make_agent, spec, game, seed)
         self._compiler = subprocess.Popen(
             [sys.executable, "-P", "-c", _COMPILE, spec, game.spec],
-            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         weakref.finalize(self, _end, self._compiler)
         if needs_no_check:  # Then torch is still to import, which takes seconds.

@@ -50,7 +50,7 @@ class Display:
             transient=True,
             refresh_per_second=2,
         )
-        task = bar.add_task("", total=1.0)
+        task, last_line = bar.add_task("", total=1.0), began + PATIENCE_SECONDS
 
         def show(done: float, detail: str) -> None:
             nonlocal last_line
@@ -64,7 +64,7 @@ class Display:
                 write(f"{title} {done:4.0%}  {status}")
 
         with bar if live else contextlib.nullcontext(), self._lines() as (write, pause):
-            last_line = began + PATIENCE_SECONDS - pause
+            last_line -= pause
             yield show
 
     @contextlib.contextmanager
