@@ -1,5 +1,4 @@
 import itertools
-import os
 import re
 import time
 
@@ -8,12 +7,9 @@ from playwright.sync_api import expect
 
 from osotrio.agents import read_records
 from osotrio.envs.render.shapes import COLORS
-from support.notebook import CHROMIUM, PATIENCE_MS, command, opened_notebook, restart_kernel
+from support.notebook import PATIENCE_MS, command, needs_browser, opened_notebook, restart_kernel
 
-pytestmark = pytest.mark.skipif(
-    not (CHROMIUM or os.environ.get("OSOTRIO_REQUIRE_BROWSER")),
-    reason="the board is not tested: install chromium, or name a browser in OSOTRIO_BROWSER",
-)
+pytestmark = needs_browser
 
 MARKUP = "<img src=x onerror=alert(1)> $x$"
 SETUP = f"""
@@ -74,7 +70,6 @@ VIEWS = {
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    assert CHROMIUM, "OSOTRIO_REQUIRE_BROWSER is set, and there is no chromium"
     expect.set_options(timeout=PATIENCE_MS)
     folder = tmp_path_factory.mktemp("lab")
     with opened_notebook(folder, [SETUP, *VIEWS.values()]) as (page, fetched):

@@ -40,7 +40,11 @@ function connect(model, show) {
   function ask(request) {
     if (reason) return;
     if (!model.get("_view").agentDue) timer ??= setTimeout(wait, PATIENCE_MS, NO_ANSWER);
-    request();
+    try {
+      request();
+    } catch {
+      wait(NO_KERNEL); // JupyterLab tells no widget that its kernel was shut down.
+    }
   }
   function onLinkChange() {
     wait(NO_KERNEL);

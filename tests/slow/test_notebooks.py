@@ -1,8 +1,10 @@
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from playwright.sync_api import expect
 
 from support import ROOT
+from support.notebook import PATIENCE_MS, needs_browser, opened_notebook
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -65,3 +67,14 @@ def test_an_interrupted_run_says_briefly_how_to_go_on_from_any_folder(tmp_path):
     assert as_it_stands[0].data["text/plain"] == "(2, False)"
     assert raised[-1].traceback == [f"{hint}2'))"]
     assert resumed[-1].data["text/plain"] == "True"
+
+
+@needs_browser
+def test_a_board_whose_kernel_was_shut_down_says_so_at_the_next_click(tmp_path):
+    cell = 'from osotrio.agents.widgets import Board\nBoard("otrio", ["person", "person"])'
+    with opened_notebook(tmp_path, [cell]) as (page, _):
+        view = page.locator(".osotrio")
+        view.wait_for()
+        page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        view.get_by_role("button", name="Save").click()
+        expect(view.get_by_role("status")).to_have_text("No kernel", timeout=PATIENCE_MS)

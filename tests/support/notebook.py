@@ -11,10 +11,16 @@ import sys
 import time
 
 import nbformat
+import pytest
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = os.environ.get("OSOTRIO_BROWSER") or shutil.which("chromium")
 PATIENCE_MS = 120_000
+
+needs_browser = pytest.mark.skipif(
+    not (CHROMIUM or os.environ.get("OSOTRIO_REQUIRE_BROWSER")),
+    reason="the board is not tested: install chromium, or name a browser in OSOTRIO_BROWSER",
+)
 
 _KERNEL_IS_READY = """() => {
     const context = window.jupyterapp?.shell.currentWidget?.sessionContext;
@@ -32,6 +38,7 @@ _OFFLINE = [
 @contextlib.contextmanager
 def opened_notebook(folder, cells, theme="JupyterLab Light"):
     """The page, once all its cells have been told to run, and the list of what it has fetched."""
+    assert CHROMIUM, "OSOTRIO_REQUIRE_BROWSER is set, and there is no chromium"
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, folder / "test.ipynb")
