@@ -2,12 +2,11 @@
 
     python benchmarks/planes.py [--seeds 0 1 2]
 
-It takes about 35 minutes of one core. Stop it at any time: it goes on from runs/planes.
+It takes about 25 minutes of one core. Stop it at any time: it goes on from runs/planes.
 """
 
-import dataclasses
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import tyro
 from timing import print_table
@@ -17,12 +16,10 @@ from osotrio.train.api import TrainConfig, sweep
 from osotrio.train.sweeps.results import Spread
 
 MOVES: dict[tuple[str, Literal["ppo", "alphazero"]], int] = {
-    ("otrio:colors_per_player=2", "ppo"): 1_500_000,
-    ("otrio:colors_per_player=2", "alphazero"): 200_000,
-    ("oso", "ppo"): 400_000,
-    ("oso", "alphazero"): 80_000,
+    ("otrio:colors_per_player=2", "ppo"): 700_000,
+    ("otrio:colors_per_player=2", "alphazero"): 40_000,
+    ("oso", "alphazero"): 50_000,
 }
-OSO_NETWORKS = {"ppo": "conv", "alphazero": "pool"}
 METHODS = {"ppo": "PPO", "alphazero": "AlphaZero"}
 
 
@@ -38,8 +35,6 @@ def main(seeds: tuple[int, ...] = (0, 1, 2)) -> None:
         config = TrainConfig(
             game=game, algo=algo, steps=steps, out=out, eval_games=200, curve_games=0, workers=1
         )
-        network: Any = {algo: {"network": OSO_NETWORKS[algo] if game == "oso" else "mlp"}}
-        config = dataclasses.replace(config, **network)
         for row in sweep(config, seeds=seeds, grid={"planes": ["plain", "derived"]}).rows:
             blunders = cell(row.measures["blunder_rate"], 100, 1)
             score, cost = cell(row.measures["minimax"]), cell(row.cpu_minutes, digits=1)

@@ -1,34 +1,52 @@
 """Print the shipped agents' tables in docs/results.md: their grades, ladders and worst cases.
 
-    python benchmarks/shipped.py [--parts grades ladders worst_cases] [--games otrio oso]
+    python benchmarks/shipped.py [--parts grades worst_cases ladders one_move] [--games otrio oso]
 
 Stop it at any time: it goes on from the results under runs/strength.
 """
 
 import dataclasses
+import json
+from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import torch
 import tyro
 from timing import print_table
 from trained import kept
 
-from osotrio.agents import exploit, grade, ladder
+from osotrio.agents import evaluate, exploit, grade, ladder, make_agent
+from osotrio.agents.arena.grading import grade_on
 from osotrio.agents.arena.rungs import RUNGS
+from osotrio.agents.search.exact.positions import SolvedPosition
 from osotrio.envs import make_game
 
 ALONE, FULL = "pretrained:simulations=0", "pretrained"
+DATA = Path(__file__).parents[1] / "tests" / "data"
+SOLVED_ELSEWHERE = ("otrio:colors_per_player=2", "oso")
 GAMES = {ALONE: 400, FULL: 100}
 FEWER_GAMES = {"oso:diagonals=true": 5}  # There, minimax takes seconds a game.
-GRADED = (FULL, "pretrained:solver=false", ALONE, "mcts", "minimax", "greedy", "random")
+LONG_SEARCHES = {("otrio:colors_per_player=2", FULL, 0): 600}
+GRADED = (
+    FULL,
+    "pretrained:solver=false",
+    ALONE,
+    "pretrained-v1:simulations=0",
+    "mcts",
+    "minimax",
+    "greedy",
+    "random",
+)
 
 
 @dataclasses.dataclass(frozen=True)
 class Arguments:
-    parts: tuple[Literal["grades", "ladders", "worst_cases"], ...] = (
+    parts: tuple[Literal["grades", "worst_cases", "ladders", "one_move"], ...] = (
         "grades",
-        "ladders",
         "worst_cases",
+        "ladders",
+        "one_move",
     )
     games: tuple[str, ...] = tuple(RUNGS)
 
@@ -39,6 +57,20 @@ def graded(game: str, agent: str) -> Any:
 
 
 @kept
+def graded_elsewhere(game: str, agent: str) -> float:
+    """The blunder rate in the positions that a separate implementation solved."""
+    made, positions = make_agent(agent, game), []
+    for line in (DATA / f"{made.game.name}-solved.jsonl").read_text().splitlines():
+        vector, state = json.loads(line), made.game.new_state()
+        for action in vector["actions"]:
+            state.apply(action)
+        values = vector["values"].items()
+        results = {int(move): int(np.sign(vector.get("lead", 0) + each)) for move, each in values}
+        positions.append(SolvedPosition(state, results))
+    return grade_on(made, positions).total.blunder_rate.value
+
+
+@kept
 def climbed(game: str, agent: str) -> Any:
     games = GAMES[agent] // FEWER_GAMES.get(game, 1)
     return ladder(agent, game, games=games).to_dict()["evaluations"]
@@ -46,30 +78,47 @@ def climbed(game: str, agent: str) -> Any:
 
 @kept
 def exploited(game: str, agent: str, seat: int) -> Any:
-    return exploit(agent, game, seat).to_dict()
+    return exploit(agent, game, seat, seconds=LONG_SEARCHES.get((game, agent, seat), 60)).to_dict()
+
+
+@kept
+def played_after_one_move(game: str, rung: str) -> Any:
+    return evaluate(FULL, rung, game, games=GAMES[FULL], opening_moves=1).to_dict()
+
+
+def _by_seat(found: Any) -> str:
+    scores = " / ".join(f"{seat['score']['value']:.2f}" for seat in found["seats"])
+    return f"{scores} ({found['total']['losses']} of {found['total']['games']})"
 
 
 def grades(games: tuple[str, ...]) -> None:
-    def cell(found: Any) -> str:
+    def cell(game: str, agent: str) -> str:
+        found = graded(game, agent)
         sets = filter(None, (found["total"], found["hard"]))
-        return " / ".join(f"{100 * each['blunder_rate']['value']:.1f}" for each in sets)
+        rates = [f"{100 * each['blunder_rate']['value']:.1f}" for each in sets]
+        if game in SOLVED_ELSEWHERE:
+            rates.append(f"{100 * graded_elsewhere(game, agent):.0f}")
+        return " / ".join(rates)
 
-    rows = [[f"`{agent}`", *(cell(graded(game, agent)) for game in games)] for agent in GRADED]
+    rows = [[f"`{agent}`", *(cell(game, agent) for game in games)] for agent in GRADED]
     print_table(["agent", *(f"`{game}`" for game in games)], rows)
 
 
 def ladders(games: tuple[str, ...]) -> None:
-    def cell(found: Any) -> str:
-        by_seat = " / ".join(f"{seat['score']['value']:.2f}" for seat in found["seats"])
-        return f"{by_seat} ({found['total']['losses']} of {found['total']['games']})"
-
     for game in games:
         columns = [climbed(game, agent)[start::2] for agent in (FULL, ALONE) for start in range(2)]
         rows = [
-            [f"`{rung}`", *map(cell, found)]
+            [f"`{rung}`", *map(_by_seat, found)]
             for rung, *found in zip(RUNGS[game], *columns, strict=True)
         ]
         print_table([f"`{game}`", "full", "full, openings", "alone", "alone, openings"], rows[::-1])
+
+
+def one_move(games: tuple[str, ...]) -> None:
+    if "oso" in games:
+        rungs = RUNGS["oso"][:-1]
+        rows = [[f"`{rung}`", _by_seat(played_after_one_move("oso", rung))] for rung in rungs]
+        print_table(["`oso`", "full, after one random move"], rows[::-1])
 
 
 def worst_cases(games: tuple[str, ...]) -> None:
@@ -90,6 +139,6 @@ def worst_cases(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (grades, worst_cases, ladders):
+    for part in (grades, worst_cases, ladders, one_move):
         if part.__name__ in given.parts:
             part(given.games)

@@ -10,26 +10,20 @@ from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
 
 ROOT = Path("runs/strength")
-CONFIGS = Path(__file__).parents[1] / "configs"
 
 
-def ppo_run(game: str) -> Path:
-    minutes = 1.5 if game == "otrio" else 3
-    settings = {"ppo": {"network": "conv" if game.startswith("oso") else "mlp"}, "curve_games": 40}
-    return _run(f"ppo-{file_stem(game)}", game=game, minutes=minutes, eval_games=2, **settings)
+def alphazero_run(game: str, minutes: int) -> Path:
+    """With the default settings, on one core."""
+    folder = ROOT / f"alphazero-{minutes}-{file_stem(game)}"
+    if not (folder / "evaluation.json").exists():
+        start = TrainConfig(game, "alphazero", minutes, out=folder, eval_games=2, curve_games=0)
+        fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
+    return folder
 
 
-def pretrained_run(game: str) -> Path:
-    """The run that made the shipped model."""
-    return _run(f"pretrained-{file_stem(game)}", config=CONFIGS / f"{file_stem(game)}.toml")
-
-
-def metrics(run: Path) -> list[dict[str, float]]:
-    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-
-
-def cpu_minutes(row: dict[str, float]) -> float:
-    return row.get("cpu_seconds", row["seconds"]) / 60
+def cpu_minutes(run: Path) -> float:
+    last_row = (run / "metrics.jsonl").read_text().splitlines()[-1]
+    return float(json.loads(last_row)["cpu_seconds"]) / 60
 
 
 def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,11 +39,3 @@ def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
         return json.loads(path.read_text())
 
     return recall_or_measure
-
-
-def _run(name: str, **settings: object) -> Path:
-    folder = ROOT / name
-    if not (folder / "evaluation.json").exists():
-        start = TrainConfig(out=folder, threads=1, **settings)  # type: ignore[arg-type]
-        fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
-    return folder

@@ -14,6 +14,14 @@ SHIPPED = (PRETRAINED, FROZEN)
 # Each shipped model's simulations by default, which take under 0.2 seconds on one core.
 PRETRAINED_SIMULATIONS = {
     "otrio": 1024,
+    "otrio:num_players=3": 2048,
+    "otrio:num_players=4": 2048,
+    "otrio:colors_per_player=2": 1536,
+    "oso": 256,
+    "oso:diagonals=true": 256,
+}
+_FROZEN_SIMULATIONS = {
+    "otrio": 1024,
     "otrio:num_players=3": 4096,
     "otrio:num_players=4": 4096,
     "otrio:colors_per_player=2": 4096,
@@ -36,8 +44,14 @@ def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
         raise InputError(
             f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid"
         )
-    newest = _FOLDER / f"{file_stem(game.default_grid_spec)}.safetensors"
-    return newest if name == PRETRAINED and newest.exists() else _FOLDER / "v1" / newest.name
+    folder = _FOLDER / "v1" if name == FROZEN else _FOLDER
+    return folder / f"{file_stem(game.default_grid_spec)}.safetensors"
+
+
+def default_simulations(game: Game, name: str = PRETRAINED) -> int:
+    return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[
+        game.default_grid_spec
+    ]
 
 
 def agents_used(game: Game) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from osotrio.agents.networks.architecture import MODEL_NAME
-from osotrio.agents.networks.shipped import SHIPPED
+from osotrio.agents.networks.shipped import FROZEN, PRETRAINED, SHIPPED
 from osotrio.agents.players.baselines import ALGORITHMS, BASELINES
 from osotrio.envs.util import InputError, quote
 from osotrio.envs.util.options import parse_spec, split_options, with_options
@@ -23,6 +23,17 @@ def is_python_spec(player: Any) -> bool:
 def is_model_file(player: Any) -> bool:
     trained = split_model_spec(player) if isinstance(player, str | os.PathLike) else None
     return trained is not None and trained[0] is not None
+
+
+def is_pretrained(player: Any) -> bool:
+    """Whether it names the shipped agent that a release may replace."""
+    is_named = isinstance(player, str) and player.partition(":")[0].strip().lower() == PRETRAINED
+    return is_named and not is_model_file(player)
+
+
+def frozen_spec(spec: str) -> str:
+    """What a spec of `pretrained` meant in stored work that does not say which model it had."""
+    return with_options(FROZEN, parse_spec(spec, "agent")[1])
 
 
 def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | None:

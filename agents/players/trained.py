@@ -12,7 +12,7 @@ from osotrio.agents.networks.architecture import Network
 from osotrio.agents.networks.building import borrowed_model
 from osotrio.agents.networks.model import Analysis, Model
 from osotrio.agents.networks.model_file import load_model
-from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.networks.shipped import default_simulations, pretrained_path
 from osotrio.agents.players.agent import Agent, ArrayAgent, checked_states
 from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.envs import Game, State
@@ -64,7 +64,7 @@ def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None)
     path = source if isinstance(source, Path) else pretrained_path(game, source)
     model = load_model(path, game, options.network)
     options = dataclasses.replace(options, network=None)
-    simulations = 0 if path is source else PRETRAINED_SIMULATIONS[model.game.default_grid_spec]
+    simulations = 0 if isinstance(source, Path) else default_simulations(model.game, source)
     return _agent(model, format_spec(str(source), options), options, simulations)
 
 
@@ -83,10 +83,10 @@ def model_agent(model: Model, stem: str, values: Mapping[str, Any]) -> Agent:
     return _agent(model, format_spec(stem, options), options)
 
 
-def _agent(model: Model, name: str, options: PlayOptions, default_simulations: int = 0) -> Agent:
+def _agent(model: Model, name: str, options: PlayOptions, usual_simulations: int = 0) -> Agent:
     simulations, seconds = options.simulations, options.seconds
     if simulations is None and seconds is None:
-        simulations = default_simulations
+        simulations = usual_simulations
     solver = simulations != 0 if options.solver is None else options.solver
     if simulations == 0 and not solver:
         return PolicyAgent(model, name)

@@ -24,7 +24,7 @@ class Reference(str):
         return reference
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reference, (str(self), self.target)
+        return type(self), (str(self), self.target)
 
 
 def reference_to(target: Any) -> Reference:

@@ -1,11 +1,12 @@
 """`init`: the model whose weights a run starts from, and the settings that follow from it."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from osotrio.agents.networks.architecture import DEFAULT_SIZES, MODEL_NAME
-from osotrio.agents.networks.shipped import PRETRAINED, SHIPPED, pretrained_path
+from osotrio.agents.networks.shipped import FROZEN, PRETRAINED, SHIPPED, pretrained_path
 from osotrio.agents.players.specs import FILE_PREFIX
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes
@@ -40,27 +41,34 @@ def lasting_init(init: str) -> str:
     return str(Path(init.removeprefix(FILE_PREFIX)).expanduser().absolute())
 
 
-def read_init(init: str, game: Game) -> "StoredModel":
+def read_init(init: str, game: Game, settings: Mapping[str, Any]) -> "StoredModel":
+    """The model to start from. Settings that fit only the first `pretrained` get that one."""
     from osotrio.agents.networks.model_file import read_model  # Importing torch takes seconds.
 
+    def fits(stored: "StoredModel") -> bool:
+        sizes = _sizes_of(stored)
+        return all(settings.get(name, size) == size for name, size in sizes.items())
+
     try:
-        return read_model(pretrained_path(game, init) if init in SHIPPED else Path(init))
+        stored = read_model(pretrained_path(game, init) if init in SHIPPED else Path(init))
     except InputError as error:
         raise InputError(f"init: {error}") from None
+    if init == PRETRAINED and fits(first := read_model(pretrained_path(game, FROZEN))):
+        return stored if fits(stored) else first
+    return stored
 
 
 def defaults_from(
     init: str, game: Game, algo: str, given: dict[str, Any]
 ) -> tuple[Planes, dict[str, Any]]:
     """The planes and the method's settings with which the model's weights fit and last."""
-    stored = read_init(init, game)
+    stored = read_init(init, game, given)
     architecture = stored.architecture
     if not architecture.is_ours and given.get("network", "mlp") in DEFAULT_SIZES:
         raise InputError(
             f"init: {stored.path} holds a network of the class {architecture.label}, and no model "
             f"file imports code: give that class as {algo}.network too"
         )
-    sizes = {name: getattr(architecture, name) for name in ("network", "width", "layers")}
     if architecture.is_ours and given.get("network", architecture.network) != architecture.network:
         raise InputError(
             f"init: {stored.path} holds a {architecture.label} network, whose weights do not fit "
@@ -68,4 +76,8 @@ def defaults_from(
         )
     # Imitating greedy would undo what the model has learned.
     unlearning = {"imitation_steps": 0} if algo == "alphazero" else {}
-    return architecture.planes, sizes | unlearning
+    return architecture.planes, _sizes_of(stored) | unlearning
+
+
+def _sizes_of(stored: "StoredModel") -> dict[str, Any]:
+    return {name: getattr(stored.architecture, name) for name in ("network", "width", "layers")}

@@ -4,15 +4,28 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from osotrio.agents.networks.shipped import default_simulations, pretrained_path
 from osotrio.agents.players.factory import make_agent, portable
-from osotrio.agents.players.specs import FILE_PREFIX, code_in, file_spec, path_and_options
+from osotrio.agents.players.specs import (
+    FILE_PREFIX,
+    code_in,
+    file_spec,
+    frozen_spec,
+    is_pretrained,
+    path_and_options,
+)
 from osotrio.envs import Game
+from osotrio.envs.util.options import parse_spec
 from osotrio.envs.util.references import OBJECT_PREFIX, Reference, imported, names_code
 from osotrio.train.ppo.settings import SELF, ResolvedPpo
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import Plan
 from osotrio.train.trainer.init import read_init
 from osotrio.train.util.progress import Display
+
+
+class _FromFile(Reference):
+    """An opponent whose model the run keeps a copy of."""
 
 
 def announce_imports(plans: Iterable[Plan], typed: Any, file: object) -> None:
@@ -32,7 +45,7 @@ def with_sources(plan: Plan, folder: RunFolder | None) -> Plan:
         loaded = [_opponent(spec, plan.game, folder, at) for at, spec in enumerate(opponents)]
         settings = dataclasses.replace(settings, opponents=tuple(loaded))
     if init and not (folder and folder.checkpoint.exists()):
-        init = Reference(init, read_init(init, plan.game))
+        init = Reference(init, read_init(init, plan.game, vars(settings)))
     return dataclasses.replace(plan, settings=settings, init=init)
 
 
@@ -56,7 +69,7 @@ def try_sources(plan: Plan) -> None:
 def opponents_from_files(plan: Plan) -> dict[int, Any]:
     """The loaded agents that came from model files, by their place among the opponents."""
     opponents = enumerate(getattr(plan.settings, "opponents", None) or ())
-    return {at: spec.target for at, spec in opponents if spec.startswith(FILE_PREFIX)}
+    return {at: spec.target for at, spec in opponents if isinstance(spec, _FromFile)}
 
 
 def carried(stored: Any, given: Any) -> Any:
@@ -71,12 +84,18 @@ def carried(stored: Any, given: Any) -> Any:
 def _opponent(spec: str, game: Game, folder: RunFolder | None, place: int) -> str:
     if spec.startswith(OBJECT_PREFIX):
         return imported(spec)
-    if not spec.startswith(FILE_PREFIX):
+    kept = folder.opponent(place) if folder and folder.opponent(place).exists() else None
+    if is_pretrained(spec):
+        if kept is None and folder and folder.checkpoint.exists():
+            return Reference(spec, frozen_spec(spec))
+        path, options = pretrained_path(game), parse_spec(spec, "agent")[1]
+        if "seconds" not in options:
+            options.setdefault("simulations", str(default_simulations(game)))
+    elif spec.startswith(FILE_PREFIX):
+        path, options = path_and_options(spec)
+    else:
         return spec if spec == SELF else portable(spec, game)
-    path, options = path_and_options(spec)
-    if folder and folder.opponent(place).exists():
-        path = folder.opponent(place)
-    return Reference(spec, make_agent(file_spec(path, options), game))
+    return _FromFile(spec, make_agent(file_spec(kept or path, options), game))
 
 
 def _code_in(value: Any) -> Iterator[str]:

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from osotrio.agents.networks.architecture import model_file
+from osotrio.agents.networks.shipped import pretrained_path
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, make_agent, shared_game
 from osotrio.agents.players.specs import (
     FILE_PREFIX,
     AgentSpec,
     absolute_spec,
+    frozen_spec,
     is_model_file,
+    is_pretrained,
     path_and_options,
 )
 from osotrio.envs import Game, InputError
@@ -43,16 +46,22 @@ class Field(NamedTuple):
 
 
 def enter(
-    agents: Sequence[Player] | Mapping[str, Player], game: Game | str | None, anchor: str | None
+    agents: Sequence[Player] | Mapping[str, Player],
+    game: Game | str | None,
+    anchor: str | None,
+    begun: Sequence[str] = (),
 ) -> Field:
-    """Check and name the entrants. Each is made once, so mistakes show and code compiles early."""
+    """Check and name the entrants. Each is made once, so mistakes show and code compiles early.
+
+    `begun` has the identities of a tournament under way.
+    """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError(f"give a list of agents, or a dict of them by name, not {quote(agents)}")
     if len(agents) > _MOST_AGENTS:
         raise InputError(f"a tournament takes up to {_MOST_AGENTS} agents, not {len(agents)}")
     named = list(agents.items()) if isinstance(agents, Mapping) else [("", one) for one in agents]
     game = shared_game([player for _, player in named], game)
-    entrants = [_entrant(str(name), player, game) for name, player in named]
+    entrants = [_entrant(str(name), player, game, begun) for name, player in named]
     names = [entrant.name for entrant in entrants]
     if anchor is None:
         identities = [entrant.identity for entrant in entrants]
@@ -60,7 +69,7 @@ def enter(
     elif anchor in names:
         number = names.index(anchor)
     else:
-        number = _join(entrants, anchor, game)
+        number = _join(entrants, anchor, game, begun)
     for name, count in collections.Counter(entrant.name for entrant in entrants).items():
         if count > 1:
             raise InputError(f"{name} is entered twice; in Python, a dict gives each its own name")
@@ -69,10 +78,10 @@ def enter(
     return Field(game, entrants, number)
 
 
-def _join(entrants: list[Entrant], spec: str, game: Game) -> int:
+def _join(entrants: list[Entrant], spec: str, game: Game, begun: Sequence[str]) -> int:
     """The number of the entrant with this spec, which is added if there is none."""
     try:
-        anchor = _entrant("", spec, game)
+        anchor = _entrant("", spec, game, begun)
     except InputError as error:
         raise InputError(f"the anchor: {error}") from None
     if anchor.identity not in [entrant.identity for entrant in entrants]:
@@ -80,7 +89,7 @@ def _join(entrants: list[Entrant], spec: str, game: Game) -> int:
     return [entrant.identity for entrant in entrants].index(anchor.identity)
 
 
-def _entrant(name: str, player: Player, game: Game) -> Entrant:
+def _entrant(name: str, player: Player, game: Game, begun: Sequence[str]) -> Entrant:
     with contextlib.redirect_stdout(sys.stderr):
         agent = make_agent(player, game, seed=0)
     identity, spec = agent.name, None
@@ -88,6 +97,10 @@ def _entrant(name: str, player: Player, game: Game) -> Entrant:
         spec = absolute_spec(player)
         if is_model_file(player):
             identity = _model_identity(player)
+        elif is_pretrained(player) and identity in begun:
+            player = frozen_spec(str(player))
+        elif is_pretrained(player):
+            identity = f"{identity} with {_checksum(pretrained_path(game))}"
     return Entrant(name or agent.name, player, identity, spec, agent.deterministic)
 
 
@@ -115,6 +128,9 @@ def relocated(spec: str, identity: str, folder: Path, named: Sequence[str]) -> s
 
 def _model_identity(spec: AgentSpec) -> str:
     path, options = path_and_options(spec)
-    with model_file(path).open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return with_options(f"the model {checksum}", options)
+    return with_options(_checksum(model_file(path)), options)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"the model {hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"

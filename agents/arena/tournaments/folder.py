@@ -33,6 +33,11 @@ class TournamentFolder(WorkFolder):
                 f"a record file: the limit for these is {MAX_BYTES // record:,} games"
             )
 
+    def identities(self) -> list[str]:
+        """Those of the entrants, if a tournament has begun here."""
+        stored = self.read_settings().get("identities") if self.settings.exists() else None
+        return stored if isinstance(stored, list) else []
+
     def begin(self, settings: Settings, field: Field) -> list[GameRecord]:
         """Store the settings, which must match any that are there. Returns the games so far."""
         wanted = json.loads(json.dumps(vars(settings)))

@@ -48,7 +48,8 @@ def tournament(
     `on_progress` is told how many games are finished, and how many there are.
     """
     workers = checked("workers", workers, WorkerCount | None)
-    field = enter(agents, game, anchor)
+    folder = None if out is None else TournamentFolder(Path(out))
+    field = enter(agents, game, anchor, folder.identities() if folder else ())
     game, entrants = field.game, field.entrants
     settings = Settings(
         game=game.spec,
@@ -62,9 +63,8 @@ def tournament(
     schedule = make_schedule(game, settings)
     with contextlib.ExitStack() as held:
         cluster = held.enter_context(cluster_at(checked("ray", ray, str | None), workers))
-        folder, records = None, {}
-        if out is not None:
-            folder = TournamentFolder(Path(out))
+        records = {}
+        if folder:
             folder.require_usable()
             folder.require_room(len(schedule.fixtures), game, settings.agents)
             held.enter_context(folder.claimed())
