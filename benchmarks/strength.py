@@ -91,6 +91,7 @@ def compiled_against_torch(game: str) -> Any:
 @kept
 def move_seconds(game: str) -> list[float]:
     agent, opponent, times = make_agent("pretrained", game), make_agent("greedy", game, 0), []
+    assert isinstance(agent, GumbelAgent)
     agent.warm_up()
     gc.freeze()  # A full collection with torch loaded takes 0.2 s, whatever code it interrupts.
     for number in range(12):
