@@ -25,6 +25,7 @@ def test_a_notebook_runs_and_was_saved_with_its_pictures(path, tmp_path):
     saved = pictures(notebook)
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
     assert pictures(notebook) == saved > 0
+    assert "\\u001b" not in nbformat.writes(notebook), "a terminal's control codes"
 
 
 def test_human_mode_redraws_one_picture(tmp_path):

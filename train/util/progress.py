@@ -22,7 +22,11 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 class Display:
     def __init__(self, quiet: bool) -> None:
-        self._console = Console(stderr=True, quiet=quiet, force_jupyter=False)
+        # A kernel sets FORCE_COLOR, which would pass for a terminal that can move its cursor.
+        is_terminal = False if in_notebook() else None
+        self._console = Console(
+            stderr=True, quiet=quiet, force_jupyter=False, force_terminal=is_terminal
+        )
 
     def say(self, message: str) -> None:
         self._console.out(printable(message), highlight=False)
