@@ -53,9 +53,10 @@ def read_init(init: str, game: Game, settings: Mapping[str, Any]) -> "StoredMode
         stored = read_model(pretrained_path(game, init) if init in SHIPPED else Path(init))
     except InputError as error:
         raise InputError(f"init: {error}") from None
-    if init == PRETRAINED and fits(first := read_model(pretrained_path(game, FROZEN))):
-        return stored if fits(stored) else first
-    return stored
+    if init != PRETRAINED or fits(stored):
+        return stored
+    first = read_model(pretrained_path(game, FROZEN))
+    return first if fits(first) else stored
 
 
 def defaults_from(
