@@ -15,6 +15,7 @@ from osotrio.agents import Agent, Evaluation, Grade
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.parallel import cluster_at
+from osotrio.envs.render.screen import in_notebook
 from osotrio.envs.util import checked
 from osotrio.envs.util.waits import unannounced
 from osotrio.train.alphazero.settings import AlphaZeroSettings
@@ -26,6 +27,7 @@ from osotrio.train.trainer.config import TrainConfig, given_values, resolve
 from osotrio.train.trainer.sources import announce_imports, with_sources
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resumable, resume_hint
 from osotrio.train.util.progress import COMPILING, Display
+from osotrio.train.util.stopping import StopRequest
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -88,12 +90,19 @@ def fit(
     """
     config = TrainConfig() if config is None else config
     if_interrupted = checked("if_interrupted", if_interrupted, _IfInterrupted)
-    with unannounced(quiet):
-        return _fit(config, quiet, on_progress, if_interrupted == "return")
+    always_returns, request = if_interrupted == "return", StopRequest()
+    # Ctrl-C then waits for the run to be set up: in mid-import it would break torch for the kernel.
+    is_patient = always_returns or in_notebook()
+    with unannounced(quiet), request.listening() if is_patient else contextlib.nullcontext():
+        return _fit(config, quiet, on_progress, always_returns, request)
 
 
 def _fit(
-    config: TrainConfig, quiet: bool, on_progress: Callable[..., Any] | None, always_returns: bool
+    config: TrainConfig,
+    quiet: bool,
+    on_progress: Callable[..., Any] | None,
+    always_returns: bool,
+    request: StopRequest,
 ) -> Run:
     plan, folder = resolve(config)
     announce_imports([plan], given_values(config), config.config or folder.settings)
@@ -110,7 +119,7 @@ def _fit(
 
             device = pick_device(plan.device)
             held.enter_context(seeded(plan.seed, plan.threads, device))
-            trainer = Trainer(plan, folder, device, display, cluster, on_progress)
+            trainer = Trainer(plan, folder, device, display, cluster, on_progress, request)
         try:
             report = trainer.run()
         except TrainingInterrupted as stop:

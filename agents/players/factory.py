@@ -21,7 +21,7 @@ from osotrio.envs.util import Seed, checked
 from osotrio.envs.util.errors import UnknownOptionError
 from osotrio.envs.util.options import join_options, parse_spec
 from osotrio.envs.util.references import Reference, imported
-from osotrio.envs.util.waits import announced
+from osotrio.envs.util.waits import announced, interrupt_deferred
 
 Player = Any
 """A spec, an `Agent`, or anything that `adapt` takes."""
@@ -77,7 +77,7 @@ def _build(
     if isinstance(source, str):
         agent: Agent = AlgorithmAgent(_required(game, source), source, options, seed)
     else:
-        with announced("loading PyTorch"):
+        with announced("loading PyTorch"), interrupt_deferred():
             from osotrio.agents.players.trained import load_agent
 
         agent = load_agent(source or parse_spec(spec, "agent")[0], options, game)

@@ -1,7 +1,8 @@
-"""One line on standard error for a wait of over two seconds, unless something else shows it."""
+"""Long waits: a line on standard error, unless something else shows them, and Ctrl-C in them."""
 
 import contextlib
 import multiprocessing
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -35,6 +36,22 @@ def announced(doing: str, seconds: float = PATIENCE_SECONDS) -> Iterator[None]:
     finally:
         timer.cancel()
         timer.join()
+
+
+@contextlib.contextmanager
+def interrupt_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends. Cut short in its import, torch stays broken."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    heard: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if heard:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _say(doing: str) -> None:

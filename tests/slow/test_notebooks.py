@@ -70,6 +70,40 @@ def test_an_interrupted_run_says_briefly_how_to_go_on_from_any_folder(tmp_path):
     assert resumed[-1].data["text/plain"] == "True"
 
 
+AS_TORCH_LOADS = """
+import sys
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == "torch.autograd":
+            signal.raise_signal(signal.SIGINT)
+sys.meta_path.insert(0, Interrupter())
+from osotrio.agents import make_agent
+"""
+
+
+@pytest.mark.parametrize(
+    ("interrupted", "error", "then"),
+    [
+        ('run = fit(config, if_interrupted="return")', None, "run.agent"),
+        ("fit(config)", "TrainingInterrupted", 'make_agent("runs/otrio-1")'),
+        (
+            'make_agent("pretrained", "otrio")',
+            "KeyboardInterrupt",
+            'make_agent("pretrained", "otrio")',
+        ),
+    ],
+)
+def test_an_interrupt_while_torch_loads_leaves_the_kernel_whole(interrupted, error, then, tmp_path):
+    move = f"agent = {then}\nagent.act(agent.game.new_state()) in range(27)"
+    cells = [INTERRUPTED + AS_TORCH_LOADS, interrupted, move]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook, allow_errors=True).execute(cwd=tmp_path)
+    _, stopped, moved = (cell.outputs[-1:] for cell in notebook.cells)
+    assert stopped[0].get("ename") == error
+    assert error or "stopped and saved" in stopped[0].text
+    assert moved[0].data["text/plain"] == "True"
+
+
 @needs_browser
 def test_a_board_whose_kernel_was_shut_down_says_so_at_the_next_click(tmp_path):
     cell = 'from osotrio.agents.widgets import Board\nBoard("otrio", ["person", "person"])'

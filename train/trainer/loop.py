@@ -32,7 +32,7 @@ from osotrio.train.trainer.config import Plan, check_same_run
 from osotrio.train.trainer.evaluation import RunEvaluator
 from osotrio.train.trainer.sources import opponents_from_files
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted
-from osotrio.train.util.progress import COMPILING, Display
+from osotrio.train.util.progress import Display
 from osotrio.train.util.runtime import generator_states, restore_generators
 from osotrio.train.util.stopping import StopRequest
 
@@ -68,13 +68,14 @@ class Trainer:
         display: Display,
         cluster: Cluster | None = None,
         on_progress: Callable[..., None] | None = None,
+        stop: StopRequest | None = None,
     ) -> None:
         self._plan = plan
         self._folder = folder
         self._device = device
         self._display = display
         self._on_progress = on_progress and with_agent(on_progress, self._current_agent)
-        self._stop = StopRequest()
+        self._stop = stop or StopRequest()
         self._seconds = self._cpu_seconds = 0.0
         self._saved_steps: int | None = None
         self.learner = _make_learner(plan, device, cluster, self._stop)
@@ -132,7 +133,7 @@ class Trainer:
         """Train until the budget is spent or something stops it. Returns the time of that."""
         learner = self.learner
         if not log.rows and not learner.steps:
-            with self._display.waiting(COMPILING):
+            with self._display.waiting("getting the baselines ready"):
                 log.add({"steps": 0} | self._clocks() | self._curve_point())
         began = time.monotonic() - self._seconds
         saved_at = self._seconds
