@@ -12,6 +12,7 @@ from osotrio.agents.arena.records import GameRecord, RecordFile
 from osotrio.agents.search.exact.book import BookSolver
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import InputError, State
+from osotrio.envs.core.controls import controls_for
 from osotrio.envs.core.game import after
 from osotrio.envs.util import Range, Seconds, SolveLimitError, checked, printable, quote
 
@@ -129,6 +130,8 @@ def _on_offer(state: State) -> str:
 def _gain(before: State, now: State) -> str:
     """What the move gained at once, if anything. Merely ending a won game is no win."""
     mover = before.current_player
-    if now.scores()[mover] > before.scores()[mover]:
+    end_turn = controls_for(now.game).end_turn
+    may_claim = end_turn is not None and now.action_mask()[end_turn]
+    if may_claim or now.scores()[mover] > before.scores()[mover]:
         return "point"
     return "win" if mover in now.winners() and not any(now.scores()) else ""

@@ -109,11 +109,15 @@ def test_a_review_proves_blunders_and_otherwise_keeps_to_plain_facts():
         "Lb2": "? gave away a win",
         "Lc1": "? missed a win",
     }
-    assert marks(MANUAL, "Oa1,Sb1,Oc1,pass") == {"pass": "? missed a point"}
-    assert Replay(position("oso", "Oa1 Sb1 Oh8")).mistakes == {
-        2: "gave away a point",
-        3: "missed a point",
+    assert marks(MANUAL, "Oa1,Sb1,Oc1,pass") == {
+        "Sb1": "? gave away a point",
+        "pass": "? missed a point",
     }
+    for game in ("oso", "oso:claims=manual"):
+        assert Replay(position(game, "Oa1 Sb1 Oh8")).mistakes == {
+            2: "gave away a point",
+            3: "missed a point",
+        }
 
 
 def test_a_gif_has_a_frame_a_move_whatever_the_names():
