@@ -135,6 +135,8 @@ def test_an_oso_chain_is_played_and_saved(lab):
     press(view, "Save")
     expect(view.get_by_role("alert")).to_have_text("Saved as game 1 of chain.jsonl")
     assert read_records(folder / "chain.jsonl")[0].returns == (-1, 1)
+    view.get_by_label("File to save to").press("Enter")
+    expect(view.get_by_role("alert")).to_have_text("Saved as game 2 of chain.jsonl")
 
 
 def test_a_missed_word_is_circled_by_the_other_player(lab):
@@ -150,9 +152,13 @@ def test_a_missed_word_is_circled_by_the_other_player(lab):
     expect(view.get_by_role("alert")).to_have_text("those are not the two ends of a word")
     circle(view, "c1", "a1")
     expect(view.locator(".osotrio-picture")).to_contain_text("player_1: 1")
-    for move in ("Od1", "Oe1"):
-        click_move(view, move)
-        press(view, "End turn")
+    click_move(view, "Od1")
+    expect(view).to_contain_text("Circle a word, or press End turn.")
+    circle(view, "e1", "a1")  # An empty square is no end, so a1 is the first.
+    expect(view.locator(".osotrio-anchor")).to_have_attribute("data-cell", "a1")
+    press(view, "End turn")
+    click_move(view, "Oe1")
+    press(view, "End turn")
     expect_status(view, "player_1 won")
 
 

@@ -46,7 +46,13 @@ function render({ model, el }) {
   const endTurn = command("End turn", () => play(setup.endTurn));
   const goOn = command("Go on", () => send("go on"));
   const newGame = command("New game", () => send("new"));
-  const file = make("input", { type: "text", value: setup.file, "aria-label": "File to save to" });
+  const save = () => send("save", { file: file.value });
+  const file = make("input", {
+    type: "text",
+    value: setup.file,
+    "aria-label": "File to save to",
+    onkeydown: (event) => event.key === "Enter" && !event.shiftKey && save(),
+  });
   const menus = view().seats.map((_, seat) =>
     make(
       "select",
@@ -64,7 +70,7 @@ function render({ model, el }) {
       return make("label", { class: "osotrio-row" }, label, menu);
     }),
     row(...(setup.endTurn === null ? [] : [endTurn]), undo, newGame, goOn),
-    row(file, button("Save", () => send("save", { file: file.value }))),
+    row(file, button("Save", save)),
   );
 
   const layer = targetLayer(setup, picture);
@@ -82,7 +88,7 @@ function render({ model, el }) {
   }
 
   function pickEnd() {
-    if (!setup.connects || !view().personDue) return;
+    if (!view().personDue || !view().ends.includes(cursor)) return;
     if (anchor !== null && anchor !== cursor) send("connect", { first: anchor, last: cursor });
     anchor = anchor === null ? cursor : null;
   }

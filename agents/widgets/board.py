@@ -138,6 +138,7 @@ class Board(PositionWidget):
             "seats": [seated.index(agent) for agent in session.agents],
             # Of the placements alone: the rest could give too much away.
             "legal": state.action_mask()[: len(grid.pieces) * grid.rows * grid.cols].tolist(),
+            "ends": session.controls.ends(state),
             "agentDue": is_thinking,
             "canGoOn": due is not None and not is_thinking,
             "personDue": due is None and not state.is_over,
@@ -180,6 +181,5 @@ def _page_setup(controls: Controls) -> dict[str, Any]:
             for piece in grid.pieces
         ],
         "endTurn": controls.end_turn,
-        "connects": bool(controls.connecting_help),
         "help": f"Click {grid.target_name}. {keys} {controls.connecting_help}".rstrip(),
     }

@@ -25,13 +25,17 @@ class Controls:
     """What they may do first."""
     typing_help = ""
     connecting_help = ""
-    """For the board. If it is empty, no move is made by connecting two cells."""
+    """For the board."""
 
     def __init__(self, game: Game) -> None:
         self.game = game
 
     def parse(self, line: str) -> int:
         return parse_one_move(self.game, line)
+
+    def ends(self, state: State) -> list[int]:
+        """The cells at which a line may begin or end."""
+        return []
 
     def connect(self, first: int, last: int) -> int:
         """The action for a line between two cells."""

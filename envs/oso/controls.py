@@ -4,9 +4,9 @@ import re
 
 from osotrio.envs.core.controls import Controls, Moment
 from osotrio.envs.core.coordinates import parse_cell
-from osotrio.envs.core.game import Game, after
+from osotrio.envs.core.game import Game, State, after
 from osotrio.envs.core.header import MOVER, OVER, WINNERS
-from osotrio.envs.oso.board import CIRCLING, list_words
+from osotrio.envs.oso.board import CIRCLING, EMPTY, SQUARES, first_mark, list_words
 from osotrio.envs.oso.rules import first_circle, pass_action
 from osotrio.envs.util import IllegalMoveError, InputError
 
@@ -31,6 +31,10 @@ class ManualClaims(Controls):
         if line.lower().startswith("circle") and len(line.split()) < 3:
             raise InputError(self.typing_help)
         return super().parse(line)
+
+    def ends(self, state: State) -> list[int]:
+        squares = state.array[SQUARES : first_mark(self.game.rules)]
+        return [cell for cell, square in enumerate(squares) if square != EMPTY]
 
     def connect(self, first: int, last: int) -> int:
         for word in list_words(self.game.rules):
