@@ -78,6 +78,7 @@ class Interrupter:
             signal.raise_signal(signal.SIGINT)
 sys.meta_path.insert(0, Interrupter())
 from osotrio.agents import make_agent
+from osotrio.train.api import sweep
 """
 
 
@@ -88,6 +89,11 @@ from osotrio.agents import make_agent
         ("fit(config)", "TrainingInterrupted", 'make_agent("runs/otrio-1")'),
         (
             'make_agent("pretrained", "otrio")',
+            "KeyboardInterrupt",
+            'make_agent("pretrained", "otrio")',
+        ),
+        (
+            'sweep(TrainConfig(init="pretrained"))',
             "KeyboardInterrupt",
             'make_agent("pretrained", "otrio")',
         ),

@@ -12,6 +12,7 @@ from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import quote
 from osotrio.envs.util.options import Converted
+from osotrio.envs.util.waits import interrupt_deferred
 
 if TYPE_CHECKING:
     from osotrio.agents.networks.model_file import StoredModel
@@ -43,7 +44,8 @@ def lasting_init(init: str) -> str:
 
 def read_init(init: str, game: Game, settings: Mapping[str, Any]) -> "StoredModel":
     """The model to start from. Settings that fit only the first `pretrained` get that one."""
-    from osotrio.agents.networks.model_file import read_model  # Importing torch takes seconds.
+    with interrupt_deferred():  # Importing torch takes seconds.
+        from osotrio.agents.networks.model_file import read_model
 
     def fits(stored: "StoredModel") -> bool:
         sizes = _sizes_of(stored)

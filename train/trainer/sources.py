@@ -17,6 +17,7 @@ from osotrio.agents.players.specs import (
 from osotrio.envs import Game
 from osotrio.envs.util.options import parse_spec
 from osotrio.envs.util.references import OBJECT_PREFIX, Reference, imported, names_code
+from osotrio.envs.util.waits import interrupt_deferred
 from osotrio.train.ppo.settings import SELF, ResolvedPpo
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import Plan
@@ -55,10 +56,11 @@ def try_sources(plan: Plan) -> None:
         if spec != SELF:
             make_agent(spec, plan.game)
     if names_code(plan.settings.network) or isinstance(plan.init, Reference):
-        import torch  # That takes seconds, and our own networks need no trial.
+        with interrupt_deferred():  # Importing takes seconds, and our own networks need no trial.
+            import torch
 
-        from osotrio.agents.networks.building import new_model
-        from osotrio.agents.networks.transfer import start_from
+            from osotrio.agents.networks.building import new_model
+            from osotrio.agents.networks.transfer import start_from
 
         with torch.random.fork_rng(devices=[]):
             model = new_model(plan.game, plan.settings.architecture(plan.planes))
