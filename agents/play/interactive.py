@@ -20,7 +20,6 @@ from osotrio.envs.util import Seed, checked, quote
 
 PERSON = "person"
 _PERSON_NAMES = (PERSON, "human", "me")
-_PRETRAINED_SQUARES = 144  # On much larger grids than it was trained on, expert beats it.
 
 
 def strongest_agent(game: Game) -> str:
@@ -30,8 +29,7 @@ def strongest_agent(game: Game) -> str:
         return "mcts:seconds=0.3"
     if not game.why_not_perfect:
         return "perfect"
-    rows, cols, _ = game.observation_shape
-    return PRETRAINED if has_pretrained(game) and rows * cols <= _PRETRAINED_SQUARES else "expert"
+    return PRETRAINED if has_pretrained(game) else "expert"
 
 
 def is_person(player: Player) -> bool:

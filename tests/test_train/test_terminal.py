@@ -83,7 +83,8 @@ def test_a_file_that_cannot_be_saved_to_is_refused_before_the_game(tmp_path, cap
         ("otrio", "pretrained"),
         ("oso:rows=3,cols=3", "perfect"),
         ("oso:rows=5,cols=5", "pretrained"),
-        ("oso:rows=13,cols=13", "expert"),
+        ("oso:rows=13,cols=13", "pretrained"),
+        ("oso:first_word_wins=true", "expert"),
     ],
 )
 def test_the_default_opponent_is_the_strongest_for_the_game(game, opponent, monkeypatch, capsys):
