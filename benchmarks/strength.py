@@ -1,6 +1,6 @@
-"""Print the tables in docs/results.md on timed play, more compute, and the shipped models.
+"""Print the tables in docs/results.md on timed play, more compute, other grids and the models.
 
-    python benchmarks/strength.py [--parts timed compiled compute models] [--games otrio oso]
+    python benchmarks/strength.py [--parts timed compiled compute grids models] [--games oso]
 
 All of it takes about two hours of one core. Stop it at any time: it goes on from the runs and
 results under runs/strength.
@@ -10,7 +10,7 @@ import dataclasses
 import functools
 import gc
 import time
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
@@ -36,17 +36,15 @@ TIMED_OPPONENTS = {
 }
 MINUTES = (2, 8, 32)
 OPENING_MOVES = {"oso": 2, "otrio": 4}
-GAMES_WITH_SEARCH, GAMES_ALONE = 120, 2000
+GRID_SIDES = (5, 6, 8, 10, 12, 16)
+GAMES_WITH_SEARCH, GAMES_ON_A_GRID = 120, 400
+GAMES_ALONE = {"oso": 2_000, "otrio": 20_000}  # In Otrio the opening decides most of them.
+Part = Literal["timed", "compiled", "compute", "grids", "models"]
 
 
 @dataclasses.dataclass(frozen=True)
 class Arguments:
-    parts: tuple[Literal["timed", "compiled", "compute", "models"], ...] = (
-        "timed",
-        "compiled",
-        "compute",
-        "models",
-    )
+    parts: tuple[Part, ...] = get_args(Part)
     games: tuple[str, ...] = tuple(PRETRAINED_SIMULATIONS)
 
 
@@ -138,14 +136,26 @@ def compute(games: tuple[str, ...]) -> None:
     rows = []
     for game in filter(games.__contains__, TWO_GAMES):
         runs = [trained.alphazero_run(game, minutes) for minutes in MINUTES]
+        count = GAMES_ALONE[make_game(game).name]
         for before, run in zip([None, *runs[:-1]], runs, strict=True):
             graded = grade(run)
             sets = filter(None, (graded.total, graded.hard))
             blunders = (100 * each.blunder_rate.value for each in sets)
-            played = before and match(game, str(run), str(before), GAMES_ALONE, _openings(game))
+            played = before and match(game, str(run), str(before), count, _openings(game))
             cells = [f"{trained.cpu_minutes(run):.1f}", "{:.1f} / {:.1f}".format(*blunders)]
             rows.append([f"`{game}`", *cells, _score(played) if played else ""])
     print_table(["game", "CPU minutes", "thrown away %", "score against the row above"], rows)
+
+
+def grids(games: tuple[str, ...]) -> None:
+    if "oso" not in games:
+        return
+    names, rows = ("pretrained", FROZEN), []
+    for side in GRID_SIDES:
+        game, alone = f"oso:rows={side},cols={side}", (f"{name}:simulations=0" for name in names)
+        scores = (_score(match(game, agent, "expert", GAMES_ON_A_GRID, 2)) for agent in alone)
+        rows.append([f"{side}×{side}", *scores])
+    print_table(["grid", *(f"`{name}`" for name in names)], rows)
 
 
 def models(games: tuple[str, ...]) -> None:
@@ -162,6 +172,6 @@ def models(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (timed, compiled, compute, models):
+    for part in (timed, compiled, compute, grids, models):
         if part.__name__ in given.parts:
             part(given.games)
