@@ -60,7 +60,8 @@ def unready_agent(
     try:
         return _build(spec, game, seed, derived_planes, options or {})
     except UnknownOptionError as error:
-        raise InputError(f"{error}; any agent also takes epsilon") from None
+        shared = "any agent also takes epsilon, and one with a network temperature"
+        raise InputError(f"{error}; {shared}") from None
 
 
 def _build(

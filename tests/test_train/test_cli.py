@@ -3,6 +3,8 @@ import json
 import pytest
 
 from osotrio.train.cli.main import main
+from osotrio.train.cli.parsing import parse
+from osotrio.train.trainer.config import TrainConfig, resolve
 from osotrio.train.util.progress import COMPILING
 from support import DATA
 from support.runs import tiny_flags
@@ -41,6 +43,9 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("train --minutes soon", "minutes must be a number"),
         ("train --steps", "--steps needs a value"),
         ("train --ppo.width --quiet", "--ppo.width needs a value"),
+        ("train --alphazero.skips-graded", "--alphazero.skips-graded needs a value"),
+        ("train --alphazero.skips-graded maybe", "skips_graded must be true or false"),
+        ("eval pretrained:depth=3 --game otrio", "one with a network temperature"),
         ("train --quiet=yes", "--quiet takes no value"),
         ("sweep --seeds", "--seeds needs a value"),
         ("replay --json", "give one FILE"),
@@ -129,3 +134,10 @@ def test_solve_past_its_limit_prints_no_value(capsys):
     output = capsys.readouterr()
     assert output.out == ""
     assert "not solved within the limit of 0.2 seconds" in output.err
+
+
+@pytest.mark.parametrize(("value", "expected"), [(" false", False), ("=True", True)])
+def test_a_switch_of_a_method_can_be_turned_either_way(value, expected):
+    words = f"--algo alphazero --alphazero.any-best-move{value}".split()
+    plan, _ = resolve(parse(TrainConfig, "train", words))
+    assert plan.settings.any_best_move is expected

@@ -103,6 +103,8 @@ def _flag_type(hint: Any) -> Any:
         if isinstance(mark, Converted):
             words = tuple[str, ...] if mark.metavar.endswith("...]") else str
             return Annotated[words | None, shown_as(mark.metavar)]
+    if hint == bool | None:  # A bare switch could not turn off what is on by default.
+        return Annotated[str | None, shown_as("{true,false}")]
     return Annotated[hint, _NO_HINT]
 
 
