@@ -23,6 +23,7 @@ from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.live_curve import LiveCurve
 from osotrio.train.sweeps.results import Sweep
 from osotrio.train.sweeps.running import sweep
+from osotrio.train.trainer.cautions import warn_about
 from osotrio.train.trainer.config import TrainConfig, given_values, resolve
 from osotrio.train.trainer.sources import announce_imports, with_sources
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resumable, resume_hint
@@ -106,6 +107,7 @@ def _fit(
 ) -> Run:
     plan, folder = resolve(config)
     announce_imports([plan], given_values(config), config.config or folder.settings)
+    warn_about([plan])
     plan = with_sources(plan, None if folder.is_new else folder)
     display = Display(quiet)
     with contextlib.ExitStack() as held:

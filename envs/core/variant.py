@@ -46,6 +46,8 @@ class Variant(abc.ABC):
     """From this many pieces on the board, a position is solved in about a second at most."""
     why_not_perfect: str | None = None
     """None if, with any book, every move of a whole game is solved within seconds."""
+    has_points = False
+    """Whether moves score on the way to the result."""
     max_margin = 1
     """The most that a side can win by."""
     pays_margin = False

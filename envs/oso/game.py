@@ -52,6 +52,7 @@ class Oso(Game):
     options_class = OsoOptions
     search_depth = 2
     has_chains = True
+    has_points = True
     solver_limit = solver.LIMIT_IN_WORDS
     kernels = Kernels(
         start=rules.start,

@@ -103,6 +103,20 @@ class ResolvedAlphaZero(ResolvedNetwork):
     def agents_used(self) -> list[str]:
         return ["greedy"] if self.greedy_share or self.imitation_steps else []
 
+    def without_effect(self, game: Game) -> dict[str, str]:
+        """The settings whose values change nothing here, each with the reason."""
+        reasons = {}
+        if not self.solver_empties:
+            reasons["solver_visits"] = "solver_empties is 0"
+        if not self.solver_visits:
+            reasons["solver_empties"] = "solver_visits is 0"
+        if game.why_unsolvable:
+            unsolvable = f"{game.spec} has no exact solver"
+            reasons |= dict.fromkeys(("solver_empties", "solver_visits"), unsolvable)
+        if not self.opening_moves:
+            reasons["opening_draws"] = "opening_moves is 0"
+        return reasons
+
 
 def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedAlphaZero:
     """Fill in whatever was left out."""

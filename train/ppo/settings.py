@@ -125,6 +125,19 @@ class ResolvedPpo(ResolvedNetwork):
         specs = (spec.removeprefix(OBJECT_PREFIX) for spec in self.opponents or ())
         return [spec.partition(":")[0].strip().lower() for spec in specs]
 
+    def without_effect(self, game: Game) -> dict[str, str]:
+        """The settings whose values change nothing here, each with the reason."""
+        reasons, of_snapshots = {}, ("pool_size", "snapshot_interval")
+        if not game.has_points:
+            reasons["point_bonus"] = f"{game.name} has no points"
+        if not self.entropy:
+            reasons["barrier"] = "entropy is 0"
+        if not self.past_share:
+            reasons |= dict.fromkeys(of_snapshots, "past_share is 0")
+        if self.opponents and SELF not in self.opponents:
+            reasons |= dict.fromkeys(("past_share", *of_snapshots), f"{SELF} is not an opponent")
+        return reasons
+
 
 def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedPpo:
     """Fill in whatever was left out."""

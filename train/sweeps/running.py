@@ -23,6 +23,7 @@ from osotrio.train.sweeps.grid import (
     flattened,
 )
 from osotrio.train.sweeps.results import Sweep, summarize
+from osotrio.train.trainer.cautions import warn_about
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
 from osotrio.train.trainer.sources import announce_imports, try_sources, with_sources
 from osotrio.train.util.errors import resumable, resume_hint
@@ -54,6 +55,7 @@ def sweep(
     trials, display = expand(*design, root), Display(quiet)
     file = settings_file or path
     announce_imports([trial.plan for trial in trials], [values, checked_grid(grid or {})], file)
+    warn_about(trial.plan for trial in trials)
     with display.waiting(COMPILING):
         trials = _with_sources(trials, root)
     threads = max(trial.plan.threads for trial in trials)

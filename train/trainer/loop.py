@@ -40,6 +40,7 @@ _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
 _CLOSING_SECONDS = 35  # From the end of the budget to the end of the evaluation.
 _BRIEF_SECONDS = 10
+_NOTHING_LEARNED = "the budget ended before {} had learned from any game: give it a larger one"
 
 
 class Learner(Protocol):
@@ -105,6 +106,8 @@ class Trainer:
             if until_checkpoint and self.share_done < 1:
                 self._leave_if_asked()
                 return None
+            if self.share_done == 1 and not any("value_loss" in row for row in log.rows):
+                Display(quiet=False).say(f"Warning: {_NOTHING_LEARNED.format(folder.path)}")
             kind = "" if getattr(plan.settings, "opponents", None) else " self-play"
             title = f"{_TITLES[plan.algo]}{kind} in {plan.game.spec}"
             write_atomically(folder.curve, plot_curve(log.rows, title))

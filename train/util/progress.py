@@ -59,8 +59,10 @@ class Display:
         def show(done: float, detail: str) -> None:
             nonlocal last_line
             now = time.monotonic()
-            left = round((now - began) * (1 - done) / max(done - already_done, 1e-9))
-            status = f"{left // 60}:{left % 60:02d} left  {detail}"
+            status = detail
+            if done > already_done:
+                left = round((now - began) * (1 - done) / (done - already_done))
+                status = f"{left // 60}:{left % 60:02d} left  {detail}"
             if live:
                 bar.update(task, completed=done, description=status)
             elif now - last_line >= pause:
