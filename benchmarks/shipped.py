@@ -59,7 +59,7 @@ def graded(game: str, agent: str) -> Any:
 @kept
 def graded_elsewhere(game: str, agent: str) -> float:
     """The blunder rate in the positions that a separate implementation solved."""
-    made, positions = make_agent(agent, game), []
+    made, positions = make_agent(agent, game, seed=0), []
     for line in (DATA / f"{made.game.name}-solved.jsonl").read_text().splitlines():
         vector, state = json.loads(line), made.game.new_state()
         for action in vector["actions"]:

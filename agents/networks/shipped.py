@@ -11,7 +11,7 @@ FROZEN = "pretrained-v1"
 """The first, which is a rung of the ladder. Neither its weights nor its search may ever change."""
 SHIPPED = (PRETRAINED, FROZEN)
 
-# Each shipped model's simulations by default, which take under 0.2 seconds on one core.
+# Each shipped model's simulations by default, which take tenths of a second at most on one core.
 PRETRAINED_SIMULATIONS = {
     "otrio": 1024,
     "otrio:num_players=3": 2048,
