@@ -21,7 +21,7 @@ def _warnings(plan: Plan) -> Iterator[str]:
     for name, reason in settings.without_effect(plan.game).items():
         if getattr(settings, name) not in (0, getattr(usual, name)):
             yield f"{plan.algo}.{name} has no effect, since {reason}"
-    if plan.init and getattr(settings, "imitation_steps", 0):
+    if plan.init and isinstance(settings, alphazero.ResolvedAlphaZero) and settings.imitation_steps:
         yield (
             f"imitating greedy undoes what {plan.init} has learned: "
             "set alphazero.imitation_steps to 0 to keep it"
