@@ -7,7 +7,7 @@ import numpy as np
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.util import Array, entry_point
-from osotrio.envs.util.boxing import as_flat_int8, as_int32, as_list
+from osotrio.envs.util.boxing import as_flat_int8, as_int16, as_int32, as_list
 from osotrio.envs.util.compiled import specialize
 
 # What `try_play` returns, if not the seat to move after a move that changed nothing else.
@@ -23,18 +23,18 @@ class Calls:
 
     __slots__ = (
         *("fill_mask", "legal_actions", "observe", "payoff", "start", "try_play"),
-        *("game", "rules", "num_actions", "spare", "characters"),
+        *("game", "rules", "num_actions", "no_actions", "characters"),
     )
 
     def __init__(self, game: Any) -> None:
         rules, num_actions = game.rules, game.num_actions
         self.game, self.rules, self.num_actions = game, rules, num_actions
-        self.spare = np.empty(num_actions, np.int64)
+        self.no_actions = bytearray(2 * num_actions)
         self.characters = list(map(chr, range(num_actions)))
         data, mask, planes = bytearray(), np.empty(1, np.int8), np.empty((1, 1, 1), np.int8)
         self.start = specialize(_start, rules, data, 0)
         self.fill_mask = specialize(_fill_mask, rules, data, mask)
-        self.legal_actions = specialize(_legal_actions, rules, data, self.spare)
+        self.legal_actions = specialize(_legal_actions, rules, data, data)
         self.observe = specialize(_observe, rules, data, 0, planes)
         self.payoff = specialize(_payoff, rules, data, 0)
         self.try_play = specialize(_try_play, rules, data, 0)
@@ -53,9 +53,9 @@ def _fill_mask(rules: Rules, data: bytearray, mask: Array) -> None:
 
 
 @entry_point
-def _legal_actions(rules: Rules, data: bytearray, spare: Array) -> list[int]:
-    """No other thread runs meanwhile, so all can share the one spare array."""
-    state, count = as_int32(data), 0
+def _legal_actions(rules: Rules, data: bytearray, room: bytearray) -> list[int]:
+    """`room` is the caller's own copy of `no_actions`, since other threads may run meanwhile."""
+    state, spare, count = as_int32(data), as_int16(room), 0
     mask = as_flat_int8(spare)[-len(spare) :]  # The list never overtakes the mask at its end.
     if not state[OVER]:
         kernels.fill_mask(rules, state, mask)

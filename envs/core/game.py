@@ -119,7 +119,7 @@ class State:
     def legal_actions(self) -> list[int]:
         calls = self.calls
         listing = calls.legal_actions  # Python is slow to call a slot as if it were a method.
-        return listing(calls.rules, self.data, calls.spare)
+        return listing(calls.rules, self.data, calls.no_actions.copy())
 
     def action_mask(self) -> Array:
         """int8 `(actions,)`, all zero once the game is over."""

@@ -1,6 +1,5 @@
 """Python's bytes and lists in entry points, where a NumPy array would cost more than the work."""
 
-import ctypes
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,8 @@ from osotrio.envs.util.instructions import instruction
 from osotrio.envs.util.interpreted import as_kernel_array
 
 _INT8S = types.Array(types.int8, 1, "C")
+_INT16S = types.Array(types.int16, 1, "C")
 _INT32S = types.Array(types.int32, 1, "C")
-_INT64S = types.Array(types.int64, 1, "C")
-# A list ends with the address of its items and their capacity, as for C's `PyList_SET_ITEM`.
-_ITEMS_FIELD = list.__basicsize__ // ctypes.sizeof(ctypes.c_void_p) - 2
 
 
 def _view(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -39,6 +36,12 @@ def as_int32(data: bytearray) -> Array:
     return as_kernel_array(np.frombuffer(data, np.int32))  # type: ignore[no-any-return]
 
 
+@instruction(lambda data: _INT16S(data), _view)
+def as_int16(data: bytearray) -> Array:
+    """The same memory as an array."""
+    return as_kernel_array(np.frombuffer(data, np.int16))  # type: ignore[no-any-return]
+
+
 @instruction(lambda array: _INT8S(array) if array.layout == "C" else None, _view)
 def as_flat_int8(array: Array) -> Array:
     """The same memory, byte by byte."""
@@ -52,24 +55,24 @@ class _Listed(types.Type):
         super().__init__("Listed")
 
 
-register_model(_Listed)(lambda manager, kind: manager[_INT64S])
+register_model(_Listed)(lambda manager, kind: manager[_INT16S])
 
 
 @box(_Listed)  # type: ignore[untyped-decorator]
 def _to_python(kind: _Listed, value: Any, boxing: Any) -> Any:
     builder, python = boxing.builder, boxing.pyapi
-    array = boxing.context.make_array(_INT64S)(boxing.context, builder, value)
+    array = boxing.context.make_array(_INT16S)(boxing.context, builder, value)
     listed = python.list_new(array.nitems)
-    with builder.if_then(cgutils.is_not_null(builder, listed)):
-        fields = builder.bitcast(listed, python.pyobj.as_pointer().as_pointer())
-        items = builder.load(cgutils.gep(builder, fields, _ITEMS_FIELD))
-        with cgutils.for_range(builder, array.nitems) as loop:
-            number = python.long_from_longlong(builder.load(builder.gep(array.data, [loop.index])))
-            builder.store(number, builder.gep(items, [loop.index]))
+    with (
+        builder.if_then(cgutils.is_not_null(builder, listed)),
+        cgutils.for_range(builder, array.nitems) as loop,
+    ):
+        number = python.long_from_signed_int(builder.load(builder.gep(array.data, [loop.index])))
+        python.list_setitem(listed, loop.index, number)
     return listed
 
 
-@instruction(lambda numbers: _Listed()(_INT64S), lambda _, __, ___, values: values[0])
+@instruction(lambda numbers: _Listed()(_INT16S), lambda _, __, ___, values: values[0])
 def as_list(numbers: Array) -> list[int]:
-    """For an entry point to return: an int64 array, which Python receives as a list."""
+    """For an entry point to return: an int16 array, which Python receives as a list."""
     return list(map(int, numbers))
