@@ -10,6 +10,7 @@ from typing import Literal
 
 import tyro
 from timing import print_table
+from trained import EDITION
 
 from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, sweep
@@ -31,7 +32,7 @@ def cell(spread: Spread | None, scale: int = 1, digits: int = 2) -> str:
 def main(seeds: tuple[int, ...] = (0, 1, 2)) -> None:
     rows = []
     for (game, algo), steps in MOVES.items():
-        out = Path("runs/planes") / f"{file_stem(game)}-{algo}"
+        out = Path("runs/planes", EDITION) / f"{file_stem(game)}-{algo}"
         config = TrainConfig(
             game=game, algo=algo, steps=steps, out=out, eval_games=200, curve_games=0, workers=1
         )

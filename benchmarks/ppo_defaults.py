@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
+from trained import EDITION
 
 from osotrio.envs import make_game
 from osotrio.envs.util.options import file_stem
@@ -30,14 +31,17 @@ class Arguments:
         "oso",
     )
     seeds: tuple[int, ...] = (0, 1, 2)
-    out: Path = Path("runs/ppo-defaults")
+    out: Path = Path("runs/ppo-defaults", EDITION)
     games_per_seat: int = 400
     threads: int | None = None
 
 
 def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:
     """One result a baseline."""
-    folder = arguments.out / f"{file_stem(game)}-seed{seed}"
+    folder = (
+        arguments.out
+        / f"{file_stem(game)}-seed{seed}-{arguments.games_per_seat}-{arguments.threads}"
+    )
     evaluation = folder / "evaluation.json"
     if not evaluation.exists():
         games = arguments.games_per_seat * make_game(game).num_players
@@ -62,7 +66,6 @@ def row(game: str, by_seed: tuple[Result, ...]) -> str:
         by_seed[0]["opponent"],
         *(pooled(totals, outcome) for outcome in ("wins", "draws", "losses")),
         " / ".join(pooled(list(tallies), "wins") for tallies in seats),
-        ", ".join(f"{total['score']['value']:.3f}" for total in totals),
         ", ".join(f"{total['mean_return']['value']:+.2f}" for total in totals),
         f"{sum(total['distinct_games'] for total in totals):,}",
     ]
@@ -74,7 +77,7 @@ def main(arguments: Arguments) -> None:
     for game in arguments.games:
         runs = [trained(game, seed, arguments) for seed in arguments.seeds]
         rows += [row(game, by_seed) for by_seed in zip(*runs, strict=True)]
-    columns = "game,against,win %,draw %,loss %,win % by seat,score by seed,return by seed,distinct"
+    columns = "game,against,win %,draw %,loss %,win % by seat,return by seed,distinct"
     print(f"| {columns.replace(',', ' | ')} |", "|---" * len(columns.split(",")) + "|", sep="\n")
     print(*rows, sep="\n")
 

@@ -19,6 +19,7 @@ from trained import kept
 from osotrio.agents import evaluate, exploit, grade, ladder, make_agent
 from osotrio.agents.arena.grading import grade_on
 from osotrio.agents.arena.rungs import RUNGS
+from osotrio.agents.networks.shipped import FROZEN
 from osotrio.agents.search.exact.positions import SolvedPosition
 from osotrio.envs import make_game
 
@@ -116,15 +117,15 @@ def ladders(games: tuple[str, ...]) -> None:
 
 def one_move(games: tuple[str, ...]) -> None:
     if "oso" in games:
-        rungs = RUNGS["oso"][:-1]
+        rungs = [rung for rung in RUNGS["oso"] if rung != FROZEN]
         rows = [[f"`{rung}`", _by_seat(played_after_one_move("oso", rung))] for rung in rungs]
         print_table(["`oso`", "full, after one random move"], rows[::-1])
 
 
 def worst_cases(games: tuple[str, ...]) -> None:
     def cell(found: Any) -> str:
-        kind = "exact" if found["is_exact"] else "not exact"
-        return f"{found['value']:+.2g}, {kind}"
+        value = f"{found['value']:+.2g}" if found["value"] else "0"
+        return value if found["is_exact"] else f"at most {value}"
 
     rows = []
     for game in (each for each in games if make_game(each).num_players == 2):

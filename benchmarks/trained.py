@@ -6,10 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from osotrio.agents.parallel.worker import installed
 from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
 
-ROOT = Path("runs/strength")
+EDITION = installed().rpartition(" ")[2].rstrip(")")
+"""A checksum of the package's code and models, so that no other's results pass for theirs."""
+ROOT = Path("runs/strength", EDITION)
 
 
 def alphazero_run(game: str, minutes: int) -> Path:

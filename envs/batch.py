@@ -12,11 +12,12 @@ from osotrio.envs.core.header import MOVER, OVER, POINTS
 from osotrio.envs.core.masks import count_legal, nth_legal
 from osotrio.envs.core.referee import FirstPlayer, FirstPlayers, Illegal
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.core.starts import checked_starts, opening_length
+from osotrio.envs.core.starts import Start, checked_starts, opening_length
 from osotrio.envs.util import (
     Array,
     IllegalMoveError,
     InputError,
+    Lock,
     Range,
     Seed,
     checked,
@@ -28,6 +29,7 @@ from osotrio.envs.util import (
 )
 from osotrio.envs.util.compiled import unchecked
 from osotrio.envs.util.machine import GIB, require_memory
+from osotrio.envs.util.owning import OwnsArrays
 
 _MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1
@@ -49,7 +51,7 @@ class BatchStep(NamedTuple):
     """bool `(games,)`."""
 
 
-class BatchEnv:
+class BatchEnv(OwnsArrays):
     """Many games at once. With `copy=False`, each call overwrites the last one's arrays."""
 
     def __init__(
@@ -57,7 +59,7 @@ class BatchEnv:
         game: Game | str,
         num_games: int,
         *,
-        starts: Sequence[State] | None = None,
+        starts: Sequence[Start] | None = None,
         opening_moves: int = 0,
         first_player: FirstPlayer = 0,
         illegal: Illegal = "raise",
@@ -80,6 +82,7 @@ class BatchEnv:
         self._rng = np.random.default_rng()
         self._everyone = np.ones(count, np.bool_)
         self._has_begun = False
+        self._lock = Lock()  # A step releases Python's, between its check and its moves.
         self.states = np.zeros((count, game.state_size), np.int32)
         self.final_states = np.zeros_like(self.states)
         self._paid = np.zeros((count, game.num_players))
@@ -109,13 +112,17 @@ class BatchEnv:
     def step(self, actions: Any, active: Any = None) -> BatchStep:
         """Play one action a row. Rows where `active` is false wait, whatever their action."""
         self.require_reset()
-        game, count = self.game, len(self.states)
+        count = len(self.states)
         actions = as_column("actions", actions, count, np.int64)
         active = self._everyone if active is None else as_column("active", active, count, np.bool_)
-        step, starters = self._step, self._first_players.upcoming
+        with self._lock:
+            return self._play(actions, active)
+
+    def _play(self, actions: Array, active: Array) -> BatchStep:
+        game, step, starters = self.game, self._step, self._first_players.upcoming
         planes = step.observation
         if self._copy or self._derived_planes:
-            planes = observer.new_planes(game, count, self._derived_planes)
+            planes = observer.new_planes(game, self.num_games, self._derived_planes)
             step = BatchStep(planes, *step[1:])
         memory = (self.states, self.final_states, starters, self._paid)
         forfeits = self._forfeits_illegal
@@ -127,7 +134,9 @@ class BatchEnv:
             self._vary_starts(np.flatnonzero(step.done), step)
         if self._derived_planes:
             observer.fill_derived(game, self.states, step.current_player, planes)
-        return BatchStep(planes, *(array.copy() for array in step[1:])) if self._copy else step
+        # Views, so that a caller who sets a shape or a type changes none of ours.
+        others = (array.copy() if self._copy else array.view() for array in step[1:])
+        return BatchStep(planes.view(), *others)
 
     def state(self, row: int) -> State:
         """A copy of the position on a row."""
@@ -172,7 +181,7 @@ def as_column(name: str, values: Any, count: int, dtype: type[np.int64 | np.bool
     """A copy, since the caller may pass back one of the arrays that a step overwrites."""
     kinds, wanted = ("b", "bools") if dtype is np.bool_ else ("iu", "integers")
     try:
-        column = np.asarray(values)
+        column = np.asarray(values[: count + 1] if isinstance(values, range) else values)
     except (TypeError, ValueError):
         column = np.array(None)
     if column.shape != (count,) or column.dtype.kind not in kinds:

@@ -116,11 +116,12 @@ def _fit(
         with display.waiting(COMPILING):
             cluster = held.enter_context(cluster_at(plan.ray, plan.workers))
             # Importing torch takes seconds, which a mistyped option should not cost.
+            from osotrio.agents.networks.isolation import torch_defaults
             from osotrio.train.trainer.loop import Trainer
-            from osotrio.train.util.runtime import pick_device, seeded
+            from osotrio.train.util.runtime import pick_device
 
             device = pick_device(plan.device)
-            held.enter_context(seeded(plan.seed, plan.threads, device))
+            held.enter_context(torch_defaults(plan.threads))
             trainer = Trainer(plan, folder, device, display, cluster, on_progress, request)
         try:
             report = trainer.run()

@@ -4,6 +4,7 @@ Once the agent's moves are given, the others have a puzzle for one player: to re
 So nothing is backed up, any order of search is exact once no move is left untried, and the order
 is free to look for losses. It dives to the ends of many games at once, from places all over the
 tree, by greedy's favourite moves first, and stays where one mistake of the agent would matter.
+Unless that is soon done, half of the time goes to whole games by plain opponents: see `scouting`.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from osotrio.agents.arena.loop import Arena
+from osotrio.agents.arena.scouting import Scouting
 from osotrio.agents.players.adapters import FunctionAgent
 from osotrio.agents.players.agent import Agent, ArrayAdapter, ArrayAgent
 from osotrio.agents.players.noise import Noisy
@@ -35,9 +37,11 @@ _MOST_DIVES = 512
 _MOVES_PER_DIVE = 128  # One more dive after so many moves, so that no step holds up the clock.
 _SOLVER_HEAD_START = 4  # Before positions are all quick to solve, most are.
 _VISITS_ON_THE_WAY = 200_000
+_VISITS_FOR_SCOUTS = 600_000
 _VISITS_TO_FINISH = 20_000_000
 _ROOT_VISITS_PER_SECOND = 600_000  # Of the time allowed, which gives it about a quarter.
 _PENALTY = 0.25  # The share of the effort for each reason to expect less of a move.
+_HEAD_START = 0.02  # Of the time. A small game is settled before any scout has to compile.
 _FIRST_REPEATS = 32  # Later positions get fewer, down to one.
 _BYTES_EACH = GIB / 2  # For the positions seen, and for those with moves left.
 _OVERHEAD_SEEN, _OVERHEAD_OPEN = 100, 500
@@ -110,23 +114,47 @@ class BestResponse:
         self.game_value: int | None = None
         self.is_exact = False
 
-    def run(self, on_progress: Callable[[float], None]) -> None:
+    def run(self, on_progress: Callable[[float], None], scouts: bool) -> None:
         """Search until all is tried or the time is up, but at least until one game has ended."""
-        began, root = time.monotonic(), self._game.new_state()
+        self._began, root = time.monotonic(), self._game.new_state()
         (least,) = self._least_margins([root])
         self._solve_root(root)
-        dives = self._arrive([root])
+        dives, scouting = self._arrive([root]), None
+        credit = -min(_HEAD_START * self._seconds, 1)  # The seconds that are due to the scouts.
         while (dives or self._frontier.size) and self.value > least:
-            share = (time.monotonic() - began) / self._seconds
-            if share >= 1 and self.end is not None:
+            now, share = time.monotonic(), self._share_spent()
+            if share == 1 and self.end is not None:
                 return
-            on_progress(min(share, 1.0))
-            width = min(1 + self._moves_tried // _MOVES_PER_DIVE, _MOST_DIVES)
-            dives = self._arrive(self._try_moves(dives + self._frontier.draw(width - len(dives))))
+            on_progress(share)
+            if scouts and share < 1 and not scouting and credit > 0:
+                scouting = self._scouting(least)
+                self._began += time.monotonic() - now  # Loading and compiling them is not search.
+            elif scouting and share < 1 and (scouting.waiting or credit > 0):
+                if end := scouting.play():
+                    self._consider(end)
+                credit -= 0 if scouting.waiting else time.monotonic() - now
+            else:
+                width = min(1 + self._moves_tried // _MOVES_PER_DIVE, _MOST_DIVES)
+                nodes = dives + self._frontier.draw(width - len(dives))
+                dives = self._arrive(self._try_moves(nodes))
+                credit += time.monotonic() - now
         is_proven = self.value == least or not self._has_dropped_nodes
         self.is_exact = self.value == self.game_value == least or (
             is_proven and not self.uses_chance
         )
+
+    def _share_spent(self) -> float:
+        return min((time.monotonic() - self._began) / self._seconds, 1.0)
+
+    def _scouting(self, least: int) -> Scouting:
+        def visit(state: State) -> bool:
+            self._consult_solver(state, _VISITS_FOR_SCOUTS)
+            return self.value > least and self._share_spent() < 1
+
+        def answer(state: State) -> int:
+            return self._ask([state])[0]
+
+        return Scouting(self._agent, self._game, self._seat, self._rng, answer, visit)
 
     def _solve_root(self, root: State) -> None:
         if self._solver:
@@ -192,12 +220,12 @@ class BestResponse:
             )
         ]
 
-    def _consult_solver(self, state: State) -> bool:
+    def _consult_solver(self, state: State, visits: int = _VISITS_ON_THE_WAY) -> bool:
         """Punish any mistake that the agent has made. Returns whether it has slack here."""
         solver = self._solver
         if solver and state.array[PLACED] >= self._game.quick_from - _SOLVER_HEAD_START:
             with contextlib.suppress(SolveLimitError):
-                solver.prover.most_visits = _VISITS_ON_THE_WAY
+                solver.prover.most_visits = visits
                 if solver.reaches(state, self._seat, self.value):
                     return solver.reaches(state, self._seat, self.value + 1)
                 self._play_perfectly(state, solver)

@@ -12,6 +12,13 @@ def tidy(panel: Axes) -> None:
     panel.grid(alpha=0.25)
 
 
+def mark_par(panel: Axes, par: float) -> None:
+    """Draw the score of an even match across a panel."""
+    panel.axhline(par, color="#555555", linestyle=":", linewidth=1)
+    place = panel.get_yaxis_transform()
+    panel.text(0.99, par, f"par, {par:.2f}", transform=place, ha="right", va="bottom", size=8)
+
+
 def figure_png(figure: Figure) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings():

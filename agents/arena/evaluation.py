@@ -16,7 +16,7 @@ from osotrio.agents.search.openings import random_opening
 from osotrio.envs import Game, State
 from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal, Referee
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.core.starts import checked_starts, opening_length
+from osotrio.envs.core.starts import Start, checked_starts, opening_length
 from osotrio.envs.util import Range, Seed, checked
 
 GameCount = Annotated[int, Range(1, 1_000_000)]
@@ -33,7 +33,7 @@ def evaluate(
     *,
     games: int = 400,
     seed: int = 0,
-    openings: Sequence[State] | None = None,
+    openings: Sequence[Start] | None = None,
     opening_moves: int | None = None,
     first_player: FirstPlayer = 0,
     move_seconds: float | None = None,
@@ -44,7 +44,7 @@ def evaluate(
 ) -> Evaluation:
     """Play `games` games, rounded up so that each seat gets the same number.
 
-    Games begin from the empty board, or from each of the `openings` in turn and at least once.
+    Games begin from the empty board, or from each of the `openings`, equally often or nearly.
     Then come `opening_moves` random moves: by default none, or on the empty board two between
     deterministic agents. `on_progress` is told how many more games have just finished.
     """
@@ -72,7 +72,7 @@ class Match:
         opening_moves: int | None = None,
         first_player: FirstPlayer = 0,
         referee: Referee | None = None,
-        openings: Sequence[State] | None = None,
+        openings: Sequence[Start] | None = None,
     ) -> None:
         self._seed = checked("seed", seed, Seed)
         self._arena = Arena(referee or Referee())
@@ -83,17 +83,19 @@ class Match:
         self._agent = make_agent(agent, game, agent_seed)
         self._game = game = self._agent.game if game is None else as_game(game)
         self._opponent = make_agent(opponent, game, opponent_seed)
-        self._deterministic = self._agent.deterministic, self._opponent.deterministic
         self.starts = []
         if openings is not None:
             self.starts = checked_starts(game, "openings", openings, first_player)
         if opening_moves is None:
-            would_repeat = all(self._deterministic) and not self.starts
-            opening_moves = _DETERMINISTIC_OPENING_MOVES if would_repeat else 0
+            would_repeat = self._agent.deterministic and self._opponent.deterministic
+            opening_moves = _DETERMINISTIC_OPENING_MOVES if would_repeat and not self.starts else 0
         self._opening_moves = opening_length(game, opening_moves)
         self._first_players = FirstPlayers(game, first_player)
         self._first_players.reseed(starter_seed)
         self._rng = np.random.default_rng(opening_seed)
+        alternates = first_player == "alternate"
+        self._period = len(self.starts) or (game.num_players if alternates else 1)
+        self._later_order = np.random.default_rng(starter_seed).permutation(len(self.starts))
         self._seatings = [
             tuple(_AGENT if side == own else _OPPONENT for side in game.sides)
             for own in dict.fromkeys(game.sides)
@@ -105,12 +107,15 @@ class Match:
     def play(self, rounds: int, on_progress: Callable[[int], None] | None = None) -> None:
         """Play more rounds side by side. If an exception ends them, none counts."""
         agents, played = (self._agent, self._opponent), []
-        starts = map(self._start, range(self.rounds, self.rounds + rounds))
+        numbers = range(self.rounds, self.rounds + rounds)
+        starts = map(self._start, numbers)
         openings = [random_opening(start, self._opening_moves, self._rng) for start in starts]
         for seating in self._seatings:
             seated = [agents[number] for number in seating]
             records = self._arena.play(openings, seated, [str(agent.name) for agent in seated])
-            played += [Played(seating, record) for record in records]
+            played += [
+                Played(seating, *each) for each in zip(records, numbers, openings, strict=True)
+            ]
             if on_progress:
                 on_progress(rounds)
         self._played += played
@@ -118,12 +123,19 @@ class Match:
 
     def _start(self, number: int) -> State:
         if self.starts:
-            return self.starts[number % len(self.starts)]
+            return self.starts[self._place(number)]
         return self._game.new_state(self._first_players.take())
 
+    def _place(self, number: int) -> int:
+        """A round's start. Later passes are shuffled, so an unfinished one is a fair sample."""
+        place = number % self._period
+        return int(self._later_order[place]) if self.starts and number != place else place
+
     def evaluation(self, keeps_records: bool = False) -> Evaluation:
-        counted = without_repeats(self._played, self._deterministic)
+        counted = without_repeats(self._played)
         by_seat = [[game for game in counted if game.seating == each] for each in self._seatings]
+        whole = self.rounds - self.rounds % self._period
+        strata = [self._place(game.round) if game.round < whole else -1 for game in by_seat[0]]
         most = self._game.max_margin if self._game.pays_margin else 1
         return Evaluation(
             game=self._game.spec,
@@ -132,8 +144,8 @@ class Match:
             seed=self._seed,
             opening_moves=self._opening_moves,
             repeats_dropped=len(self._played) - len(counted),
-            seats=tuple(Tally.of(games, _AGENT, most) for games in by_seat),
-            total=Tally.of([game for games in by_seat for game in games], _AGENT, most),
+            seats=tuple(Tally.of([games], strata, most) for games in by_seat),
+            total=Tally.of(by_seat, strata, most),
             openings=len(self.starts),
             records=tuple(game.record for game in counted) if keeps_records else (),
         )

@@ -1,6 +1,5 @@
 """Game records: JSON Lines, one game a line, checked on loading by replaying it."""
 
-import contextlib
 import dataclasses
 import functools
 import json
@@ -12,7 +11,8 @@ from typing import Annotated, Any, NamedTuple
 
 from osotrio.envs import IllegalMoveError, InputError, State, make_game
 from osotrio.envs.core.parsing import apply_moves
-from osotrio.envs.util import Range, Seed, checked, quote
+from osotrio.envs.core.starts import as_typed
+from osotrio.envs.util import Range, Seed, checked, limited, quote
 from osotrio.envs.util.files import append_line, read_text, require_writable, save_file
 from osotrio.envs.util.options import check_version, parse_decimal
 
@@ -20,6 +20,7 @@ FORMAT_VERSION = 2
 MAX_BYTES = 2 * 2**30
 
 _MAX_LINE = 256 * 1024
+_MOST_RECORDS = 10_000_000
 _KEYS = (
     "format_version",
     "game",
@@ -96,10 +97,7 @@ class FromBoard(NamedTuple):
 
 def require_recordable(start: State) -> None:
     """Refuse a position that neither its moves nor its board can bring back."""
-    if start.moves is None:
-        with contextlib.suppress(InputError):
-            if start.game.parse_position(board=str(start)).key() == start.key():
-                return
+    if start.moves is None and as_typed(start) is None:
         raise InputError(
             "a record cannot hold this opening, whose board does not show all of it: "
             "give it with the moves that led there"
@@ -134,10 +132,12 @@ def record_of(
 def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> None:
     """Replace the content of a file, in one step."""
     listed = records if isinstance(records, Iterable) else [records]
-    content = b"".join(map(_readable_line, listed))
-    if len(content) > MAX_BYTES:
-        raise InputError(f"a record file may be up to {MAX_BYTES >> 30} GiB: write several")
-    save_file(_as_path(path), content)
+    path, content = _as_path(path), bytearray()
+    for record in limited("records", listed, _MOST_RECORDS):
+        content += _readable_line(record)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"a record file may be up to {MAX_BYTES >> 30} GiB: write several")
+    save_file(path, bytes(content))
 
 
 def check_appendable(path: Path) -> None:

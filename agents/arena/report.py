@@ -13,7 +13,7 @@ from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.arena.worst_case import WorstCase, worst_case_section
 from osotrio.envs.util import printable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -50,5 +50,5 @@ class Report(Tabular):
         if self.init:
             began = f"It began from {printable(self.init)}"
             parts.append(Text(f"{began}, so any opponent that trained that model may flatter it."))
-        legend = [results.LEGEND] if self.evaluations else [grading.LEGEND] if self.grades else []
+        legend = results.LEGEND if self.evaluations else [grading.LEGEND] if self.grades else []
         return Group(*parts, *legend)

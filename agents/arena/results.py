@@ -4,19 +4,23 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.arena.scoring import Played
+from osotrio.agents.arena.scoring import SCORE_IN_WORDS, Played
 from osotrio.agents.arena.statistics import Estimate, mean, proportion
 from osotrio.agents.arena.tables import Tabular, as_plain, percent, plain_table
-from osotrio.envs.util import printable
+from osotrio.envs.util import Array, printable
 
 _COLUMNS = {"seat": 4, "games": 9, "win %": 14, "draw %": 14, "loss %": 14, "return": 19}
 _UNSEEN_MARGIN = 2  # Times the largest seen. The largest possible would swamp every interval.
-LEGEND = Text("games: counted/distinct. Brackets give 95% intervals.", "dim")
+LEGEND = [
+    Text(line, "dim")
+    for line in ("games: counted/distinct. Ranges are 95% intervals.", SCORE_IN_WORDS)
+]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,28 +37,42 @@ class Tally:
     draw_rate: Estimate
     loss_rate: Estimate
     score: Estimate
-    """A draw counts half."""
+    """Its share of the wins, with a draw shared equally between the sides."""
     mean_return: Estimate
 
     @classmethod
-    def of(cls, results: Sequence[Played], agent: int, most_return: float) -> "Tally":
-        games, seats = len(results), [result.seating.index(agent) for result in results]
-        scores = list(map(Played.score, results, seats))
-        payoffs = [result.returns[seat] for result, seat in zip(results, seats, strict=True)]
-        wins, draws, losses = (scores.count(score) for score in (1.0, 0.5, 0.0))
-        stake = min(_UNSEEN_MARGIN * max(1.0, *map(abs, payoffs)), most_return)
+    def of(
+        cls, seats: Sequence[Sequence[Played]], strata: Sequence[int], most_return: float
+    ) -> "Tally":
+        """Agent 0's results in the same rounds from one or more seats. Each round is one sample."""
+        results = [game for games in seats for game in games]
+        scores = np.reshape([game.score(0) for game in results], (len(seats), -1))
+        payoffs = np.reshape(
+            [game.returns[game.seating.index(0)] for game in results], scores.shape
+        )
+        stake = min(_UNSEEN_MARGIN * max(1.0, np.abs(payoffs).max().item()), most_return)
+        outcomes = scores == 1, (scores > 0) & (scores < 1), scores == 0
+
+        def rate(happened: Array) -> Estimate:
+            if len(seats) == len(set(strata)) == 1:
+                return proportion(int(happened.sum()), happened.size)
+            by_round = mean(happened.mean(axis=0), 0.0, 1.0, strata)
+            return by_round._replace(value=int(happened.sum()) / happened.size)
+
+        wins, draws, losses = (int(happened.sum()) for happened in outcomes)
+        win_rate, draw_rate, loss_rate = map(rate, outcomes)
         return cls(
-            games=games,
+            games=len(results),
             distinct_games=len({result.key for result in results}),
             wins=wins,
             draws=draws,
             losses=losses,
-            forfeits=sum(result.forfeiter == agent for result in results),
-            win_rate=proportion(wins, games),
-            draw_rate=proportion(draws, games),
-            loss_rate=proportion(losses, games),
-            score=mean(scores, 0.0, 1.0),
-            mean_return=mean(payoffs, -stake, stake),
+            forfeits=sum(result.forfeiter == 0 for result in results),
+            win_rate=win_rate,
+            draw_rate=draw_rate,
+            loss_rate=loss_rate,
+            score=mean(scores.mean(axis=0), 0.0, 1.0, strata),
+            mean_return=mean(payoffs.mean(axis=0), -stake, stake, strata),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -80,14 +98,19 @@ class Evaluation(Tabular):
     records: tuple[GameRecord, ...] = dataclasses.field(default=(), repr=False)
     """The games that count, if they were asked for."""
 
+    @property
+    def par(self) -> float:
+        """The score of an even match: 1 over the number of sides."""
+        return 1 / len(self.seats)
+
     def to_dict(self) -> dict[str, Any]:
         seats = [{"seat": seat, **tally.to_dict()} for seat, tally in enumerate(self.seats)]
         left_out = {"records"} if self.openings else {"records", "openings"}
         fields = {name: value for name, value in vars(self).items() if name not in left_out}
-        return fields | {"seats": seats, "total": self.total.to_dict()}
+        return fields | {"par": self.par, "seats": seats, "total": self.total.to_dict()}
 
     def as_table(self) -> Group:
-        return Group(*self.section(), LEGEND)
+        return Group(*self.section(), *LEGEND)
 
     def section(self) -> list[Text | Table]:
         """Its title, table and notes. The table fits 80 columns."""
@@ -110,4 +133,6 @@ class Evaluation(Tabular):
         }
         title = printable(f"{self.agent} against {self.opponent} in {self.game}")
         notes = (Text(f"{label}: {count}") for label, count in counts.items() if count)
-        return [Text(title, "bold"), table, *notes, Text()]
+        value, low, high = self.total.score
+        score = Text(f"Score: {value:.3f}, from {low:.3f} to {high:.3f}. Par is {self.par:.3f}.")
+        return [Text(title, "bold"), table, score, *notes, Text()]

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from osotrio.agents.arena.evaluation import GameCount, evaluate
 from osotrio.agents.arena.results import Evaluation
+from osotrio.agents.arena.scoring import SCORE_IN_WORDS
 from osotrio.agents.arena.tables import Tabular, plain_table
 from osotrio.agents.networks.shipped import FROZEN
 from osotrio.agents.players.baselines import BASELINES
@@ -25,11 +26,11 @@ RUNGS = {
     "otrio:num_players=3": (*BASELINES, FROZEN),
     "otrio:num_players=4": (*BASELINES, FROZEN),
     "otrio:colors_per_player=2": (*BASELINES, "perfect", FROZEN),
-    "oso": (*BASELINES, "expert:empties=24", FROZEN),
-    "oso:diagonals=true": (*BASELINES, "expert:empties=24", FROZEN),
+    "oso": (*BASELINES, "expert:empties=24", FROZEN, "mirror"),
+    "oso:diagonals=true": (*BASELINES, "expert:empties=24", FROZEN, "mirror"),
 }
 
-_LEGEND = "Draws count half, repeats of deterministic play once. Brackets: 95% intervals."
+_LEGEND = "Repeats of deterministic play count once. Brackets give 95% intervals."
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -92,4 +93,5 @@ def ladder_section(evaluations: Sequence[Evaluation]) -> list[Text | Table]:
             *(f"{seat.score.value:.2f}" for seat in each.seats),
         )
     title = printable(f"The ladder for {first.agent} in {first.game}")
-    return [Text(title, "bold"), table, Text(_LEGEND, "dim"), Text()]
+    legend = f"{SCORE_IN_WORDS} Par is {first.par:.2f}.", _LEGEND
+    return [Text(title, "bold"), table, *(Text(line, "dim") for line in legend), Text()]

@@ -1,22 +1,33 @@
-"""Which games count, and what each is worth. A score is a share of games, never points."""
+"""Which games count, and what each is worth. A score is a share of the wins, never points."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from osotrio.agents.arena.records import GameRecord
+from osotrio.envs import Game, State
+
+SCORE_IN_WORDS = "A score is the share of the wins, with a draw shared equally."
 
 
 class Played(NamedTuple):
     seating: tuple[int, ...]
     """An agent's number for each seat."""
     record: GameRecord
-    opening: int = 0
+    round: int
+    """The games of one round share their opening, and so are not independent."""
+    opening: State
 
     @property
-    def key(self) -> object:
+    def setup(self) -> Hashable:
+        """All that was fixed before the agents moved."""
+        opening = self.opening
+        return self.seating, opening.key(), opening.first_player, opening.history
+
+    @property
+    def key(self) -> Hashable:
         """Equal for repeats of one game."""
-        return self.seating, self.record.first_player, self.record.board, self.record.moves
+        return self.setup, self.record.moves
 
     @property
     def returns(self) -> tuple[float, ...]:
@@ -28,12 +39,8 @@ class Played(NamedTuple):
         """The agent that forfeited."""
         return self.seating[self.record.forfeit.seat] if self.record.forfeit else None
 
-    def score(self, seat: int) -> float:
-        """An evaluation's measure: 1 for a win, 1/2 for a draw and 0 for a loss."""
-        return float(self.returns[seat] > 0) if any(self.returns) else 0.5
-
-    def win_share(self, agent: int) -> float:
-        """A tournament's measure, for one of two agents. Between two sides it is the score.
+    def score(self, agent: int) -> float:
+        """One of two agents' share of the win.
 
         The seats share a draw equally, and a forfeit gives the other agent the whole game.
         """
@@ -44,18 +51,19 @@ class Played(NamedTuple):
         return self.seating.count(agent) / len(self.seating)
 
 
-def without_repeats(games: Sequence[Played], deterministic: Sequence[bool]) -> list[Played]:
-    """Drop the repeated games of agents that are all deterministic, or whose games never varied.
+def par_of(game: Game) -> float:
+    """The score of one side in an even match."""
+    return 1 / len(set(game.sides))
 
-    Other repeats came by chance, and each is evidence.
+
+def without_repeats(games: Sequence[Played]) -> list[Played]:
+    """Drop the repeated games of agents whose play never varied from any one opening.
+
+    Between agents that did vary, a repeat came by chance, and is evidence like any other game.
     """
     first = {game.key: game for game in reversed(games)}
-    distinct = collections.Counter(game.seating for game in first.values())
-    by_chance = {
-        frozenset(seating)
-        for seating, count in distinct.items()
-        if count > 1 and not all(deterministic[agent] for agent in seating)
-    }
+    ways = collections.Counter(game.setup for game in first.values())
+    by_chance = {frozenset(game.seating) for game in first.values() if ways[game.setup] > 1}
     return [
         game for game in games if first[game.key] is game or frozenset(game.seating) in by_chance
     ]

@@ -1,12 +1,13 @@
 """Estimates with 95% confidence intervals."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _CONFIDENCE = 0.95
+_TAIL = (1 - _CONFIDENCE) / 2
 
 
 class Estimate(NamedTuple):
@@ -23,19 +24,38 @@ def proportion(successes: int, trials: int) -> Estimate:
     return Estimate(successes / trials, float(interval.low), float(interval.high))
 
 
-def mean(values: Sequence[float], lowest: float, highest: float) -> Estimate:
-    """A mean with Student's interval, widened where few or equal values make that too narrow.
-
-    After `n` games, a result with a probability below `1 - 0.025 ** (1 / n)` may not have shown up.
-    The interval reaches at least as far as one such result, at either extreme, would pull.
-    """
+def student_quantile(samples: int) -> float:
+    """The standard errors that an interval reaches, when so many samples gave their size."""
     from scipy import stats
 
-    count, average, tail = len(values), float(np.mean(values)), (1 - _CONFIDENCE) / 2
-    spread = 0.0
-    if count > 1:
-        spread = float(stats.t.isf(tail, count - 1) * np.std(values, ddof=1) / math.sqrt(count))
-    unseen = 1 - tail ** (1 / count)
-    low = average - max(spread, unseen * (average - lowest))
-    high = average + max(spread, unseen * (highest - average))
+    return float(stats.t.isf(_TAIL, max(samples - 1, 1)))
+
+
+def mean(
+    samples: ArrayLike, lowest: float, highest: float, strata: ArrayLike | None = None
+) -> Estimate:
+    """The mean of independent samples, with Student's interval corrected for their skew.
+
+    As in Wilson's interval, each end uses the variance that a true mean there would bring.
+    `strata` labels samples whose numbers were fixed in advance, so only the spread within counts.
+
+    After `n` samples, a result with a probability below `1 - 0.025 ** (1 / n)` may not have shown
+    up. The interval reaches at least as far as one such result, at either extreme, would pull.
+    """
+    values = np.asarray(samples, float)
+    count, average = len(values), float(values.mean())
+    labels = np.zeros(count) if strata is None else strata
+    _, stratum, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    is_alone = sizes[stratum] == 1
+    residuals = values - np.where(
+        is_alone, average, (np.bincount(stratum, values) / sizes)[stratum]
+    )
+    peers = np.where(is_alone, max(count, 2), sizes[stratum])
+    variance = float(np.mean(residuals**2 * peers / (peers - 1)))
+    scale = student_quantile(count) ** 2 / count
+    shift = scale * float(np.mean(residuals**3)) / variance / 2 if variance else 0.0
+    reach = math.sqrt(scale * variance + shift**2)
+    unseen = 1 - _TAIL ** (1 / count)
+    low = average - max(reach - shift, unseen * (average - lowest))
+    high = average + max(reach + shift, unseen * (highest - average))
     return Estimate(average, max(low, lowest), min(high, highest))

@@ -12,6 +12,7 @@ from rich.text import Text
 from osotrio.agents.arena.best_response import BestResponse
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.tables import Tabular, plain_table, wrapped_moves
+from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game
 from osotrio.envs.core.registry import as_game
@@ -23,7 +24,7 @@ DEFAULT_SECONDS = 60.0
 _OPPONENT = "best response"
 _CHANCE = "It uses chance, so a game that is not exact can happen, but cannot be forced."
 _ASSUMED = "It does not set `deterministic`, but is taken to be: its answers never varied."
-_UNFINISHED = "Where it is not exact, the true worst case may be worse."
+_UNFINISHED = "A figure that is not exact is no guarantee: the true worst case may be worse."
 _UNSETTLED = "Another seat takes longer to settle: see osotrio eval --exploit."
 _OUTNUMBERED = "The others together can beat any agent here, so its grade says more."
 
@@ -34,7 +35,7 @@ class WorstCase(Tabular):
     agent: str
     seat: int
     value: float
-    """The lowest of the seat's returns that was found."""
+    """The lowest of the seat's returns that was found. If not exact, the truth may be lower."""
     game_value: float | None
     """What a perfect player would be held to, if that is known."""
     is_exact: bool
@@ -71,9 +72,22 @@ def exploit(
     agent = make_agent(agent, game, seed)
     game = agent.game if game is None else as_game(game)
     seat = game.check_seat("seat", seat)
-    search = BestResponse(agent, game, seat, seconds, seed)
     with announced(f"looking for the worst case of {agent.name}, for up to {seconds:g} s"):
-        search.run(on_progress or (lambda share: None))
+        return worst_case(agent, game, seat, seconds, seed, on_progress)
+
+
+def worst_case(
+    agent: Agent,
+    game: Game,
+    seat: int,
+    seconds: float,
+    seed: int,
+    on_progress: Callable[[float], None] | None = None,
+    scouts: bool = True,
+) -> WorstCase:
+    """Without `scouts` it loads no other agent, and is good only for what it finds exactly."""
+    search = BestResponse(agent, game, seat, seconds, seed)
+    search.run(on_progress or (lambda share: None), scouts)
     assert search.end is not None
     names = [str(agent.name) if side == game.sides[seat] else _OPPONENT for side in game.sides]
     margin = search.game_value
@@ -104,7 +118,8 @@ def worst_case_section(
     for column in ("seat", "worst return", "with perfect play", "exact", "positions"):
         table.add_column(column, justify="right")
     for case in cases:
-        values = map(_as_return, (case.value, case.game_value))
+        bound = "" if case.is_exact else "at most "
+        values = bound + _as_return(case.value), _as_return(case.game_value)
         table.add_row(
             str(case.seat), *values, "yes" if case.is_exact else "no", f"{case.positions:,}"
         )

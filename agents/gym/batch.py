@@ -19,8 +19,9 @@ from osotrio.envs.core import observer
 from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, checked_seat_rule
 from osotrio.envs.core.registry import game_for_env
-from osotrio.envs.core.starts import checked_starts
+from osotrio.envs.core.starts import Start, checked_starts
 from osotrio.envs.util import Array, Range, Seed, checked, streams
+from osotrio.envs.util.owning import OwnsArrays
 
 Observation = dict[str, Array]
 
@@ -34,7 +35,7 @@ _UNMASKED = (
 )
 
 
-class SingleAgentBatch:
+class SingleAgentBatch(OwnsArrays):
     """The games and their opponents. Each row has its own random stream."""
 
     def __init__(
@@ -44,7 +45,7 @@ class SingleAgentBatch:
         *,
         opponent: Player = "random",
         seat: FirstPlayer | None = None,
-        starts: Sequence[State] | None = None,
+        starts: Sequence[Start] | None = None,
         first_player: FirstPlayer = 0,
         illegal: Illegal = "forfeit",
         move_seconds: float | None = None,
@@ -82,19 +83,16 @@ class SingleAgentBatch:
             seated=self.opponents.seated,
             has_ended=np.zeros(count, np.bool_),
         )
-        self.states, self.histories, self.seats, self.streams = self.games[:4]
-        self.has_ended = self.games.has_ended
+        self._name_arrays()
         if starts is None:
-            starts = list(map(game.new_state, range(game.num_players)))
+            positions = list(map(game.new_state, range(game.num_players)))
         else:
-            starts, starter_rule = (
-                checked_starts(game, "starts", starts, first_player),
-                engine.DRAWN,
-            )
+            positions = checked_starts(game, "starts", starts, first_player)
+            starter_rule = engine.DRAWN
             seat_rule = engine.ON_TURN if seat is None else seat_rule
         self._starts = engine.Starts(
-            np.stack([state.array for state in starts]),
-            np.stack(list(map(self._history_of, starts))),
+            np.stack([state.array for state in positions]),
+            np.stack(list(map(self._history_of, positions))),
             seat_rule,
             starter_rule,
             np.zeros(count, np.int64),
@@ -106,6 +104,16 @@ class SingleAgentBatch:
         self._has_begun = False
         self._has_warned = False
         self._warm_up()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.games = self.games._replace(seated=self.opponents.seated)
+        self._starts = self._starts._replace(offered=self.opponents.offered)
+        self._name_arrays()
+
+    def _name_arrays(self) -> None:
+        self.states, self.histories, self.seats, self.streams = self.games[:4]
+        self.has_ended = self.games.has_ended
 
     def _warm_up(self) -> None:
         """Compile now, so that no clock pays for it."""

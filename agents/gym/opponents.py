@@ -12,11 +12,13 @@ from osotrio.agents.players.baselines import AlgorithmAgent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.search.greedy import Greedy, Random
 from osotrio.envs import Game, InputError
-from osotrio.envs.util import Array
+from osotrio.envs.util import Array, limited
+from osotrio.envs.util.owning import OwnsArrays
 
 Snapshot = TypeVar("Snapshot")
 
 _COMPILED: dict[type, int] = {Random: RANDOM, Greedy: GREEDY}
+_MOST_OPPONENTS = 10_000
 
 
 class Takeover(NamedTuple):
@@ -25,7 +27,7 @@ class Takeover(NamedTuple):
     agent: Agent
 
 
-class Opponents:
+class Opponents(OwnsArrays):
     """Each seat's agent is sampled from a list as a game begins, and stays to its end."""
 
     def __init__(
@@ -48,7 +50,7 @@ class Opponents:
             raise InputError("the list of opponents is empty")
         newcomers = [
             make_agent(player, self._game, derived_planes=self._derived_planes)
-            for player in players
+            for player in limited("the list of opponents", players, _MOST_OPPONENTS)
         ]
         self.offered[rows] = len(self._agents), len(newcomers)
         if isinstance(opponent, Takeover):

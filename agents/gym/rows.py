@@ -16,9 +16,10 @@ from osotrio.agents.players.factory import Player
 from osotrio.envs import Game
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.render.modes import checked_mode
-from osotrio.envs.util import Array, InputError, quote
+from osotrio.envs.util import Array, InputError, limited, quote
 
 _FIXED = {"game_state", *inspect.signature(SingleAgentBatch).parameters} - {"count", "options"}
+_MOST_INDICES = 10_000  # Or one for each row.
 
 
 class Rows:
@@ -49,7 +50,8 @@ class Rows:
         count = len(self._batch.rows)
         if indices is None:
             return list(range(count))
-        rows = list(indices) if isinstance(indices, Iterable) else [indices]
+        listed = indices if isinstance(indices, Iterable) else [indices]
+        rows = limited("indices", listed, max(count, _MOST_INDICES))
         for row in rows:
             if not isinstance(row, numbers.Integral) or not -count <= int(row) < count:
                 raise IndexError(f"there is no row {quote(row)} among {count} environments")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, tile_images
 
@@ -63,6 +64,7 @@ class Sb3VecEnv(VectorView, VecEnv):
         rewards = self._play(self._actions).astype(np.float32)
         done = self.batch.over | self.batch.truncated
         infos, ended = self._infos(done), np.flatnonzero(done)
+        self._add_episodes(infos, ended)
         self._reset_rows(ended)
         for row, info in zip(ended.tolist(), self._plain_infos(ended), strict=True):
             self.reset_infos[row] = info
@@ -82,6 +84,13 @@ class Sb3VecEnv(VectorView, VecEnv):
             render(self.batch.state(row), chosen)
         return None
 
+    def _add_episodes(self, infos: list[dict[str, Any]], ended: Array) -> None:
+        """Add the statistics that SB3's `Monitor` adds after an episode."""
+        games, seconds = self.batch.games, round(time.monotonic() - self._began, 6)
+        columns = ended, games.returns[ended].round(6), games.lengths[ended]
+        for row, payoff, length in zip(*(each.tolist() for each in columns), strict=True):
+            infos[row]["episode"] = {"r": payoff, "l": length, "t": seconds}
+
     # What self-play training changes.
 
     def _observe(self) -> Any:
@@ -94,16 +103,12 @@ class Sb3VecEnv(VectorView, VecEnv):
         return self.batch.step(self.batch.rows, actions)
 
     def _infos(self, done: Array) -> list[dict[str, Any]]:
-        """A step's infos, with the statistics that SB3's `Monitor` adds after an episode."""
         batch = self.batch
         infos = self._plain_infos(batch.rows)
         for info, is_cut in zip(infos, (done & ~batch.over).tolist(), strict=True):
             info["TimeLimit.truncated"] = is_cut
-        seconds = round(time.monotonic() - self._began, 6)
         for row, observation in self._last_observations(done):
             infos[row]["terminal_observation"] = observation
-            payoff = round(batch.games.returns.item(row), 6)
-            infos[row]["episode"] = {"r": payoff, "l": batch.games.lengths.item(row), "t": seconds}
         return infos
 
     def _plain_infos(self, rows: Array) -> list[dict[str, Any]]:
@@ -127,7 +132,8 @@ class Sb3VecEnv(VectorView, VecEnv):
         return self._rows.call(method_name, self._rows.chosen(indices), *args, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False] * len(self._rows.chosen(indices))
+        """Each row counts as a `Monitor`, so that SB3 reads the game's own returns."""
+        return [wrapper_class is Monitor] * len(self._rows.chosen(indices))
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -1,5 +1,6 @@
 """One seat of one game as a Gymnasium environment."""
 
+import copy
 from typing import Any, ClassVar
 
 import gymnasium
@@ -11,13 +12,31 @@ from osotrio.agents.players.factory import Player
 from osotrio.envs import State
 from osotrio.envs.core.header import OVER
 from osotrio.envs.core.observer import observation_space
-from osotrio.envs.core.starts import start_option
+from osotrio.envs.core.starts import as_typed, start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
 from osotrio.envs.util import Array
 
 
-class SingleAgentEnv(gymnasium.Env[Observation, Any]):
+class TypedSpec:
+    """Keeps an environment's `spec` fit for JSON, by holding its start positions as text."""
+
+    @property
+    def spec(self) -> Any:
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        starts = spec and spec.kwargs.get("starts")
+        if isinstance(starts, list | tuple | State):
+            listed = [starts] if isinstance(starts, State) else starts
+            typed = [(isinstance(each, State) and as_typed(each)) or each for each in listed]
+            spec = copy.copy(spec)
+            spec.kwargs = spec.kwargs | {"starts": typed}
+        vars(self)["spec"] = spec
+
+
+class SingleAgentEnv(TypedSpec, gymnasium.Env[Observation, Any]):
     """A `SingleAgentBatch` of one game. The opponents move inside `reset` and `step`."""
 
     metadata: ClassVar[dict[str, Any]] = RENDER_METADATA  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """What `gymnasium.make_vec` returns: `SyncVectorEnv`'s behaviour, on the compiled engine."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from gymnasium.vector.utils import batch_space
 from osotrio.agents.gym.batch import Observation
 from osotrio.agents.gym.engine import INFO_KEYS
 from osotrio.agents.gym.rows import VectorView
+from osotrio.agents.gym.single import TypedSpec
 from osotrio.envs import State
 from osotrio.envs.batch import as_column
-from osotrio.envs.core.starts import start_option
+from osotrio.envs.core.starts import checked_option, state_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, render
 from osotrio.envs.util import Array, InputError, Seed, checked, quote
 
@@ -22,7 +23,7 @@ Infos = dict[str, Any]
 _KEY_PAIRS = [(key, f"_{key}") for key in INFO_KEYS]
 
 
-class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
+class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array]):
     """A vector environment whose row `i` plays the games of a single one seeded `seed + i`."""
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -107,13 +108,13 @@ class NativeVectorEnv(VectorView, VectorEnv[Observation, Any, Array]):
 
     def _starts(self, options: Infos | None) -> list[State | None]:
         """Each row's position, from one for all or a list. Empty if the options have none."""
-        given = options.get("state") if isinstance(options, Mapping) else None
+        given = state_option(self.game, options, also_taken=["reset_mask"])
         if not isinstance(given, list | tuple):
-            start = start_option(self.game, options)
+            start = checked_option(self.game, given)
             return [] if start is None else [start] * self.num_envs
         if len(given) != self.num_envs:
             raise InputError(f"give one state, or a list of {self.num_envs}, not {len(given)}")
-        return [start_option(self.game, {"state": state}) for state in given]
+        return [checked_option(self.game, state) for state in given]
 
     def _seeds(self, seed: Any) -> list[int | None]:
         if seed is None:

@@ -10,13 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.isolation import FirstWeights, GlobalGenerators, torch_defaults
 from osotrio.agents.networks.lines.module import LinesNet
-from osotrio.agents.networks.model import Model, device_of, sample_states
+from osotrio.agents.networks.model import Borrowed, Model, device_of, sample_states
 from osotrio.agents.networks.modules import ConvNet, Mlp, PoolNet, Shape
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
-from osotrio.envs.util import Lock, describe, quote
+from osotrio.envs.util import describe, quote
 from osotrio.envs.util.references import reference_to
 
 _OURS = {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet, "lines": LinesNet}
@@ -26,18 +27,18 @@ _PLANES_IN_WORDS = {
     "derived": "derived planes",
     "both": "plain and derived planes",
 }
-_LOCK = Lock()  # Several agents may share one of a user's modules.
 
 
-def new_model(game: Game, architecture: Architecture) -> Model:
-    """An untrained model in evaluation mode. Its weights come from torch's generator."""
+def new_model(game: Game, architecture: Architecture, seed: int = 0) -> Model:
+    """An untrained model in float32 and evaluation mode."""
     shape = planes_box(game, architecture.planes).shape
     sizes = shape, game.num_actions, 1 if architecture.draw_value is None else game.num_players
     if architecture.is_ours:
         with torch.device("meta"):  # Counts the weights without making them.
             _require_small(_construct(game, architecture, *sizes))
-    network = _construct(game, architecture, *sizes).eval()
-    _check_outputs(network, architecture.label, game, architecture.planes, {sizes[-1]})
+    with _building(architecture, seed):
+        network = _construct(game, architecture, *sizes).float().eval()
+        _check_outputs(network, architecture.label, game, architecture.planes, {sizes[-1]})
     _require_small(network)
     if not any(weight.requires_grad for weight in network.parameters()):
         raise InputError(f"{architecture.label} has no weights to train")
@@ -46,7 +47,7 @@ def new_model(game: Game, architecture: Architecture) -> Model:
 
 def borrowed_model(module: nn.Module, game: Game, planes: Planes) -> Model:
     """A model over a user's own module, which they may go on training."""
-    network, name = _Borrowed(module).train(False), reference_to(type(module))
+    network, name = Borrowed(module).train(False), reference_to(type(module))
     counts = {1, game.num_players}
     num_values = _check_outputs(network, type(module).__name__, game, planes, counts)
     draw_value = None if num_values == 1 else 0.0
@@ -64,7 +65,7 @@ def depends_on_grid(model: Model) -> bool:
         return False
     rows, cols, depth = planes_box(game, architecture.planes).shape
     larger = (rows + 1, cols, depth), game.num_actions + game.num_actions // (rows * cols) * cols
-    with torch.random.fork_rng(devices=[]):
+    with _building(architecture, seed=0):
         try:
             other = _construct(game, architecture, *larger, model.num_values).eval()
             other(torch.zeros(2, *larger[0]))  # Lazy layers take their sizes now.
@@ -83,27 +84,11 @@ def learning(network: nn.Module) -> Iterator[None]:
         network.eval()
 
 
-class _Borrowed(nn.Module):
-    """Runs a module in evaluation mode, and leaves it in the mode that it was in."""
-
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.module = module
-
-    def train(self, mode: bool = True) -> "_Borrowed":
-        self.training = mode
-        return self
-
-    def forward(self, planes: Tensor) -> Any:
-        with _LOCK:
-            training = [each for each in self.module.modules() if each.training]
-            if training:
-                self.module.eval()
-            try:
-                return self.module(planes)
-            finally:
-                for each in training:
-                    each.training = True
+@contextlib.contextmanager
+def _building(architecture: Architecture, seed: int) -> Iterator[None]:
+    drawing = contextlib.nullcontext() if architecture.is_ours else GlobalGenerators(seed).lent()
+    with torch_defaults(), drawing, FirstWeights(seed):
+        yield
 
 
 def _construct(game: Game, architecture: Architecture, *sizes: Any) -> nn.Module:
@@ -165,6 +150,11 @@ def _check_outputs(
                     f"{label} gave {name} of shape {tuple(output.shape)} for a batch of "
                     f"{len(batch)}, and they must have shape {' or '.join(map(str, shapes))}"
                 )
+        if outputs[0].isnan().any() or outputs[0].isposinf().any():
+            raise InputError(
+                f"{label} gave logits that are NaN or +inf. It need not mask them, and if it does, "
+                "masked_fill is safe where a product with infinity is not"
+            )
     return int(outputs[1].shape[1])
 
 

@@ -1,36 +1,55 @@
 """A network with what it was trained for, and its opinion of positions."""
 
 import contextlib
+import copy
 import functools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.finite import require_finite
+from osotrio.agents.networks.isolation import torch_defaults
 from osotrio.agents.networks.lines.compiled import compiled_forward
+from osotrio.agents.networks.modules import LEAST_LOGIT
 from osotrio.agents.search.gumbel.search import Evaluator
-from osotrio.envs import Game
+from osotrio.envs import Game, InputError
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import action_masks, mover_planes
-from osotrio.envs.util import Array
+from osotrio.envs.util import Array, Lock
 
 _INPUTS_WORTH_THREADS = 100_000
 _SAMPLE_POSITIONS = 16
+_LOCK = Lock()  # Several agents may share one of a user's modules.
 
 
-class Analysis(NamedTuple):
-    """What a trained agent thinks of a position."""
+class Borrowed(nn.Module):
+    """Runs a user's own module in evaluation mode, and leaves it in the mode that it was in."""
 
-    action: int
-    policy: Array
-    """`(actions,)` probabilities, 0 for an illegal action."""
-    values: Array
-    """`(seats,)` from -1 to 1, by absolute seat."""
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def train(self, mode: bool = True) -> "Borrowed":
+        self.training = mode
+        return self
+
+    def forward(self, planes: Tensor) -> Any:
+        numbers = (each.dtype for each in self.parameters() if each.is_floating_point())
+        with _LOCK:
+            training = [each for each in self.module.modules() if each.training]
+            if training:
+                self.module.eval()
+            try:
+                return self.module(planes.to(next(numbers, planes.dtype)))
+            finally:
+                for each in training:
+                    each.training = True
 
 
 @contextlib.contextmanager
@@ -46,8 +65,9 @@ def _threads_for(planes: Array) -> Iterator[None]:
 
 def masked_softmax(logits: Array, masks: Array) -> Array:
     legal = np.where(masks, logits, -np.inf)
-    weights = np.exp(legal - legal.max(axis=1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    with np.errstate(under="ignore"):
+        weights = np.exp(legal - legal.max(axis=1, keepdims=True))
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def device_of(network: nn.Module) -> torch.device:
@@ -59,6 +79,19 @@ def weights_of(network: nn.Module) -> dict[str, torch.Tensor]:
     return {name: weight.clone() for name, weight in network.state_dict().items()}
 
 
+class _Detaching(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **(kwargs or {}))
+
+
+def copy_of(network: nn.Module) -> nn.Module:
+    """A deep copy, also of a network that has kept a tensor from its last gradient step."""
+    with _Detaching():
+        return copy.deepcopy(network)
+
+
 class Model(NamedTuple):
     game: Game
     architecture: Architecture
@@ -68,6 +101,12 @@ class Model(NamedTuple):
     @property
     def num_values(self) -> int:
         return 1 if self.architecture.draw_value is None else self.game.num_players
+
+    def contents(self) -> object:
+        """For its fingerprint. Our own code counts by its name, which a release keeps."""
+        _, architecture, network = self
+        own = sorted(network.state_dict().items()) if architecture.is_ours else network
+        return own, architecture.planes, architecture.draw_value
 
     def evaluate(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: logits, and values for each seat from the mover on."""
@@ -89,9 +128,15 @@ class Model(NamedTuple):
 
     def _forward(self, states: Array) -> tuple[Array, Array]:
         planes = mover_planes(self.game, states, self.architecture.planes)
-        with torch.inference_mode(), _threads_for(planes):
+        settings = contextlib.nullcontext if isinstance(self.network, Borrowed) else torch_defaults
+        # In inference mode, a tensor that the network keeps could never take part in learning.
+        with settings(), torch.no_grad(), _threads_for(planes):
             inputs = torch.from_numpy(planes).float().to(device_of(self.network))
-            logits, values = (output.float() for output in self.network(inputs))
+            logits, values = (output.detach().float() for output in self.network(inputs))
+            wanted = (len(states), self.game.num_actions), (len(states), self.num_values)
+            if (shapes := (tuple(logits.shape), tuple(values.shape))) != wanted:
+                raise InputError(f"{self.architecture.label} gave shapes {shapes}, not {wanted}")
+            logits = logits.clamp(min=LEAST_LOGIT)
             require_finite("outputs", [logits.sum() + values.sum()])
             values = values if self.architecture.draw_value is None else values.tanh()
             return logits.cpu().numpy(), values.cpu().numpy()

@@ -1,6 +1,8 @@
 """The model file: a network's weights, with the game and the planes that they were trained on."""
 
 import dataclasses
+import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, mo
 from osotrio.agents.networks.building import depends_on_grid, new_model, weight_shapes
 from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.model import Model, weights_of
+from osotrio.agents.networks.probe import agree, probe
 from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.util import quote
@@ -28,28 +31,49 @@ class StoredModel(NamedTuple):
     game: Game
     architecture: Architecture
     weights: dict[str, torch.Tensor]
+    outputs: list[float] | None = None
+    """What a user's network computed with them."""
+
+    def contents(self) -> object:
+        """For its fingerprint."""
+        return sorted(self.weights.items())
 
     def for_game(self, game: Game, network: Any = None) -> Model:
         """The weights at work in a game that they fit. `network` is the caller's own class."""
-        path, architecture = self.path, self._with_class(network)
-        with torch.random.fork_rng(devices=[]):  # The caller's generator stays as it was.
-            try:
-                model = new_model(game, architecture)
-            except InputError as error:
-                raise InputError(f"{path}: its weights do not fit, since {error}") from error
+        architecture = self._with_class(network)
+        model = self._loaded(game, architecture)
+        if self.outputs is not None:
+            is_same = game.rules_spec == self.game.rules_spec
+            at_home = model if is_same else self._loaded(self.game, architecture)
+            if not agree(self.outputs, probe(at_home)):
+                raise InputError(
+                    f"{self.path} was trained as {self.architecture.label}, and "
+                    f"{architecture.label} computes other outputs from its weights: give the class "
+                    "with the code and the arguments that it had then. Any random constant in it "
+                    "must be a registered buffer"
+                )
+        return model
+
+    def _loaded(self, game: Game, architecture: Architecture) -> Model:
+        path = self.path
+        try:
+            model = new_model(game, architecture)
+        except InputError as error:
+            raise InputError(f"{path}: its weights do not fit, since {error}") from error
         on_other_grid = game.observation_shape[:2] != self.game.observation_shape[:2]
         if on_other_grid and depends_on_grid(model):
             raise InputError(
                 f"{path} is a model for {self.game.spec}, not for {game.spec}: the weights of "
                 f"{architecture.label} depend on the grid, unlike those of lines, conv and pool"
             )
-        if misfit := self._misfit(model):
+        weights = self.weights if self.outputs is None else _rewrapped(self.weights, model)
+        if cause := misfit(weights, model):
             is_damaged = architecture.is_ours and game.rules_spec == self.game.rules_spec
             raise InputError(
                 f"{path}{' is damaged' if is_damaged else ''}: its weights do not fit "
-                f"{architecture.label} in {game.spec}: {misfit}"
+                f"{architecture.label} in {game.spec}: {cause}"
             )
-        model.network.load_state_dict(self.weights)
+        model.network.load_state_dict(weights)
         try:
             model.check()
         except NotFiniteError as error:
@@ -68,19 +92,36 @@ class StoredModel(NamedTuple):
                 "imports code: give that class as network=, in Python or as in "
                 f"{self.path.parent}:network=python:module.Class"
             )
-        return dataclasses.replace(stored, network=imported(network))
+        given = imported(network)
+        bare_name = f"{getattr(given.target, '__name__', '')}("
+        if self.outputs is None and stored.label.startswith(bare_name):
+            raise InputError(
+                f"{self.path} was trained as {stored.label}: give the class with those arguments, "
+                "as a functools.partial"
+            )
+        return dataclasses.replace(stored, network=given)
 
-    def _misfit(self, model: Model) -> str:
-        """The first difference between these weights and those that the network needs."""
-        needed, shapes = model.network.state_dict(), weight_shapes(model.network)
-        for name in sorted(needed.keys() ^ self.weights.keys()):
-            return f"{name} is only in the {'network' if name in needed else 'file'}"
-        for name, weight in self.weights.items():
-            if weight.shape != shapes[name]:
-                return f"{name} has shape {tuple(weight.shape)}, not {shapes[name]}"
-            if weight.is_floating_point() != needed[name].is_floating_point():
-                return f"{name} holds {weight.dtype}"
-        return ""
+
+def misfit(weights: Mapping[str, torch.Tensor], model: Model) -> str:
+    """The first difference between these weights and those that the network needs."""
+    needed, shapes = model.network.state_dict(), weight_shapes(model.network)
+    for name in sorted(needed.keys() ^ weights.keys()):
+        return f"{name} is only in the {'network' if name in needed else 'file'}"
+    for name, weight in weights.items():
+        if weight.shape != shapes[name]:
+            return f"{name} has shape {tuple(weight.shape)}, not {shapes[name]}"
+        if weight.is_floating_point() != needed[name].is_floating_point():
+            return f"{name} holds {weight.dtype}"
+    return ""
+
+
+def _rewrapped(weights: dict[str, torch.Tensor], model: Model) -> dict[str, torch.Tensor]:
+    """The weights under this network's names, if a module around either one prefixes them all."""
+    old, new = (
+        "".join(os.path.commonprefix(list(names)).rpartition(".")[:2])  # noqa: RUF071
+        for names in (weights, model.network.state_dict())
+    )
+    return {new + name.removeprefix(old): weight for name, weight in weights.items()}
 
 
 def encode_model(model: Model) -> bytes:
@@ -92,6 +133,8 @@ def encode_model(model: Model) -> bytes:
         version = 1 if architecture.draw_value is None and architecture.network != "pool" else 2
         fields.pop("planes", None)
     metadata = {"game": game.spec, "encoding_version": str(game.encoding_version), **fields}
+    if not architecture.is_ours and (outputs := probe(model)):
+        metadata["outputs"] = json.dumps(outputs, separators=(",", ":"))
     return _FORMAT.encode(weights_of(network), metadata, version)
 
 
@@ -108,7 +151,7 @@ def read_model(path: Path) -> StoredModel:
             ) from None
         raise
     try:
-        return StoredModel(path, *_describe(metadata), weights)
+        return StoredModel(path, *_describe(metadata), weights, _outputs(metadata))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -120,6 +163,13 @@ def load_model(path: Path, game: Game | None = None, network: Any = None) -> Mod
     if game.default_grid_spec != stored.game.default_grid_spec:
         raise InputError(f"{stored.path} is a model for {stored.game.spec}, not for {game.spec}")
     return stored.for_game(game, network)
+
+
+def _outputs(metadata: Mapping[str, str]) -> list[float] | None:
+    try:
+        return list(map(float, json.loads(metadata["outputs"]))) if "outputs" in metadata else None
+    except (ValueError, TypeError, RecursionError):
+        raise InputError("its outputs are damaged") from None
 
 
 def _describe(metadata: Mapping[str, str]) -> tuple[Game, Architecture]:

@@ -12,6 +12,9 @@ from torch import Tensor, nn
 
 Shape = tuple[int, ...]
 
+LEAST_LOGIT = -1e6
+"""Lower ones, with which a network may mask its own logits, are raised to this."""
+
 _ILLEGAL_LOGIT = -1e8  # Infinity would make losses and entropies NaN.
 _CELL_WIDTH = 32
 _SHORTCUT_GAIN = 4  # Adam moves every weight about as fast, and this path has few.
@@ -125,7 +128,7 @@ def _pooled(cells: Tensor) -> Tensor:
 
 
 def masked_log_probs(logits: Tensor, masks: Tensor) -> Tensor:
-    return logits.masked_fill(masks == 0, _ILLEGAL_LOGIT).log_softmax(dim=1)
+    return logits.clamp(min=LEAST_LOGIT).masked_fill(masks == 0, _ILLEGAL_LOGIT).log_softmax(dim=1)
 
 
 def _policy_head(grid: list[int], channels: int, num_actions: int) -> nn.Module:

@@ -5,17 +5,15 @@ import inspect
 import io
 import pickle
 import sys
-import sysconfig
 from typing import Any
 
 import cloudpickle
 
 from osotrio.agents.networks.architecture import is_module
 from osotrio.agents.players.agent import Agent
+from osotrio.agents.players.fingerprint import LIBRARY_FOLDERS
 from osotrio.envs import InputError
 from osotrio.envs.util.references import Reference
-
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 class Pickled:
@@ -56,7 +54,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         source = getattr(sys.modules.get(name), "__file__", None)
         if self.undo is None or not source or name in cloudpickle.list_registry_pickle_by_value():
             return
-        if not name.startswith("osotrio.") and not source.startswith(_LIBRARY_FOLDERS):
+        if not name.startswith("osotrio.") and not source.startswith(LIBRARY_FOLDERS):
             cloudpickle.register_pickle_by_value(sys.modules[name])
             self.undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
 

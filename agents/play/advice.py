@@ -98,7 +98,7 @@ class Adviser:
             "Value: " + ", ".join(f"player_{seat} {v:+.2f}" for seat, v in enumerate(values)),
         ]
         if round(float(values.sum()), 2) and len(set(self._game.sides)) == len(values):
-            lines.append(_why_not_zero_sum(analyst.model.architecture.draw_value))
+            lines.append("They need not sum to 0: it estimates each on its own.")
         return Advice(lines, badges, is_given=True)
 
     def verdict(self, state: State) -> Advice:
@@ -120,12 +120,6 @@ class Adviser:
                 )
         badges = {move: _VERDICT_BADGES[result] for move, result in verdicts.items()}
         return Advice(lines, badges, is_given=True)
-
-
-def _why_not_zero_sum(draw_value: float | None) -> str:
-    if draw_value:
-        return f"They need not sum to 0: it counts a draw as {draw_value:+.2f} for every player."
-    return "They need not sum to 0: it estimates each on its own."
 
 
 def _policy_badge(probability: float, is_chosen: bool) -> Badge:

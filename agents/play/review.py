@@ -94,7 +94,7 @@ def pick_record(source: object, number: int | None = None) -> GameRecord:
     """One game of some records, states, file or tournament folder. By default the last."""
     records: Sequence[Any]
     if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = checked("the file", source, Path).expanduser()
         records = RecordFile(path / "games.jsonl" if path.is_dir() else path)
     else:
         records = list(source) if isinstance(source, list | tuple) else [source]

@@ -3,11 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from osotrio.agents.networks.architecture import is_module
 from osotrio.agents.players.agent import Adapter, Agent, ArrayAdapter, BuiltInAgent, check_game
 from osotrio.agents.players.arguments import can_take, refuse_leftovers, take_arguments
+from osotrio.agents.players.noise import Noisy
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.envs.util import Array, checked, quote
@@ -125,7 +126,9 @@ def _as_it_is(agent: Agent, game: Game, name: str, options: dict[str, Any]) -> A
     if options and isinstance(agent, BuiltInAgent) and hasattr(agent, "model"):
         from osotrio.agents.players.trained import model_agent
 
-        return model_agent(agent.model, agent.name.partition(":")[0], options)
+        if isinstance(agent, Noisy):
+            raise InputError(f"new options would undo the {agent.option} of {agent.name}")
+        return model_agent(cast(Any, agent), options)
     refuse_leftovers(name, options)
     return agent
 

@@ -1,6 +1,9 @@
 """`Agent`, and the bases of our own agents."""
 
 import abc
+import itertools
+import multiprocessing.reduction
+import pickle
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +12,8 @@ import numpy as np
 from osotrio.envs import BatchEnv, Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.observer import action_masks
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.util import Array, quote
+from osotrio.envs.core.starts import MOST_POSITIONS
+from osotrio.envs.util import Array, limited, quote
 
 
 class Agent(abc.ABC):
@@ -50,8 +54,25 @@ class Agent(abc.ABC):
         return f"<Agent {self.name!r} for {self.game.spec}>"
 
 
+def _as_snapshot(agent: Agent) -> tuple[Any, ...]:
+    """How an agent goes down a pipe to a worker, such as one of `SubprocVecEnv`.
+
+    That pickler takes no lambda and no tensor from training, and shares the weights' memory.
+    """
+    import cloudpickle
+
+    return pickle.loads, (cloudpickle.dumps(agent),)
+
+
 class BuiltInAgent(Agent):
     """One of ours. Compiled code trusts its input, so `choose` checks it, and the game is fixed."""
+
+    def __init_subclass__(cls) -> None:
+        multiprocessing.reduction.register(cls, _as_snapshot)
+
+    def contents(self) -> object:
+        """What decides its moves, for its fingerprint."""
+        return {name: value for name, value in vars(self).items() if name != "name"}
 
     def warm_up(self) -> None:
         """Compile or load what a move needs, so that no clock pays for it: at least the rules."""
@@ -159,7 +180,7 @@ def answers_of(agent: Any, states: Sequence[State], samples: Array | None) -> li
 def one_each(given: Any, count: int) -> list[Any]:
     """A batch's answers, or for each an error if their number is wrong."""
     is_listed = isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0
-    if is_listed and len(answers := list(given)) == count:
+    if is_listed and len(answers := list(itertools.islice(given, count + 1))) == count:
         return answers
     return [IllegalMoveError(f"{quote(given)} is not {count} actions")] * count
 
@@ -183,7 +204,8 @@ def checked_states(agent: Agent, states: Iterable[State]) -> list[State]:
     """The states as a list, if each is an unfinished position of the agent's game."""
     if not isinstance(states, Iterable):
         raise InputError(f"act_many takes a list of States, not {quote(states)}")
-    states = list(states)
+    if not isinstance(states, list):
+        states = limited("states", states, MOST_POSITIONS)
     for state in states:
         if not isinstance(state, State):
             raise InputError(

@@ -10,6 +10,7 @@ from osotrio.agents.search.algorithm import Algorithm
 from osotrio.agents.search.exact.perfect import Expert, Perfect
 from osotrio.agents.search.greedy import Greedy, Random, greedy_moves, move_ranks
 from osotrio.agents.search.minimax import Minimax
+from osotrio.agents.search.mirror import Mirror
 from osotrio.agents.search.uct import Uct
 from osotrio.envs import Game, State
 from osotrio.envs.util import Array, Lock
@@ -22,6 +23,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "mcts": Uct,
     "expert": Expert,
     "perfect": Perfect,
+    "mirror": Mirror,
 }
 BASELINES = ("random", "greedy", "minimax")
 """The opponents in a default evaluation."""
@@ -36,6 +38,9 @@ class AlgorithmAgent(ArrayAgent):
         self._lock = Lock()
         if name in ("greedy", "minimax"):
             self.rng.random()  # Without this, a seed would give other games than in the releases.
+
+    def contents(self) -> object:
+        return self.name
 
     def choose_rows(self, states: Array, samples: Array) -> Array:
         with self._lock:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from osotrio.agents.networks.model import Analysis, Model
+from osotrio.agents.networks.model import Model
 from osotrio.agents.players.agent import ArrayAgent, checked_states
+from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.traps import trap_rates
 from osotrio.agents.search.gumbel.search import Search, SearchResult, SearchSettings
@@ -91,7 +92,14 @@ class GumbelAgent(ArrayAgent):
         checked_states(self, [state])
         result, booked = self._run(state.array.copy()), self._from_book(state.array)
         action = int(result.actions[0]) if booked < 0 else booked
-        return Analysis(action, result.policies[0], result.values[0])
+        if state.game.pays_margin:  # The search knows only the result.
+            values = mean_playout(state, self.choose_rows, count=1)
+        else:
+            values = expected_returns(self.model, state, result.values[0], result.is_proven[0])
+        return Analysis(action, result.policies[0], values)
+
+    def contents(self) -> object:
+        return self.model, self._options
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.name, *self._options)  # A copy needs no trees.
@@ -119,7 +127,8 @@ class GumbelAgent(ArrayAgent):
         """Of moves proven equal: the best trap, and then the one that looks best to the network."""
         state, actions = State(self.game, array), np.flatnonzero(policy)
         children = [after(state, action) for action in actions.tolist()]
-        values = self.model.policy_and_values(np.stack([child.array for child in children]))[1]
+        unfinished = np.stack([array if child.is_over else child.array for child in children])
+        values = self.model.policy_and_values(unfinished)[1]
         outlooks = np.where(
             [child.is_over for child in children], -1, values[:, state.current_player]
         )

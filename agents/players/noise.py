@@ -53,6 +53,9 @@ class Noisy(BuiltInAgent):
         if isinstance(agent, BuiltInAgent) and hasattr(agent, "analyze"):
             self.model, self.analyze = agent.model, agent.analyze  # type: ignore[attr-defined]
 
+    def contents(self) -> object:
+        return self._agent, self.option, self._amount
+
     def warm_up(self) -> None:
         random_moves(self.game, self.game.new_state().array[None], np.zeros(1))
         if isinstance(self._agent, BuiltInAgent):
@@ -71,7 +74,8 @@ class Tempered(Noisy, ArrayAgent):
         policies = self._agent.policies(states)
         if self._amount != 1:
             relative = policies.astype(np.float64) / policies.max(axis=1, keepdims=True)
-            policies = relative ** (1 / self._amount)
+            with np.errstate(under="ignore"):
+                policies = relative ** (1 / self._amount)
         return sample_actions(policies, samples)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from osotrio.agents.networks.architecture import MODEL_NAME
 from osotrio.agents.networks.shipped import FROZEN, PRETRAINED, SHIPPED
 from osotrio.agents.players.baselines import ALGORITHMS, BASELINES
-from osotrio.envs.util import InputError, quote
+from osotrio.envs.util import InputError, checked, quote
 from osotrio.envs.util.options import parse_spec, split_options, with_options
-from osotrio.envs.util.references import PYTHON_PREFIX
+from osotrio.envs.util.references import PYTHON_PREFIX, names_code
 
 AgentSpec = str | os.PathLike[str]
 
@@ -34,6 +34,19 @@ def is_pretrained(player: Any) -> bool:
 def frozen_spec(spec: str) -> str:
     """What a spec of `pretrained` meant in stored work that does not say which model it had."""
     return with_options(FROZEN, parse_spec(spec, "agent")[1])
+
+
+def first_meaning(spec: str) -> str:
+    """What a spec in a file of format 1 meant, where the solver helped any model that searched."""
+    stem, options = next(split_options(spec), (spec, {}))
+    if not options or names_code(stem) or stem.strip().lower() in ALGORITHMS:
+        return spec
+    searches = checked("simulations", options.get("simulations", int("seconds" in options)), int)
+    if searches and stem.strip().lower() not in SHIPPED:
+        options.setdefault("solver", "true")
+    if not searches and not checked("solver", options.get("solver", False), bool):
+        options.pop("seconds", None)
+    return with_options(stem, options)
 
 
 def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | None:

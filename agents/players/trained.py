@@ -10,12 +10,13 @@ from torch import nn
 
 from osotrio.agents.networks.architecture import Network
 from osotrio.agents.networks.building import borrowed_model
-from osotrio.agents.networks.model import Analysis, Model
+from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import load_model
-from osotrio.agents.networks.shipped import default_simulations, pretrained_path
+from osotrio.agents.networks.shipped import SHIPPED, default_simulations, pretrained_path
 from osotrio.agents.players.agent import Agent, ArrayAgent, checked_states
+from osotrio.agents.players.analysis import Analysis, expected_returns
 from osotrio.agents.players.gumbel import GumbelAgent
-from osotrio.envs import Game, State
+from osotrio.envs import Game, InputError, State
 from osotrio.envs.util import Array, Range, Seconds
 from osotrio.envs.util.options import build_options, format_spec
 
@@ -38,7 +39,10 @@ class PolicyAgent(ArrayAgent):
     def analyze(self, state: State) -> Analysis:
         checked_states(self, [state])
         policy, values = (rows[0] for rows in self.model.policy_and_values(state.array[None]))
-        return Analysis(int(policy.argmax()), policy, values)
+        return Analysis(int(policy.argmax()), policy, expected_returns(self.model, state, values))
+
+    def contents(self) -> object:
+        return self.model
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,14 +62,19 @@ class _ModuleOptions(PlayOptions):
     planes: Literal["plain", "derived"] | None = None
 
 
+_ALONE = PlayOptions(simulations=0, solver=False)
+
+
 def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None) -> Agent:
-    """The agent for a model file, or for a shipped model's name. Only that searches by default."""
+    """The agent for a model file, or a shipped model's name. Only that brings search and solver."""
     options = build_options(_FileOptions, values, "a trained agent")
     path = source if isinstance(source, Path) else pretrained_path(game, source)
     model = load_model(path, game, options.network)
     options = dataclasses.replace(options, network=None)
-    simulations = 0 if isinstance(source, Path) else default_simulations(model.game, source)
-    return _agent(model, format_spec(str(source), options), options, simulations)
+    usual = _ALONE
+    if not isinstance(source, Path):
+        usual = PlayOptions(default_simulations(model.game, source), solver=True)
+    return _agent(model, format_spec(str(source), options), _completed(options, usual))
 
 
 def module_agent(
@@ -74,20 +83,34 @@ def module_agent(
     """The agent for a user's network. Without `planes` it reads what a function would get."""
     options = build_options(_ModuleOptions, values, "a network")
     planes = options.planes or ("both" if derived_planes else "plain")
-    return _agent(borrowed_model(module, game, planes), name, options)
+    return _agent(borrowed_model(module, game, planes), name, _completed(options, _ALONE))
 
 
-def model_agent(model: Model, stem: str, values: Mapping[str, Any]) -> Agent:
-    """Another agent for the model of one that exists."""
-    options = build_options(PlayOptions, values, "a trained agent")
-    return _agent(model, format_spec(stem, options), options)
+def model_agent(agent: PolicyAgent | GumbelAgent, values: Mapping[str, Any]) -> Agent:
+    """Another agent for the model of one that exists, with what these options leave unchanged."""
+    stem = agent.name.partition(":")[0]
+    by_name = PlayOptions(simulations=0, solver=stem in SHIPPED)
+    usual = PlayOptions(*agent._options) if isinstance(agent, GumbelAgent) else by_name
+    options = _completed(build_options(PlayOptions, values, "a trained agent"), usual)
+    is_implied = options.solver == _has_solver(by_name, options)
+    shown = dataclasses.replace(options, solver=None) if is_implied else options
+    return _agent(agent.model, format_spec(stem, shown), options)
 
 
-def _agent(model: Model, name: str, options: PlayOptions, usual_simulations: int = 0) -> Agent:
-    simulations, seconds = options.simulations, options.seconds
-    if simulations is None and seconds is None:
-        simulations = usual_simulations
-    solver = simulations != 0 if options.solver is None else options.solver
-    if simulations == 0 and not solver:
+def _completed(given: PlayOptions, usual: PlayOptions) -> PlayOptions:
+    """The given options over the usual ones."""
+    budget = usual if given.simulations is None and given.seconds is None else given
+    solver = _has_solver(usual, budget) if given.solver is None else given.solver
+    if budget.simulations == 0 and budget.seconds and not solver:
+        raise InputError("seconds has no effect with simulations=0 and no solver: leave one out")
+    return PlayOptions(budget.simulations, budget.seconds, solver)
+
+
+def _has_solver(usual: PlayOptions, budget: PlayOptions) -> bool:
+    return bool(usual.solver and budget.simulations != 0)
+
+
+def _agent(model: Model, name: str, options: PlayOptions) -> Agent:
+    if options.simulations == 0 and not options.solver:
         return PolicyAgent(model, name)
-    return GumbelAgent(model, name, simulations, seconds, solver)
+    return GumbelAgent(model, name, options.simulations, options.seconds, bool(options.solver))

@@ -36,5 +36,8 @@ class Algorithm(abc.ABC):
     def warm_up(self) -> None:  # noqa: B027
         """Compile or load whatever a move needs beside greedy's kernels."""
 
+    def limit_solver(self, visits: int) -> None:  # noqa: B027
+        """Give up on an exact answer after so many positions, if it has another way to move."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.game, self.options)  # A copy needs no table and no tree.

@@ -8,13 +8,14 @@ import numpy as np
 
 from osotrio.envs.core.game import Game
 from osotrio.envs.util import Array, InputError, Seconds, Seed, checked, quote
+from osotrio.envs.util.owning import OwnsArrays
 
 FirstPlayer = int | Literal["random", "alternate"]
 Illegal = Literal["raise", "forfeit"]
 Clock = Callable[[], float]
 
 
-class FirstPlayers:
+class FirstPlayers(OwnsArrays):
     """Who starts the next game on each row of a batch."""
 
     def __init__(self, game: Game, first_player: FirstPlayer, count: int = 1) -> None:

@@ -161,6 +161,10 @@ class Variant(abc.ABC):
         """For the `lines` network, on the derived or the plain planes. None if it cannot play."""
         return None
 
+    def placements(self, state: Array) -> Array | None:
+        """For `mirror`: the actions whose pieces are on the board. None if pieces have owners."""
+        return None
+
     def new_solver_stack(self) -> Array:
         """What `kernels.prove` needs beside its table."""
         return np.zeros(1, np.int64)

@@ -4,6 +4,8 @@ import dataclasses
 import functools
 from typing import Annotated, Literal
 
+import numpy as np
+
 from osotrio.envs.core.controls import Controls, controls_for
 from osotrio.envs.core.game import Game, ScoredLine, State
 from osotrio.envs.core.kernels import Kernels
@@ -127,6 +129,10 @@ class Oso(Game):
         """None with manual claims, where circling and passing are moves on no square."""
         shape = self.derived_shape if is_derived else self.observation_shape
         return None if self.rules.manual else declare_lines(self.rules, shape[-1])
+
+    def placements(self, state: Array) -> Array:
+        squares = state[board.SQUARES :][: board.num_cells(self.rules)]
+        return np.flatnonzero(squares == np.arange(LETTERS)[:, None])
 
     def new_solver_stack(self) -> Array:
         return solver.new_solver_stack(self.rules)

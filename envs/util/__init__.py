@@ -10,7 +10,7 @@ from osotrio.envs.util.errors import (
     quote,
 )
 from osotrio.envs.util.locks import Lock
-from osotrio.envs.util.options import Range, Seconds, Seed, checked
+from osotrio.envs.util.options import Range, Seconds, Seed, checked, limited
 
 __all__ = [
     "Array",
@@ -26,6 +26,7 @@ __all__ = [
     "entry_point",
     "inlined",
     "kernel",
+    "limited",
     "long_entry_point",
     "printable",
     "quote",

@@ -10,12 +10,14 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from osotrio.envs.util.errors import InputError
 from osotrio.envs.util.options import check_version, parse_decimal
 
 MAX_JSON_BYTES = 2**20
+UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+"""What a network disk answers when it cannot lock or flush a file."""
 
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _REPLACE_PAUSES = (0.01, 0.1, 0.4, 1.5, 3.0, 5.0)
@@ -35,15 +37,14 @@ def read_text(path: Path, kind: str, max_bytes: int) -> str:
 
 
 def read_versioned_json(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The fields of a small file of ours, without its `format_version`."""
+    """The fields of a small file of ours. Its `format_version` is a whole number."""
     text = read_text(path, f"{kind} file", MAX_JSON_BYTES)
     try:
         stored = json.loads(text, parse_float=parse_decimal)
-        found = stored.pop("format_version")
+        found = stored["format_version"]
     except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged: it is not a {kind}'s JSON") from None
-    check_version(path, found, version)
-    return dict(stored)
+    return dict(stored, format_version=check_version(path, found, version))
 
 
 def decode(content: bytes) -> str:
@@ -73,7 +74,7 @@ def append_line(path: Path, line: str) -> str:
         if written < len(content):
             file.truncate(start)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        os.fsync(file.fileno())
+        _sync(file)
         file.seek(0)
         return decode(file.read(start))
 
@@ -119,8 +120,16 @@ def write_atomically(path: Path, content: bytes, has_lock: bool = True) -> None:
             _copy_permissions(target, temporary)
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file)
         _replace(temporary, target)
+
+
+def _sync(file: IO[bytes]) -> None:
+    try:
+        os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno not in (*UNSUPPORTED, errno.EINVAL):
+            raise
 
 
 def _copy_permissions(old: Path, new: Path) -> None:

@@ -3,20 +3,25 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from osotrio.envs.util.errors import InputError, quote
 from osotrio.envs.util.files import (
     MAX_JSON_BYTES,
+    UNSUPPORTED,
     read_versioned_json,
     temporary_path,
     write_atomically,
 )
 
 DEFAULT_PARENT = Path("runs")
-LOCK_NAME = ".lock"
+LOCK_NAMES = (".lock", ".soft-lock")
+
+_FINGERPRINTS_VERSION = 1
+_FINGERPRINTS_KEPT = 8
+_SOFT_LOCK_SECONDS = 0.5  # A first try only clears the lock of a dead process on this machine.
 
 
 class Entry:
@@ -34,6 +39,7 @@ class WorkFolder:
 
     kind: ClassVar[str]
     settings: Entry
+    fingerprints = Entry("fingerprints.json")
     format_version: ClassVar[int]
 
     def __init__(self, path: Path) -> None:
@@ -49,8 +55,9 @@ class WorkFolder:
         return resume or out
 
     def require_usable(self) -> None:
-        """Refuse a folder that holds anything else. A process that died early leaves two files."""
-        leftovers = {self.path / LOCK_NAME, temporary_path(self.settings)}
+        """Refuse a folder that holds anything else. A process that died early leaves some files."""
+        leftovers = {self.path / name for name in LOCK_NAMES} | {self.fingerprints}
+        leftovers |= set(map(temporary_path, (self.settings, self.fingerprints)))
         is_unused = self.path.is_dir() and set(self.path.iterdir()) <= leftovers
         if self.path.exists() and not is_unused and not self.settings.exists():
             raise InputError(
@@ -69,15 +76,55 @@ class WorkFolder:
         import filelock  # Slow to import, and the environments never need it.
 
         self.path.mkdir(parents=True, exist_ok=True)
+        lock, soft_lock = (self.path / name for name in LOCK_NAMES)
         try:
-            lock = filelock.FileLock(self.path / LOCK_NAME).acquire(blocking=False)
+            try:
+                held = filelock.FileLock(lock, fallback_to_soft=False).acquire(blocking=False)
+            except OSError as error:
+                if error.errno not in UNSUPPORTED:
+                    raise
+                held = filelock.SoftFileLock(soft_lock).acquire(timeout=_SOFT_LOCK_SECONDS)
         except filelock.Timeout:
+            way = f"; if it has died, delete {soft_lock}" if soft_lock.exists() else ""
             raise InputError(
-                f"another process is at work on the {self.kind} in {self.path}"
+                f"another process is at work on the {self.kind} in {self.path}{way}"
             ) from None
-        with lock:
+        with held:
             self.require_usable()
             yield
+
+    @contextlib.contextmanager
+    def pinned(self, fingerprint: Callable[[], Mapping[str, str]]) -> Iterator[None]:
+        """Refuse whatever has changed, under the same name, since the work here began.
+
+        An agent may change by playing, as one that counts its calls does. So what it has become
+        at the end of this work counts as the same agent too.
+        """
+        known: dict[str, list[str]] = {}
+        if self.fingerprints.exists() and self.settings.exists():
+            stored = read_versioned_json(self.fingerprints, "fingerprint", _FINGERPRINTS_VERSION)
+            known = stored.get("fingerprints", {})
+
+        def remember(found: Mapping[str, str]) -> None:
+            for name, digest in found.items():
+                first, *later = dict.fromkeys([*known.get(name, []), digest])
+                known[name] = [first, *later[-_FINGERPRINTS_KEPT:]]
+            if found:
+                content = {"format_version": _FINGERPRINTS_VERSION, "fingerprints": known}
+                write_atomically(self.fingerprints, json.dumps(content, indent=2).encode())
+
+        for name, digest in (found := fingerprint()).items():
+            if digest not in known.get(name, [digest]):
+                raise InputError(
+                    f"{name} has changed since the {self.kind} in {self.path} began, in its code, "
+                    "weights or arguments: give the same as then, or choose another folder"
+                )
+        remember(found)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # It would hide the error that ended the work.
+                remember(fingerprint())
 
     def read_settings(self) -> dict[str, Any]:
         return read_versioned_json(self.settings, self.kind, self.format_version)

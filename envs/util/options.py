@@ -3,12 +3,13 @@
 import contextlib
 import dataclasses
 import decimal
+import itertools
 import math
 import numbers
 import os
 import re
 import types
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -17,11 +18,13 @@ import numpy as np
 from osotrio.envs.util.errors import InputError, UnknownOptionError, quote
 
 Options = TypeVar("Options")
+Item = TypeVar("Item")
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _THOUSANDS_OR_DECIMALS = re.compile(r"\s*[+-]?(?!0)\d{1,3}\.\d{3}\s*")
 _BEFORE_OPTIONS = re.compile(r":(?=\s*[\w-]+\s*=)")
 _MOST_DIGITS = 400  # More than a float holds.
+_LONGEST_SPEC = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +56,8 @@ def parse_spec(spec: object, kind: str) -> tuple[str, dict[str, str]]:
     """Split `name:key=value,key=value` into the name and its options, still as text."""
     if not isinstance(spec, str):
         raise InputError(f"the {kind} must be a spec such as name:key=value, not {quote(spec)}")
+    if len(spec) > _LONGEST_SPEC:
+        raise InputError(f"the {kind} {quote(spec)} is over {_LONGEST_SPEC:,} characters long")
     name, _, listed = spec.partition(":")
     options: dict[str, str] = {}
     for item in filter(str.strip, listed.split(",")):
@@ -129,6 +134,8 @@ def checked(name: str, value: Any, hint: Any) -> Any:
             f"{name} {quote(value)} can be read two ways: write a whole number without the dot, "
             f"as in {int(value.replace('.', ''))} or {int(float(value))}"
         )
+    if base is Path and isinstance(value, str | Path) and str(value) == "-":
+        raise InputError(f"{name} must be a path: - stands for no standard stream here")
     converted = _convert(value, base)
     if converted is None or (bounds and not bounds.low <= converted <= bounds.high):
         expected = f"{_describe(base)} {bounds}" if bounds else _describe(base)
@@ -136,13 +143,21 @@ def checked(name: str, value: Any, hint: Any) -> Any:
     return converted
 
 
+def limited(name: str, items: Iterable[Item], most: int) -> list[Item]:
+    """The items as a list. Too many are refused without reading on, since they may never end."""
+    listed = list(itertools.islice(items, most + 1))
+    if len(listed) > most:
+        raise InputError(f"{name} may have up to {most:,} entries, and has more")
+    return listed
+
+
 def parse_decimal(text: str) -> float | str:
     """A file's decimal number. `1.000` stays text, until `checked` knows what it is to be."""
     return text if _THOUSANDS_OR_DECIMALS.fullmatch(text) else float(text)
 
 
-def check_version(owner: object, found: object, newest: int) -> None:
-    """Refuse a `format_version` that this release cannot read."""
+def check_version(owner: object, found: object, newest: int) -> int:
+    """A `format_version` as a number, if this release can read it."""
     try:
         version = checked("format_version", found, Annotated[float, Range(1, 10**9)])
     except InputError:
@@ -154,6 +169,7 @@ def check_version(owner: object, found: object, newest: int) -> None:
             f"{owner} has format version {quote(found)}, and this osotrio reads up to version "
             f"{newest}: a newer format needs a newer osotrio"
         )
+    return int(version)
 
 
 def _convert(value: Any, base: Any) -> Any:

@@ -12,6 +12,8 @@ from osotrio.envs.util.errors import InputError, describe, quote
 PYTHON_PREFIX = "python:"
 OBJECT_PREFIX = "object:"  # For what no import could find again.
 
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]*")  # In a repr. It is another in each process.
+
 
 class Reference(str):
     """A name that carries the thing itself. Files get the name alone, and workers get both."""
@@ -38,7 +40,7 @@ def reference_to(target: Any) -> Reference:
 def _label(target: Any) -> str:
     if isinstance(target, functools.partial):
         keywords = " ".join(f"{key} {quote(value)}" for key, value in target.keywords.items())
-        return f"{_label(target.func)}({keywords})"
+        return f"{_label(target.func)}({_ADDRESS.sub('', keywords)})"
     named = getattr(target, "__name__", None) or getattr(target, "name", None)
     return named if isinstance(named, str) else type(target).__name__
 
@@ -51,7 +53,8 @@ def is_same_code(first: str, second: str) -> bool:
     """Whether two names may mean one thing. A script's own class has a module only in another."""
     homeless = (OBJECT_PREFIX, f"{PYTHON_PREFIX}__main__.")
     if first.startswith(homeless) or second.startswith(homeless):
-        ends = {re.sub(r"^object:|^python:[\w.:]*[.:]", "", name) for name in (first, second)}
+        names = (_ADDRESS.sub("", name) for name in (first, second))
+        ends = {re.sub(r"^object:|^python:[\w.:]*[.:]", "", name) for name in names}
         return len(ends) == 1 and names_code(first) and names_code(second)
     return first == second
 

@@ -71,3 +71,7 @@ def moves_chosen(agent, state, tries=150):
 
 def positions_of(game, seed=0):
     return [state for state, _ in random_game(game, seed)]
+
+
+def first_move(observation, mask):
+    return mask.argmax()

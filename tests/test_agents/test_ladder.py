@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 
+import numpy as np
 import pytest
 import torch
 
@@ -31,7 +32,7 @@ CHECKSUMS = {
         237762532,
         677690442,
     ),
-    "oso": ("c4bc0b5b50f5", 922113991, 2030822943, 4104160894, 1772124394, 3108547337),
+    "oso": ("c4bc0b5b50f5", 922113991, 2030822943, 4104160894, 1772124394, 3108547337, 2761194062),
     "oso:diagonals=true": (
         "b51c04dfdf3a",
         2799135982,
@@ -39,6 +40,7 @@ CHECKSUMS = {
         3256120421,
         2199030162,
         1438843475,
+        3862355129,
     ),
 }
 OPINIONS = {
@@ -83,8 +85,9 @@ def test_the_frozen_networks_answer_as_they_always_have(spec):
     agent = make_agent(FROZEN, spec, simulations=0)
     frozen = pretrained_path(agent.game, FROZEN).read_bytes()
     assert hashlib.sha256(frozen).hexdigest()[:12] == CHECKSUMS[spec][0]
-    opinions = [agent.analyze(state) for state in positions_of(agent.game)]
-    total = sum(policy.max() + values[0] for _, policy, values in opinions)
+    states = np.stack([state.array for state in positions_of(agent.game)])
+    policies, values = agent.model.policy_and_values(states)
+    total = policies.max(axis=1).sum() + values[:, 0].sum()
     assert total == pytest.approx(OPINIONS[spec], abs=1e-3)
 
 

@@ -158,11 +158,12 @@ def test_each_picture_of_a_game_with_held_letters_credits_the_right_players(seed
         assert [scorers.count(seat) for seat in range(2)] == session.state.scores()
 
 
-def test_advice_names_the_player_and_says_why_values_do_not_sum_to_zero():
+def test_advice_names_the_player_and_gives_values_without_contempt():
     adviser = Adviser(make_game("oso:rows=3,cols=4"), "pretrained-v1:simulations=0")
     state = position("oso:rows=3,cols=4", "Oa1")
     assert adviser.verdict(state).lines[0].startswith("Perfect play gives player_1 a")
-    assert "counts a draw as -0.30 for every player" in adviser.opinion(state).lines[-1]
+    _, _, first, _, second = adviser.opinion(state).lines[-1].replace(",", "").split()
+    assert float(first) == -float(second)
 
 
 @pytest.mark.parametrize("name", ["", "file/games.jsonl", "dangling/games.jsonl", "x" * 300])

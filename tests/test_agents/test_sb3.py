@@ -6,7 +6,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from osotrio.agents import Sb3VecEnv, evaluate, make_agent
 from osotrio.envs import InputError, make_game
@@ -26,7 +26,7 @@ def test_our_vec_env_plays_the_games_of_subproc_vec_env():
     theirs = make_vec_env(
         "osotrio.envs:osotrio/Oso-v0", 2, seed=5, env_kwargs=SMALL, vec_env_cls=SubprocVecEnv
     )
-    ours, ends = VecMonitor(Sb3VecEnv("oso", 2, render_mode="rgb_array", **SMALL)), 0
+    ours, ends = Sb3VecEnv("oso", 2, render_mode="rgb_array", **SMALL), 0
     ours.seed(5)
     try:
         for env in (ours, theirs):

@@ -1,5 +1,6 @@
 """Run folders as each release wrote them. Never regenerate one: add a folder for a new format."""
 
+import functools
 import json
 import pickle
 import shutil
@@ -8,16 +9,18 @@ import gymnasium
 import pytest
 from gymnasium.envs.registration import EnvSpec
 from sb3_contrib import MaskablePPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from osotrio.agents import GameRecord, make_agent, read_records
-from osotrio.train.api import TrainConfig, fit, sweep
+from osotrio.envs import InputError
+from osotrio.train.api import PpoSettings, TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from support import DATA, positions_of
 from support.networks import Net
 from support.runs import ROLLOUT
 
 SAMPLES = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
-RELEASE = DATA / "release-b840bfc"
+RELEASE, SECOND_RELEASE = DATA / "release-b840bfc", DATA / "release-65a8e3a"
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 
 
@@ -90,7 +93,7 @@ def test_the_releases_run_resumes_with_its_settings(tmp_path):
     run = fit(TrainConfig(resume=folder, steps=3 * ROLLOUT), quiet=True)
     assert run.model.num_timesteps == 3 * ROLLOUT
     stored = (RELEASE / "run" / "config.toml").read_text().replace("= 128", "= 192")
-    assert (folder / "config.toml").read_text() == stored
+    assert (folder / "config.toml").read_text() == stored.replace("version = 1", "version = 2")
 
 
 def test_the_releases_sweep_gives_its_results_again(tmp_path):
@@ -107,8 +110,11 @@ def test_the_releases_tournament_plays_its_missing_games_as_it_did(tmp_path):
     lines = (sample / "games.jsonl").read_text().splitlines(keepends=True)
     (folder / "games.jsonl").write_text("".join(lines[:3]))
     assert main(["tournament", "--resume", str(folder), "--workers", "1", "--quiet"]) == 0
-    for name in ("games.jsonl", "results.csv"):
-        assert (folder / name).read_text() == (sample / name).read_text()
+    assert (folder / "games.jsonl").read_text() == "".join(lines)
+    before, now = (json.loads((each / "results.json").read_text()) for each in (sample, folder))
+    for old, new in zip(before["standings"], now["standings"], strict=True):
+        assert new["rating"]["value"] == pytest.approx(old["rating"]["value"])
+        assert new["against"] == old["against"]
 
 
 def test_the_releases_env_spec_makes_its_environments():
@@ -124,3 +130,59 @@ def test_a_pickled_state_opens():
     state.apply("Oc1")
     assert state.key() == state.game.parse_position("Oa1 Sb1 Oc1", first_player=1).key()
     assert GameRecord.of(state).moves == ("Oa1", "Sb1", "Oc1")
+
+
+@pytest.fixture
+def study(tmp_path):
+    return shutil.copytree(SECOND_RELEASE, tmp_path / "study")
+
+
+def test_an_old_sweep_of_four_players_is_scored_as_its_new_seeds_are(study):
+    stored = json.loads((study / "sweep" / "seed-0" / "evaluation.json").read_text())
+    total = stored["results"][1]["total"]
+    (row,) = sweep(TrainConfig(resume=study / "sweep", workers=1), seeds=2, quiet=True).rows
+    share = (total["wins"] + total["draws"] / 4) / total["games"]
+    assert row.measures["greedy"].values[0] == share != total["score"]["value"]
+    assert (row.seeds, row.par) == ((0, 1), 1 / 4)
+
+
+def test_an_old_runs_scores_are_kept_apart_from_its_new_ones(study):
+    def rows():
+        return list(map(json.loads, (folder / "metrics.jsonl").read_text().splitlines()))
+
+    folder = study / "sweep" / "seed-0"
+    old = [row["score/random"] for row in rows()]
+    for steps in (3 * ROLLOUT, 4 * ROLLOUT):
+        fit(TrainConfig(resume=folder, steps=steps), quiet=True)
+    assert [row["wins_and_half_the_draws/random"] for row in rows()[:3]] == old
+    assert [row["steps"] for row in rows() if "score/random" in row] == [192, 256]
+    events = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert [event.step for event in events.Scalars("score/random")] == [192, 256]
+
+
+def test_an_old_runs_searching_opponent_keeps_its_solver(study):
+    for steps in (3 * ROLLOUT, 4 * ROLLOUT):
+        fit(TrainConfig(resume=study / "against-search", steps=steps), quiet=True)
+        assert (
+            "first:simulations=2,solver=true" in (study / "against-search/config.toml").read_text()
+        )
+
+
+def test_an_old_tournament_keeps_its_solver_and_plays_a_users_code_again(study, capsys):
+    folder = study / "tournament"
+    games = (folder / "games.jsonl").read_text()
+    for kept in (2, 6):
+        flags = ["--resume", str(folder), "--workers", "1"]
+        assert main(["tournament", "python:support.first_move", *flags]) == 0
+        assert f"{kept} of 6 games were already there" in capsys.readouterr().err
+    assert (folder / "games.jsonl").read_text() == games
+    assert (folder / "earlier-games.jsonl").read_text() == games
+
+
+def test_an_old_model_that_names_its_arguments_needs_them(study):
+    network = functools.partial(Net, width=4)
+    with pytest.raises(InputError, match="give the class with those arguments"):
+        make_agent(study / "partial", network=Net)
+    assert make_agent(study / "partial", network=network).game.spec == "oso:rows=3,cols=3"
+    config = TrainConfig(resume=study / "partial", steps=192, ppo=PpoSettings(network=network))
+    assert fit(config, quiet=True).model.num_timesteps == 192

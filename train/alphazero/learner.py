@@ -31,7 +31,7 @@ _METRICS = ("policy_loss", "value_loss", "entropy")
 
 
 class AlphaZeroLearner:
-    """Gumbel AlphaZero. Its first weights come from torch's generator, which the caller seeds."""
+    """Gumbel AlphaZero."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class AlphaZeroLearner:
         self._settings = settings
         self._device = device
         self._rng = np.random.default_rng(seed)
-        self.trained = new_model(game, settings.architecture(planes))
+        self.trained = new_model(game, settings.architecture(planes), seed)
         if init is not None:
             start_from(init, self.trained)
         self._network = self.trained.network.to(device)

@@ -1,7 +1,6 @@
 """Where the learner's games come from: this thread, others beside it, or workers on a cluster."""
 
 import concurrent.futures
-import copy
 import dataclasses
 import time
 from collections.abc import Callable
@@ -12,7 +11,7 @@ import torch
 
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.building import new_model
-from osotrio.agents.networks.model import Model
+from osotrio.agents.networks.model import Model, copy_of
 from osotrio.agents.parallel import Cluster
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
@@ -72,7 +71,7 @@ class ThreadedGames:
 
     def play(self, model: Model, meanwhile: Callable[[], None]) -> Rollout:
         """This thread calls `meanwhile`, which may train the model, and then helps to play."""
-        frozen = model._replace(network=copy.deepcopy(model.network))
+        frozen = model._replace(network=copy_of(model.network))
         for shard, seed in zip(
             self._shards, self._rng.integers(2**63, size=len(self._shards)), strict=True
         ):

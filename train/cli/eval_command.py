@@ -15,7 +15,8 @@ from osotrio.agents.arena.records import add_record, check_appendable
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.worst_case import WorstCase
 from osotrio.agents.players.baselines import BASELINES
-from osotrio.agents.players.factory import shared_game
+from osotrio.agents.players.factory import Player, shared_game
+from osotrio.agents.players.specs import is_model_file
 from osotrio.envs import Game
 from osotrio.envs.core.referee import Illegal
 from osotrio.envs.util import InputError, Seconds, checked
@@ -78,6 +79,8 @@ def run(arguments: Sequence[str]) -> None:
         agent = make_agent(given.agent, game, given.seed)
         for opponent in faced:  # A mistake in the last should not wait for the first's games.
             make_agent(opponent, game)
+    # A model is read once, since its run may still be training.
+    player = agent if is_model_file(given.agent) and agent.deterministic else given.agent
     report, cases = Report([]), list[WorstCase]()
     try:
         if given.grade:
@@ -87,14 +90,14 @@ def run(arguments: Sequence[str]) -> None:
                 )
         settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
         evaluations = evaluate_against(
-            given.agent, opponents, display, game=game, games=games or _DEFAULT_GAMES, **settings
+            player, opponents, display, game=game, games=games or _DEFAULT_GAMES, **settings
         )
         report = dataclasses.replace(report, evaluations=evaluations, worst_cases=cases)
         if given.ladder:
-            climbed = _climb(given, game, games or rungs.DEFAULT_GAMES, display)
+            climbed = _climb(player, game, games or rungs.DEFAULT_GAMES, given.seed, display)
             report = dataclasses.replace(report, ladder=climbed)
         for seat in worst_case.first_seats(game) if given.exploit else ():
-            cases.append(_exploit(given, game, seat, seconds, display))
+            cases.append(_exploit(given, player, game, seat, seconds, display))
     finally:
         if report.grades or report.evaluations or report.ladder or cases:  # Even if cut short.
             show(_with_history(report, given.agent, game), given.json)
@@ -132,23 +135,21 @@ def _check_flags_apply(given: EvalArguments, opponents: Sequence[str], display: 
         check_appendable(given.save)
 
 
-def _climb(given: EvalArguments, game: Game, games: int, display: Display) -> Sequence[Evaluation]:
+def _climb(
+    player: Player, game: Game, games: int, seed: int, display: Display
+) -> Sequence[Evaluation]:
     with display.task("playing the ladder") as advance:
         return rungs.ladder(
-            given.agent,
-            game,
-            games=games,
-            seed=given.seed,
-            on_progress=lambda done: advance(done, ""),
+            player, game, games=games, seed=seed, on_progress=lambda done: advance(done, "")
         ).evaluations
 
 
 def _exploit(
-    given: EvalArguments, game: Game, seat: int, seconds: float, display: Display
+    given: EvalArguments, player: Player, game: Game, seat: int, seconds: float, display: Display
 ) -> WorstCase:
     with unannounced(), display.task(f"exploiting seat {seat}") as advance:
         case = worst_case.exploit(
-            given.agent,
+            player,
             game,
             seat,
             seconds,

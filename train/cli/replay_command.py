@@ -43,6 +43,8 @@ class ReplayArguments:
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(ReplayArguments, "replay", arguments)
+    if given.step and given.json:
+        raise InputError("give --step or --json, not both")
     display, record = Display(given.quiet), pick_record(given.file, given.number)
     gif = given.gif and given.gif.expanduser()
     if gif and gif.suffix.lower() != ".gif":

@@ -52,6 +52,8 @@ def run(arguments: Sequence[str]) -> None:
     state, found = _position(given), dict[str, Any]()
     limits: dict[str, Any] = {"seconds": given.seconds, "memory_gb": given.memory_gb}
     coalitions = _coalitions(state.game, given.seats)
+    if coalitions and given.value_only:
+        raise InputError("--value-only is for the value between two sides, not for coalitions")
     try:
         with Display(given.quiet).searching() as show:
             answers: list[dict[str, Any]] = [

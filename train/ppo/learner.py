@@ -1,6 +1,5 @@
 """MaskablePPO in self-play, one update at a time, with all its state open to checkpoints."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,14 @@ from torch import nn
 from osotrio.agents import make_agent
 from osotrio.agents.gym.opponents import SnapshotPool
 from osotrio.agents.networks.building import learning
-from osotrio.agents.networks.model import Model, weights_of
+from osotrio.agents.networks.model import Model, copy_of, weights_of
 from osotrio.agents.networks.model_file import StoredModel
 from osotrio.agents.networks.transfer import start_from
 from osotrio.agents.players.noise import Tempered
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
-from osotrio.train.ppo.policy import NetworkPolicy
+from osotrio.train.ppo.policy import NetworkPolicy, SeededBuffer
 from osotrio.train.ppo.self_play import SelfPlayEnv
 from osotrio.train.ppo.settings import SELF, ResolvedPpo
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
@@ -36,7 +35,7 @@ _METRICS = (
 
 
 class PpoLearner:
-    """PPO in self-play. SB3 uses the global generators, which the caller seeds and saves."""
+    """PPO in self-play. It draws on a generator of its own, where SB3 would on the global ones."""
 
     def __init__(
         self,
@@ -74,13 +73,16 @@ class PpoLearner:
             gae_lambda=settings.gae_lambda,
             clip_range=settings.clip_range,
             policy_kwargs=NetworkPolicy.arguments(
-                game, architecture, settings.barrier, settings.optimizer
+                game, architecture, settings.barrier, settings.optimizer, seed
             ),
+            rollout_buffer_class=SeededBuffer,
             device=device,
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
         assert isinstance(self.model.policy, NetworkPolicy)
+        assert isinstance(self.model.rollout_buffer, SeededBuffer)
         self._policy = self.model.policy
+        self._policy.rng = self.model.rollout_buffer.rng = self._rng
         self.network = self._policy.features_extractor.network
         self.trained = Model(game, architecture, self.network)
         if init is not None:
@@ -139,7 +141,7 @@ class PpoLearner:
         self._rng.bit_generator.state = saved["rng"]
 
     def _keep_snapshot(self) -> None:
-        self._pool.add(copy.deepcopy(self.network).requires_grad_(False))
+        self._pool.add(copy_of(self.network).requires_grad_(False))
 
     def _seat_opponents(self) -> None:
         """Give each opponent its share of the games, and split that of self-play."""

@@ -1,10 +1,13 @@
 """A network, ours or a user's, as a stable-baselines3 policy."""
 
 import math
+from collections.abc import Generator
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
@@ -13,22 +16,36 @@ from torch import Tensor, nn
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.building import new_model
 from osotrio.agents.networks.finite import NotFiniteError
-from osotrio.agents.networks.modules import masked_log_probs
+from osotrio.agents.networks.modules import LEAST_LOGIT, masked_log_probs
+from osotrio.agents.players.noise import sample_actions
 from osotrio.envs import Game
+from osotrio.envs.util import Array
 from osotrio.train.util.muon import Muon
 
 _LARGEST_OUTPUT = 1e7  # Beyond this, an illegal move could outbid a legal one.
+_BY_STEP = (
+    "observations",
+    "actions",
+    "values",
+    "log_probs",
+    "advantages",
+    "returns",
+    "action_masks",
+)
 
 
 class NetworkOutputs(BaseFeaturesExtractor):
     """The "features" are the finished logits and value, side by side."""
 
-    def __init__(self, space: spaces.Box, game: Game, architecture: Architecture) -> None:
+    def __init__(
+        self, space: spaces.Box, game: Game, architecture: Architecture, seed: int = 0
+    ) -> None:
         super().__init__(space, features_dim=game.num_actions + 1)
-        self.network = new_model(game, architecture).network
+        self.network = new_model(game, architecture, seed).network
 
     def forward(self, planes: Tensor) -> Tensor:
-        outputs = torch.cat(self.network(planes), dim=1)
+        logits, values = self.network(planes)
+        outputs = torch.cat([logits.clamp(min=LEAST_LOGIT), values], dim=1)
         if not outputs.abs().max() < _LARGEST_OUTPUT:
             raise NotFiniteError("the network's outputs are NaN or too large to use")
         return outputs
@@ -43,10 +60,29 @@ class Columns(nn.Module):
         return features[:, self.columns]
 
 
+class SeededBuffer(MaskableRolloutBuffer):
+    """Shuffles by `rng`, in place of NumPy's global generator."""
+
+    rng: np.random.Generator | None = None
+
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
+        if self.rng is None or batch_size is None:
+            yield from super().get(batch_size)
+            return
+        if not self.generator_ready:
+            for name in _BY_STEP:
+                setattr(self, name, self.swap_and_flatten(getattr(self, name)))
+            self.generator_ready = True
+        for rows in self.rng.permutation(len(self.actions)).reshape(-1, batch_size):
+            yield self._get_samples(rows)
+
+
 class NetworkPolicy(MaskableActorCriticPolicy):
     """A policy whose heads only pick the logits and the value out of `NetworkOutputs`."""
 
     features_extractor: NetworkOutputs
+    rng: np.random.Generator | None = None
+    """What rollouts sample from, in place of torch's global generator."""
 
     def __init__(self, *arguments: Any, barrier: float = 0.0, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
@@ -56,16 +92,32 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     @staticmethod
     def arguments(
-        game: Game, architecture: Architecture, barrier: float, optimizer: str = "adam"
+        game: Game,
+        architecture: Architecture,
+        barrier: float,
+        optimizer: str = "adam",
+        seed: int = 0,
     ) -> dict[str, Any]:
         return {
             "barrier": barrier,
             "features_extractor_class": NetworkOutputs,
-            "features_extractor_kwargs": {"game": game, "architecture": architecture},
+            "features_extractor_kwargs": {"game": game, "architecture": architecture, "seed": seed},
             "net_arch": [],
             "optimizer_class": Muon if optimizer == "muon" else torch.optim.Adam,
             "optimizer_kwargs": {"eps": 1e-5, "weight_decay": 0, "fused": True},
         }
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Array | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Actions, values and the actions' log probabilities."""
+        if self.rng is None or deterministic or action_masks is None:
+            return super().forward(obs, deterministic, action_masks)
+        outputs = self.features_extractor(obs.float())
+        log_probs = masked_log_probs(outputs[:, :-1], torch.as_tensor(action_masks).to(obs.device))
+        sampled = sample_actions(log_probs.exp().numpy(force=True), self.rng.random(len(obs)))
+        actions = torch.from_numpy(sampled).to(obs.device)
+        return actions, outputs[:, -1:], log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None

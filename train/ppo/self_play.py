@@ -73,7 +73,7 @@ class SelfPlayEnv(Sb3VecEnv):
         """Begin games that reach the learner's turn, and drop the rewards from before it."""
         while len(rows):
             self.batch.reset_rows(rows, opening=self._open)
-            self.batch.games.unpaid[rows] = 0
+            self.batch.games.unpaid[rows] = self.batch.games.returns[rows] = 0
             rows = rows[self.batch.over[rows]]
 
     def _open(self, states: Array) -> Array:

@@ -11,7 +11,7 @@ from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs.util import Array
 from osotrio.envs.util.files import write_atomically
 
-_FORMAT = TensorFormat("checkpoint", version=1, max_bytes=16 * 2**30)
+_FORMAT = TensorFormat("checkpoint", version=2, max_bytes=16 * 2**30)
 _OUTLINE = "outline"  # The JSON, kept as a tensor of bytes so that the checksum covers it.
 _TENSOR = "$tensor"
 
@@ -19,23 +19,25 @@ _TENSOR = "$tensor"
 def save_checkpoint(path: Path, content: dict[str, Any]) -> None:
     tensors: dict[str, Tensor] = {}
 
-    def set_aside(tensor: Tensor) -> dict[str, str]:
+    def set_aside(tensor: Tensor | Array) -> object:
+        if not isinstance(tensor, Tensor):
+            return tensor.tolist()
         name = str(len(tensors))
         tensors[name] = tensor
         return {_TENSOR: name}
 
     outline = json.dumps(content, default=set_aside).encode()
     tensors[_OUTLINE] = torch.frombuffer(bytearray(outline), dtype=torch.uint8)
-    write_atomically(path, _FORMAT.encode(tensors, {}, version=1))
+    write_atomically(path, _FORMAT.encode(tensors, {}, _FORMAT.version))
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
-    tensors, _ = _FORMAT.read(path)
+    tensors, metadata = _FORMAT.read(path)
     content: dict[str, Any] = json.loads(
         tensors[_OUTLINE].numpy().tobytes(),
         object_hook=lambda fields: tensors[fields[_TENSOR]] if _TENSOR in fields else fields,
     )
-    return content
+    return content | {"format_version": int(metadata["format_version"])}
 
 
 def as_tensors(arrays: dict[str, Array]) -> dict[str, Tensor]:

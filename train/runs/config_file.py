@@ -11,7 +11,7 @@ from osotrio.envs.util import InputError, quote
 from osotrio.envs.util.files import read_text
 from osotrio.envs.util.options import check_version, parse_decimal
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _MAX_BYTES = 64 * 1024
 _MOST_KEY_PARTS = 16  # The time to parse a dotted key grows with the square of its parts.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -24,7 +24,8 @@ def format_config(values: dict[str, Any]) -> bytes:
     return tomli_w.dumps({"format_version": _FORMAT_VERSION, **values}).encode()
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> tuple[dict[str, Any], int]:
+    """Its values, and its format version."""
     text = read_text(path, "config file", _MAX_BYTES).replace("\N{NO-BREAK SPACE}", " ")
     if _LONG_KEY.search(text):
         raise InputError(f"{path} has a key of over {_MOST_KEY_PARTS} dotted parts")
@@ -32,8 +33,8 @@ def read_config(path: Path) -> dict[str, Any]:
         values = _with_plain_keys(tomllib.loads(text, parse_float=parse_decimal))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    check_version(path, values.pop("format_version", _FORMAT_VERSION), _FORMAT_VERSION)
-    return values
+    found = values.pop("format_version", _FORMAT_VERSION)
+    return values, check_version(path, found, _FORMAT_VERSION)
 
 
 def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:

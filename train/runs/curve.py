@@ -5,16 +5,12 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from osotrio.agents.arena.charts import figure_png, tidy
+from osotrio.agents.arena.charts import figure_png, mark_par, tidy
 from osotrio.agents.players.baselines import BASELINES
-from osotrio.train.runs.metrics import Row
+from osotrio.train.runs.metrics import PAR, Row, score_key
 
 # Okabe and Ito's palette, with a marker each, so that the lines differ for colour-blind readers.
 _STYLES = (("#009E73", "o"), ("#E69F00", "s"), ("#0072B2", "^"))
-
-
-def score_key(baseline: str) -> str:
-    return f"score/{baseline}"
 
 
 def plot_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
@@ -27,7 +23,9 @@ def plot_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
     for baseline, (color, marker) in zip(BASELINES, _STYLES, strict=True):
         points = series(rows, score_key(baseline))
         panels["score"].plot(*points, color=color, marker=marker, label=baseline, clip_on=False)
-    panels["score"].set(ylim=(0, 1), ylabel="score over all seats (a draw counts half)")
+    panels["score"].set(ylim=(0, 1), ylabel="score over all seats: the share of the wins")
+    for par in {row[PAR] for row in rows if PAR in row}:
+        mark_par(panels["score"], par)
     panels["score"].legend(title="against", frameon=False)
     for name, label in (("entropy", "policy entropy"), ("value_loss", "value loss")):
         panels[name].plot(*series(rows, name), color="#555555", linewidth=1)

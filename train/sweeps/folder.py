@@ -7,7 +7,7 @@ from osotrio.envs.util.folders import Entry, WorkFolder
 from osotrio.train.sweeps.grid import Grid, checked_grid, checked_seeds, flattened
 from osotrio.train.sweeps.results import FORMAT_VERSION, Sweep
 from osotrio.train.sweeps.slices import MOVABLE
-from osotrio.train.trainer.config import checked_values
+from osotrio.train.trainer.config import checked_values, upgraded
 
 _MAY_CHANGE = (*MOVABLE, "seed")
 
@@ -26,7 +26,10 @@ class SweepFolder(WorkFolder):
     def read_design(self) -> Design:
         stored = self.read_settings()
         try:
-            settings, grid = checked_values(stored["settings"]), checked_grid(stored["grid"])
+            settings, grid = (
+                upgraded(checked_values(stored["settings"]), stored["format_version"]),
+                checked_grid(stored["grid"]),
+            )
             return Design(settings, grid, checked_seeds(stored["seeds"], 0))
         except (InputError, KeyError, AttributeError) as error:
             raise InputError(f"{self.settings} is damaged: {error}") from None
@@ -46,7 +49,7 @@ class SweepFolder(WorkFolder):
                 old, new = (each.get(name, "the default") for each in (before, now))
                 raise self.holds_other(name, old, new)
         grid = {name: _union(values, design.grid[name]) for name, values in stored.grid.items()}
-        return Design(design.settings, grid, _union(stored.seeds, design.seeds))
+        return Design(design.settings, checked_grid(grid), _union(stored.seeds, design.seeds))
 
     def finish(self, results: Sweep) -> None:
         from osotrio.train.sweeps.plot import plot_sweep  # Slow to import.

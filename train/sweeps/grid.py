@@ -17,6 +17,7 @@ from osotrio.envs.util import Range, checked, quote
 from osotrio.envs.util.references import Reference
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import (
+    BUDGET,
     PLACES,
     Plan,
     RunSeed,
@@ -127,7 +128,8 @@ def _plan(values: dict[str, Any], setting: dict[str, Any], root: Path | None) ->
     for path in sorted((root / _folder_of(setting)).glob("seed-*")) if root else []:
         with contextlib.suppress(InputError):
             stored, _ = read_settings(RunFolder(path).settings)
-            kept = {name: stored[name] for name in _FIXED_BY_FIRST_RUN if name in stored}
+            fixed = _FIXED_BY_FIRST_RUN + (() if merged.keys() & BUDGET else BUDGET)
+            kept = {name: stored[name] for name in fixed if name in stored}
             return plan_for(merged | carried(kept, merged), has_begun=True)
     plan = plan_for(merged)
     if root and "network" not in merged[plan.algo] and plan.init is None:

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from osotrio.agents.arena.charts import figure_png, tidy
+from osotrio.agents.arena.charts import figure_png, mark_par, tidy
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.envs.render.shapes import COLORS
-from osotrio.train.runs.curve import score_key, series
+from osotrio.train.runs.curve import series
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.runs.metrics import read_rows
+from osotrio.train.runs.metrics import read_rows, score_key, without_old_scores
 from osotrio.train.sweeps.results import Sweep, SweepRow
 
 _MARKERS = "os^Dv"
@@ -41,14 +41,17 @@ def plot_sweep(results: Sweep) -> bytes:
         for place, (row, style) in enumerate(zip(rows, styles, strict=False)):
             if (curve := curves[place][column]) is not None:
                 _plot_curve(panels[0, column], *curve, style)
+            panels[-1, column].vlines(row.par, place - 0.5, place + 0.5, "#555555", ":", lw=1)
             if not row.seeds:
                 continue
             spread, panel = row.measures[baseline], panels[-1, column]
             panel.plot(spread.values, [place] * len(row.seeds), "|", color="#555555", clip_on=False)
             panel.errorbar(spread.mean, place, xerr=spread.deviation, **style)
+        for par in {row.par for row in rows} if has_curves else ():
+            mark_par(panels[0, column], par)
         panels[-1, column].set(xlim=(-0.03, 1.03), ylim=(len(rows) - 0.5, -0.5))
     panels[-1, 0].set_yticks(range(len(rows)), labels)
-    panels[-1, 1].set_xlabel("final score: each seed, and mean ± standard deviation")
+    panels[-1, 1].set_xlabel("final score: each seed, and mean ± standard deviation. Par is dotted")
     if has_curves:
         panels[0, 0].set_ylabel("score: mean and range of the seeds")
     for panel in panels.flat:
@@ -58,7 +61,7 @@ def plot_sweep(results: Sweep) -> bytes:
 
 def _curves(row: SweepRow) -> list[_Curve | None]:
     """A row's curve against each baseline."""
-    logs = [read_rows(RunFolder(path).metrics) for path in row.folders]
+    logs = [without_old_scores(read_rows(RunFolder(path).metrics), row.par) for path in row.folders]
     return [_aligned([series(log, score_key(name)) for log in logs]) for name in BASELINES]
 
 

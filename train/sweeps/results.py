@@ -12,6 +12,7 @@ from rich.console import Group
 from rich.text import Text
 
 from osotrio.agents.arena.report import FORMAT_VERSION as EVALUATION_VERSION
+from osotrio.agents.arena.scoring import SCORE_IN_WORDS, par_of
 from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.envs.util import InputError, printable
@@ -21,7 +22,7 @@ from osotrio.train.runs.metrics import read_rows
 from osotrio.train.sweeps.grid import Trial
 from osotrio.train.trainer.config import in_words
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BLUNDERS = "blunder_rate"
 CPU_MINUTES = "cpu_minutes"
 
@@ -55,6 +56,8 @@ class SweepRow:
     """Of training, without the evaluations."""
     used_in_training: tuple[str, ...] = ()
     """The baselines that its runs trained against."""
+    par: float = 1 / 2
+    """The score of an even match in its game."""
 
     @property
     def label(self) -> str:
@@ -79,14 +82,15 @@ class Sweep(Tabular):
     def as_csv(self) -> str:
         page = io.StringIO()
         columns = [f"{name} {part}" for name in self._measures for part in ("mean", "deviation")]
-        writer = csv.DictWriter(page, [*self._varied, "seeds", *columns, "failed", *_COST_COLUMNS])
+        names = [*self._varied, "seeds", *columns, "failed", *_COST_COLUMNS, "par"]
+        writer = csv.DictWriter(page, names)
         writer.writeheader()
         for row in self.rows:
             cells: dict[str, object] = {
                 name: csv_text(in_words(v)) if isinstance(v, str | tuple) else v
                 for name, v in row.setting.items()
             }
-            cells |= {"seeds": len(row.seeds), "failed": len(row.failed)}
+            cells |= {"seeds": len(row.seeds), "failed": len(row.failed), "par": row.par}
             cost = {CPU_MINUTES: row.cpu_minutes} if row.cpu_minutes else {}
             for name, spread in (row.measures | cost).items():
                 cells |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
@@ -97,14 +101,15 @@ class Sweep(Tabular):
         table = plain_table()
         for name in self._varied:
             table.add_column(name, no_wrap=True)
-        for name in ("seeds", *self._measures):
+        for name in ("seeds", "par", *self._measures):
             title = "blunders %" if name == BLUNDERS else name
-            table.add_column(title, justify="right", min_width=5 if name == "seeds" else 14)
+            table.add_column(title, justify="right", min_width=14 if name in self._measures else 4)
         table.add_column("CPU minutes", justify="right")
         for row in self.rows:
             table.add_row(
                 *(Text(printable(in_words(row.setting.get(name, "")))) for name in self._varied),
                 str(len(row.seeds)),
+                f"{row.par:.2f}",
                 *(_cell(name, row.measures.get(name), row) for name in self._measures),
                 _cell(CPU_MINUTES, row.cpu_minutes, row),
             )
@@ -118,7 +123,7 @@ class Sweep(Tabular):
             for row in self.rows
             for seed, reason in row.failed.items()
         )
-        return Group(table, *failures, Text(legend, "dim"))
+        return Group(table, *failures, Text(legend, "dim"), Text(SCORE_IN_WORDS, "dim"))
 
     @property
     def _varied(self) -> list[str]:
@@ -146,7 +151,9 @@ def summarize(trials: Sequence[Trial], failures: Mapping[int, str], root: Path) 
         setting, plan = trials[numbers[0]]
         names = {name: _without_objects(value) for name, value in setting.items()}
         cost, used = _cpu_minutes(folders), tuple(plan.baselines_used)
-        rows.append(SweepRow(names, seeds, folders, measures, failed, cost, used))
+        rows.append(
+            SweepRow(names, seeds, folders, measures, failed, cost, used, par_of(plan.game))
+        )
     return Sweep(root, tuple(rows))
 
 
@@ -166,13 +173,19 @@ def _cpu_minutes(folders: Sequence[Path]) -> Spread | None:
 def _measured(path: Path) -> dict[str, float]:
     try:
         content = read_versioned_json(path, "evaluation", EVALUATION_VERSION)
-        totals = {result["opponent"]: result["total"] for result in content["results"]}
-        scores = {name: float(totals[name]["score"]["value"]) for name in BASELINES}
+        results = {result["opponent"]: result for result in content["results"]}
+        scores = {name: _score(results[name]) for name in BASELINES}
         if "grades" in content:
             scores[BLUNDERS] = float(content["grades"][0]["total"][BLUNDERS]["value"])
         return scores
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, ZeroDivisionError):
         raise InputError(f"{path} is damaged: delete it, and its run is evaluated again") from None
+
+
+def _score(result: dict[str, Any]) -> float:
+    """From the counts, which mean the same in every format."""
+    total = result["total"]
+    return float((total["wins"] + total["draws"] / len(result["seats"])) / total["games"])
 
 
 def _cell(name: str, spread: Spread | None, row: SweepRow) -> Text:

@@ -13,6 +13,7 @@ from osotrio.envs.util.folders import create_numbered
 from osotrio.envs.util.machine import cores
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps import slices
+from osotrio.train.sweeps.comparable import fingerprinter, require_unaltered
 from osotrio.train.sweeps.folder import Design, SweepFolder
 from osotrio.train.sweeps.grid import (
     DEFAULT_SEEDS,
@@ -58,11 +59,17 @@ def sweep(
     warn_about(trial.plan for trial in trials)
     with display.waiting(COMPILING):
         trials = _with_sources(trials, root)
+    if root:
+        require_unaltered(trials, root)
     threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path or create_numbered("sweep"))
         hint = functools.partial(resume_hint, folder.path, ray, "sweep")
-        with resumable(folder, hint, "the checkpoints are kept"), folder.claimed():
+        with (
+            resumable(folder, hint, "the checkpoints are kept"),
+            folder.claimed(),
+            folder.pinned(fingerprinter(trials, folder.path, resume is not None)),
+        ):
             folder.write_settings(design._asdict())
             size = workers or max(cores() // threads, 1)
             failures = _train(trials, folder.path, size, cluster, display)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from osotrio.envs.util import InputError, describe
 from osotrio.envs.util.files import write_atomically
-from osotrio.envs.util.folders import LOCK_NAME
+from osotrio.envs.util.folders import LOCK_NAMES
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import Plan, TrainConfig, resolve
 from osotrio.train.trainer.sources import carried
@@ -37,8 +37,9 @@ def train_slice(plan: Plan, path: Path, worker: int) -> Progress:
 
 
 def _train(plan: Plan, path: Path, worker: int) -> float:
+    from osotrio.agents.networks.isolation import torch_defaults  # Only workers need torch.
     from osotrio.train.trainer.loop import Trainer
-    from osotrio.train.util.runtime import pick_device, seeded  # Only workers need torch.
+    from osotrio.train.util.runtime import pick_device
 
     if RunFolder(path).settings.exists():
         movable = {name: getattr(plan, name) for name in MOVABLE}
@@ -49,7 +50,7 @@ def _train(plan: Plan, path: Path, worker: int) -> float:
     else:
         folder = RunFolder.new(path, plan.game.name)
     device = pick_device(plan.device, worker)
-    with seeded(plan.seed, plan.threads, device):
+    with torch_defaults(plan.threads):
         trainer = Trainer(plan, folder, device, Display(quiet=True))
         trainer.run(until_checkpoint=True)
     return trainer.share_done
@@ -60,7 +61,7 @@ def train_copy(plan: Plan, name: Path, worker: int, files: Files) -> tuple[Progr
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         _write(name, files)
         progress = train_slice(plan, name, worker)
-        now = _read(name, [path for path in name.rglob("*") if path.name != LOCK_NAME])
+        now = _read(name, [path for path in name.rglob("*") if path.name not in LOCK_NAMES])
         return progress, {key: new for key, new in now.items() if files.get(key) != new}
 
 

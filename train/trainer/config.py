@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.parallel import WorkerCount
 from osotrio.agents.players.baselines import BASELINES
+from osotrio.agents.players.specs import first_meaning
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.observer import Planes
 from osotrio.envs.util import Range, Seconds
@@ -24,6 +25,7 @@ from osotrio.train.util.settings import tuned
 RunSeed = Annotated[int, Range(0, 2**32 - 1)]
 PLACES = ("out", "resume", "config", "ray", "workers")
 """Where a run happens. They are no part of it, and only this machine's workers are stored."""
+BUDGET = ("minutes", "steps")
 
 _ALGOS: dict[str, tuple[Any, Any]] = {
     "ppo": (PpoSettings, ppo.resolve_settings),
@@ -31,7 +33,6 @@ _ALGOS: dict[str, tuple[Any, Any]] = {
 }
 _DEFAULT_MINUTES = 5.0
 _TUNED_FOR_LINES = {"optimizer", "draw_penalty", "easy_share", "any_best_move", "skips_graded"}
-_BUDGET = ("minutes", "steps")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -147,7 +148,7 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
     if "ray" in values:
         stored.pop("workers", None)  # Those were this machine's.
     plan = plan_for(merge(stored, values), has_begun=True)
-    check_same_run(before.identity(), plan)
+    check_same_run(before.identity(), plan, takes_any_class=True)
     return plan, folder
 
 
@@ -155,8 +156,11 @@ def stored_plan(folder: RunFolder) -> Plan:
     return plan_for(_from_file(folder.settings), has_begun=True)
 
 
-def check_same_run(identity: dict[str, Any], plan: Plan) -> None:
+def check_same_run(identity: dict[str, Any], plan: Plan, takes_any_class: bool = False) -> None:
+    """`takes_any_class` is for a caller who will know a user's network by what it computes."""
     for name, value in plan.identity().items():
+        if takes_any_class and names_code(value) and names_code(identity.get(name)):
+            continue
         if not _is_same(identity.get(name, value), value):
             before, now = (in_words(each) for each in (identity[name], value))
             raise InputError(
@@ -209,7 +213,7 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 def read_settings(path: Path) -> tuple[dict[str, Any], Any]:
     """A config file's settings, and its sweep table if it has one."""
-    values = read_config(path.expanduser())
+    values, version = read_config(path.expanduser())
     grid = values.pop("sweep", None)
     try:
         if "config" in values:
@@ -220,9 +224,16 @@ def read_settings(path: Path) -> tuple[dict[str, Any], Any]:
             headings = [f"[{algo}]" for algo in algos_with(name)]
             if headings:
                 raise InputError(f"{name} belongs under a {' or '.join(headings)} heading")
-        return checked_values(values), grid
+        return upgraded(checked_values(values), version), grid
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def upgraded(values: dict[str, Any], version: int) -> dict[str, Any]:
+    """Settings from a file of this format version, in today's words."""
+    if version == 1 and (opponents := values["ppo"].get("opponents")):
+        values["ppo"]["opponents"] = tuple(map(first_meaning, opponents))
+    return values
 
 
 def algos_with(setting: str) -> list[str]:
@@ -231,8 +242,8 @@ def algos_with(setting: str) -> list[str]:
 
 def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """`base` with overrides. A budget replaces a whole one, or steps would still race the clock."""
-    if any(name in overrides for name in _BUDGET):
-        base = {name: value for name, value in base.items() if name not in _BUDGET}
+    if any(name in overrides for name in BUDGET):
+        base = {name: value for name, value in base.items() if name not in BUDGET}
     return base | overrides | {algo: _merge_method(base[algo], overrides[algo]) for algo in _ALGOS}
 
 

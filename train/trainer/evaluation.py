@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from osotrio.agents import Evaluation, evaluate, make_agent
 from osotrio.agents.arena.evaluation import ROUNDS_AT_ONCE, Match
-from osotrio.agents.arena.worst_case import WorstCase, exploit, first_seats
+from osotrio.agents.arena.worst_case import WorstCase, first_seats, worst_case
 from osotrio.agents.networks.model import Model
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import State
-from osotrio.train.runs.curve import score_key
-from osotrio.train.runs.metrics import Row
+from osotrio.train.runs.metrics import PAR, Row, score_key
 from osotrio.train.trainer.config import Plan
 from osotrio.train.util.evaluating import evaluate_against
 from osotrio.train.util.progress import Display
@@ -58,6 +57,7 @@ class RunEvaluator(PolicyAgent):
         else:
             results = [evaluate(self, name, games=games, seed=seed) for name in BASELINES if games]
         scores = {score_key(each.opponent): each.total.score.value for each in results}
+        scores |= {PAR: results[0].par} if results else {}
         return scores | {f"games/{each.opponent}": each.total.games for each in results}
 
     def final(self, seconds: float, display: Display) -> list[Evaluation]:
@@ -73,7 +73,9 @@ class RunEvaluator(PolicyAgent):
         """For each seat in which a few seconds are enough to find it exactly."""
         cases: list[WorstCase] = []
         for seat in first_seats(self.game):
-            case = exploit(self, seat=seat, seconds=_WORST_CASE_SECONDS, seed=self._plan.seed)
+            case = worst_case(
+                self, self.game, seat, _WORST_CASE_SECONDS, self._plan.seed, scouts=False
+            )
             cases += [case] if case.is_exact else []
         return cases
 

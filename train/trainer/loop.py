@@ -1,7 +1,6 @@
 """The life of a run: train, checkpoint, stop or resume, and evaluate at the end."""
 
 import contextlib
-import copy
 import functools
 import math
 import time
@@ -13,8 +12,10 @@ import torch
 
 from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.report import Report
+from osotrio.agents.arena.scoring import par_of
 from osotrio.agents.networks.finite import NotFiniteError
-from osotrio.agents.networks.model import Model
+from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
+from osotrio.agents.networks.model import Model, copy_of
 from osotrio.agents.networks.model_file import encode_model
 from osotrio.agents.parallel import Cluster
 from osotrio.agents.players.baselines import BASELINES
@@ -24,16 +25,16 @@ from osotrio.envs.util.files import write_atomically
 from osotrio.train.ppo.settings import ResolvedPpo
 from osotrio.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from osotrio.train.runs.config_file import format_config
-from osotrio.train.runs.curve import plot_curve, score_key
+from osotrio.train.runs.curve import plot_curve
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.runs.metrics import MetricsLog, Row
+from osotrio.train.runs.metrics import MetricsLog, Row, score_key
 from osotrio.train.trainer.callback import with_agent
-from osotrio.train.trainer.config import Plan, check_same_run
+from osotrio.train.trainer.config import Plan
 from osotrio.train.trainer.evaluation import RunEvaluator
-from osotrio.train.trainer.sources import opponents_from_files
+from osotrio.train.trainer.resuming import describe_run, require_same_run
+from osotrio.train.trainer.sources import fingerprints_of, opponents_from_files, runs_users_code
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted
 from osotrio.train.util.progress import Display
-from osotrio.train.util.runtime import generator_states, restore_generators
 from osotrio.train.util.stopping import StopRequest
 
 _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
@@ -79,24 +80,31 @@ class Trainer:
         self._stop = stop or StopRequest()
         self._seconds = self._cpu_seconds = 0.0
         self._saved_steps: int | None = None
-        self.learner = _make_learner(plan, device, cluster, self._stop)
+        self._generators = GlobalGenerators(plan.seed, device)
+        with self._isolated():
+            self.learner = _make_learner(plan, device, cluster, self._stop)
         self.agent = PolicyAgent(self.learner.trained, name="")
         self.agent.warm_up()
 
     def run(self, until_checkpoint: bool = False) -> Report | None:
         """Train and evaluate. `until_checkpoint` pauses at the next one, unless the run ends."""
         plan, folder = self._plan, self._folder
-        with folder.claimed(), self._stop.listening(), self._reporting_divergence():
+        with folder.claimed(), self._stop.listening(), contextlib.ExitStack() as held:
+            held.enter_context(self._reporting_divergence())
             self.agent.name = str(folder.path)
             resumed = folder.checkpoint.exists()
             if resumed:
                 self._restore()
+            if not until_checkpoint:  # Else a sweep does so, for all its runs.
+                held.enter_context(
+                    folder.pinned(lambda: fingerprints_of(plan, only_opponents=True))
+                )
             has_budget = self.share_done < 1
             if has_budget:
                 write_atomically(folder.settings, format_config(plan.to_dict()))
                 folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
                 self._keep_opponents()
-            log = MetricsLog(folder, keep_until_steps=self.learner.steps if resumed else -1)
+            log = MetricsLog(folder, self.learner.steps if resumed else -1, par_of(plan.game))
             self._announce(resumed)
             self._save()
             closing = time.monotonic()
@@ -143,7 +151,8 @@ class Trainer:
         with self._display.task("training", self.share_done) as show:
             while (done := self.share_done) < 1 and self._stop.signal is None:
                 cpu_began = time.process_time()
-                row = learner.update(remaining=1 - done)
+                with self._isolated():
+                    row = learner.update(remaining=1 - done)
                 self._cpu_seconds += time.process_time() - cpu_began + row.get("worker_seconds", 0)
                 update_seconds = time.monotonic() - began - self._seconds
                 self._seconds += update_seconds
@@ -166,6 +175,13 @@ class Trainer:
         log.add({"steps": self.learner.steps} | self._clocks() | row)
         if self._on_progress:
             self._on_progress(self.share_done, log.rows)
+
+    @contextlib.contextmanager
+    def _isolated(self) -> Iterator[None]:
+        """For all that shapes the model, which a callback's draws and settings must not reach."""
+        lent = self._generators.lent if runs_users_code(self._plan) else contextlib.nullcontext
+        with torch_defaults(self._plan.threads), lent():
+            yield
 
     @contextlib.contextmanager
     def _reporting_divergence(self) -> Iterator[None]:
@@ -203,7 +219,7 @@ class Trainer:
     def _current_agent(self) -> PolicyAgent:
         """A copy, which later training leaves as it is."""
         model = self.learner.trained
-        frozen = model._replace(network=copy.deepcopy(model.network))
+        frozen = model._replace(network=copy_of(model.network))
         return PolicyAgent(frozen, f"{self.agent.name}@{self.learner.steps}")
 
     def _keep_opponents(self) -> None:
@@ -214,10 +230,10 @@ class Trainer:
     def _save(self) -> None:
         learner = self.learner
         content = {
-            "identity": self._plan.identity(),
+            **describe_run(self._plan, learner.trained),
             "seconds": self._seconds,
             "cpu_seconds": self._cpu_seconds,
-            "generators": generator_states(self._device),
+            "generators": self._generators.states,
             "learner": learner.state_dict(),
         }
         save_checkpoint(self._folder.checkpoint, content)
@@ -226,12 +242,12 @@ class Trainer:
 
     def _restore(self) -> None:
         saved = load_checkpoint(self._folder.checkpoint)
-        check_same_run(saved["identity"], self._plan)
+        require_same_run(saved, self._plan, self.learner.trained)
         self._seconds = saved["seconds"]
         self._cpu_seconds = saved.get("cpu_seconds", self._seconds)
         self.learner.load_state_dict(saved["learner"])
         self.learner.trained.check()
-        restore_generators(saved["generators"], self._device)
+        self._generators.states |= saved["generators"]
         for steps, path in self._folder.kept_by_steps().items():
             if steps > self.learner.steps:  # That training will be done again.
                 path.unlink()

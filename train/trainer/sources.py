@@ -6,6 +6,7 @@ from typing import Any
 
 from osotrio.agents.networks.shipped import default_simulations, pretrained_path
 from osotrio.agents.players.factory import make_agent, portable
+from osotrio.agents.players.fingerprint import fingerprint
 from osotrio.agents.players.specs import (
     FILE_PREFIX,
     code_in,
@@ -15,6 +16,7 @@ from osotrio.agents.players.specs import (
     path_and_options,
 )
 from osotrio.envs import Game
+from osotrio.envs.util import checked
 from osotrio.envs.util.options import parse_spec
 from osotrio.envs.util.references import OBJECT_PREFIX, Reference, imported, names_code
 from osotrio.envs.util.waits import interrupt_deferred
@@ -57,13 +59,10 @@ def try_sources(plan: Plan) -> None:
             make_agent(spec, plan.game)
     if names_code(plan.settings.network) or isinstance(plan.init, Reference):
         with interrupt_deferred():  # Importing takes seconds, and our own networks need no trial.
-            import torch
-
             from osotrio.agents.networks.building import new_model
             from osotrio.agents.networks.transfer import start_from
 
-        with torch.random.fork_rng(devices=[]):
-            model = new_model(plan.game, plan.settings.architecture(plan.planes))
+        model = new_model(plan.game, plan.settings.architecture(plan.planes))
         if isinstance(plan.init, Reference):
             start_from(plan.init.target, model)
 
@@ -72,6 +71,22 @@ def opponents_from_files(plan: Plan) -> dict[int, Any]:
     """The loaded agents that came from model files, by their place among the opponents."""
     opponents = enumerate(getattr(plan.settings, "opponents", None) or ())
     return {at: spec.target for at, spec in opponents if isinstance(spec, _FromFile)}
+
+
+def runs_users_code(plan: Plan) -> bool:
+    opponents = getattr(plan.settings, "opponents", None) or ()
+    return any(names_code(each) or code_in(each) for each in (plan.settings.network, *opponents))
+
+
+def fingerprints_of(plan: Plan, only_opponents: bool = False) -> dict[str, str]:
+    """Those of what a loaded plan takes from outside, by what a message calls each."""
+    opponents = enumerate(getattr(plan.settings, "opponents", None) or (), start=1)
+    sources = {f"opponent {place}": spec for place, spec in opponents}
+    if not only_opponents:
+        sources |= {"the network": plan.settings.network, "the init": plan.init}
+    return {
+        name: fingerprint(each) for name, each in sources.items() if isinstance(each, Reference)
+    }
 
 
 def carried(stored: Any, given: Any) -> Any:
@@ -93,6 +108,8 @@ def _opponent(spec: str, game: Game, folder: RunFolder | None, place: int) -> st
         path, options = pretrained_path(game), parse_spec(spec, "agent")[1]
         if "seconds" not in options:
             options.setdefault("simulations", str(default_simulations(game)))
+        if checked("simulations", options.get("simulations", 1), int):
+            options.setdefault("solver", "true")
     elif spec.startswith(FILE_PREFIX):
         path, options = path_and_options(spec)
     else:

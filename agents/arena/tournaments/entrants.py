@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 from osotrio.agents.networks.architecture import model_file
 from osotrio.agents.networks.shipped import pretrained_path
+from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, make_agent, shared_game
+from osotrio.agents.players.fingerprint import fingerprint
 from osotrio.agents.players.specs import (
     FILE_PREFIX,
     AgentSpec,
     absolute_spec,
+    code_in,
     frozen_spec,
     is_model_file,
     is_pretrained,
@@ -36,13 +39,17 @@ class Entrant(NamedTuple):
     """What must be the same when a tournament goes on: a spec, or a model's checksum."""
     spec: str | None
     """It makes the agent again, from any folder. None for an object."""
-    deterministic: bool
+    own_code: Agent | None
+    """The agent, if a user's code or object takes part in it, which `identity` only names."""
 
 
 class Field(NamedTuple):
     game: Game
     entrants: list[Entrant]
     anchor: int
+
+    def fingerprints(self) -> dict[str, str]:
+        return {f"the agent {each.name}": fingerprint(each.own_code) for each in self.entrants}
 
 
 def enter(
@@ -97,11 +104,13 @@ def _entrant(name: str, player: Player, game: Game, begun: Sequence[str]) -> Ent
         spec = absolute_spec(player)
         if is_model_file(player):
             identity = _model_identity(player)
+            player = agent  # Its file may be trained on while the tournament runs.
         elif is_pretrained(player) and identity in begun:
             player = frozen_spec(str(player))
         elif is_pretrained(player):
             identity = f"{identity} with {_checksum(pretrained_path(game))}"
-    return Entrant(name or agent.name, player, identity, spec, agent.deterministic)
+    own_code = agent if spec is None or code_in(spec) else None
+    return Entrant(name or agent.name, player, identity, spec, own_code)
 
 
 def relocated(spec: str, identity: str, folder: Path, named: Sequence[str]) -> str:

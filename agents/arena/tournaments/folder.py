@@ -1,13 +1,15 @@
 """A tournament's folder: its settings, the games so far, and at the end its results."""
 
+import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from osotrio.agents.arena.records import MAX_BYTES, GameRecord, read_records
 from osotrio.agents.arena.tournaments.entrants import Field
 from osotrio.agents.arena.tournaments.results import FORMAT_VERSION, Tournament
 from osotrio.agents.arena.tournaments.schedule import Settings
+from osotrio.agents.players.specs import first_meaning
 from osotrio.envs import Game, InputError
 from osotrio.envs.util.files import read_text, write_atomically
 from osotrio.envs.util.folders import Entry, WorkFolder
@@ -19,6 +21,7 @@ class TournamentFolder(WorkFolder):
     kind, format_version = "tournament", FORMAT_VERSION
     settings = Entry("tournament.json")
     games = Entry("games.jsonl")
+    earlier_games = Entry("earlier-games.jsonl")
 
     def require_room(self, games: int, game: Game, names: Sequence[str]) -> None:
         """Refuse a tournament whose games might not fit into a file that can be read again."""
@@ -38,14 +41,34 @@ class TournamentFolder(WorkFolder):
         stored = self.read_settings().get("identities") if self.settings.exists() else None
         return stored if isinstance(stored, list) else []
 
-    def begin(self, settings: Settings, field: Field) -> list[GameRecord]:
-        """Store the settings, which must match any that are there. Returns the games so far."""
+    def read_settings(self) -> dict[str, Any]:
+        stored = super().read_settings()
+        if stored["format_version"] == 1:
+            with contextlib.suppress(KeyError, TypeError, AttributeError):  # Its reader says so.
+                stored["specs"] = [spec and first_meaning(spec) for spec in stored["specs"]]
+                parts = (identity.partition(" with ") for identity in stored["identities"])
+                stored["identities"] = [
+                    "".join([first_meaning(name) if spec else name, *model])
+                    for spec, (name, *model) in zip(stored["specs"], parts, strict=False)
+                ]
+        return stored
+
+    @contextlib.contextmanager
+    def begun(self, settings: Settings, field: Field) -> Iterator[list[GameRecord]]:
+        """Store the settings and agents, which must match any that are there. Gives the games."""
         wanted = json.loads(json.dumps(vars(settings)))
         wanted["identities"] = [entrant.identity for entrant in field.entrants]
         if self.settings.exists():
             self._require_same(self.read_settings(), wanted)
+        records = self._games_so_far()
+        if not self.fingerprints.exists():
+            records = self._without_own_code(records, field)
         specs = [entrant.spec for entrant in field.entrants]
-        self.write_settings(wanted | {"specs": specs, "anchor": settings.agents[field.anchor]})
+        with self.pinned(field.fingerprints):
+            self.write_settings(wanted | {"specs": specs, "anchor": settings.agents[field.anchor]})
+            yield records
+
+    def _games_so_far(self) -> list[GameRecord]:
         if not self.games.exists():
             return []
         self._drop_unfinished_writes()
@@ -53,6 +76,15 @@ class TournamentFolder(WorkFolder):
             return read_records(self.games)
         except InputError as error:
             raise InputError(f"{error}; without that line, its game is played again") from None
+
+    def _without_own_code(self, records: list[GameRecord], field: Field) -> list[GameRecord]:
+        """Set aside the games of agents that the folder knows only by name, to play them again."""
+        unknown = {entrant.name for entrant in field.entrants if entrant.own_code}
+        known = [record for record in records if unknown.isdisjoint(record.agents)]
+        if len(known) < len(records):
+            write_atomically(self.earlier_games, self.games.read_bytes())
+            write_atomically(self.games, b"".join(record.to_line() for record in known))
+        return known
 
     def add(self, records: Sequence[GameRecord]) -> None:
         with self.games.open("ab") as file:

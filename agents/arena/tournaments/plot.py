@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from osotrio.agents.arena.charts import figure_png, tidy
-from osotrio.agents.arena.tournaments.results import Tournament
+from osotrio.agents.arena.tournaments.results import PAR, Tournament
 from osotrio.envs.render.shapes import COLORS
 from osotrio.envs.util import printable
 
@@ -46,7 +46,7 @@ def _plot_cross_table(panel: Axes, results: Tournament) -> None:
         if row != col:
             panel.text(col, row, f"{score:.2f}", ha="center", va="center", fontsize=9)
     panel.set_xticks(range(len(standings)), map(str, range(1, len(standings) + 1)))
-    panel.set_xlabel("share of the wins against")
+    panel.set_xlabel(f"score against (par is {PAR:.2f})")
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.agents.arena.statistics import Estimate
+from osotrio.agents.arena.statistics import Estimate, student_quantile
 from osotrio.envs.util import Array
 
 ELO_PER_LOGIT = 400 / math.log(10)
@@ -34,25 +34,27 @@ def rate(outcomes: Sequence[Outcome], num_agents: int, anchor: int) -> list[Esti
     """The anchor is 0. Every agent must be linked to it through games."""
     first, second, shares, odds, openings = np.array(outcomes).T
     seatings, seating_of = np.unique(np.c_[first, second, odds], axis=0, return_inverse=True)
+    seating_of = seating_of.ravel()  # NumPy 2.0.0 gives a column.
     identity = np.delete(np.eye(num_agents), anchor, axis=1)
     design = identity[seatings[:, 0].astype(int)] - identity[seatings[:, 1].astype(int)]
     games, wins = np.bincount(seating_of), np.bincount(seating_of, shares)
     strengths, probabilities, inverse = _fit(design, np.log(seatings[:, 2]), games, wins)
 
     # The spread comes from the results themselves, since draws narrow it, and from whole openings,
-    # since the games that share one are not independent.
-    _, one_seating, pair_of = np.unique(
-        seatings[:, :2], axis=0, return_index=True, return_inverse=True
-    )
-    groups, group_of = np.unique(np.c_[pair_of[seating_of], openings], axis=0, return_inverse=True)
-    surprises = np.bincount(group_of, shares - probabilities[seating_of])
+    # since the games that share one are not independent, whichever pairs play them.
+    influence = design @ inverse
+    _, opening_of = np.unique(openings, return_inverse=True)
+    count = int(opening_of.max()) + 1
+    surprises = shares - probabilities[seating_of]
+    pulls = [np.bincount(opening_of, surprises * each[seating_of]) for each in influence.T]
+    pair_keys = seatings[:, 0] * num_agents + seatings[:, 1]
+    _, one_seating, pair_of = np.unique(pair_keys, return_index=True, return_inverse=True)
     expected = np.bincount(pair_of, games * probabilities * (1 - probabilities))
-    variances = np.bincount(groups[:, 0].astype(int), surprises**2)
-    variances += np.minimum(expected, _UNSEEN_VARIANCE)
-    influence = design[one_seating] @ inverse
-    errors = np.sqrt(variances @ influence**2)
+    unseen = np.minimum(expected, _UNSEEN_VARIANCE) @ influence[one_seating] ** 2
+    seen = np.square(pulls).sum(axis=1) * count / max(count - 1, 1)
+    margins = np.sqrt(student_quantile(count) ** 2 * seen + _Z_95**2 * unseen)
 
-    elos, reach = (ELO_PER_LOGIT * identity @ logits for logits in (strengths, _Z_95 * errors))
+    elos, reach = (ELO_PER_LOGIT * identity @ logits for logits in (strengths, margins))
     return [
         Estimate(*map(float, row)) for row in zip(elos, elos - reach, elos + reach, strict=True)
     ]

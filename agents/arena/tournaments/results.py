@@ -10,12 +10,15 @@ from rich.console import Group
 from rich.text import Text
 
 from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.arena.scoring import SCORE_IN_WORDS
 from osotrio.agents.arena.statistics import Estimate
 from osotrio.agents.arena.tables import Tabular, as_plain, csv_text, plain_table
 from osotrio.agents.arena.tournaments.schedule import Settings
 from osotrio.envs.util import printable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+PAR = 0.5
+"""With any number of players, since each agent of a pair holds half of the seats in all."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Standing:
     rating: Estimate
     games: int
     score: float
-    """Its mean `win_share`."""
+    """Its share of the wins, with a draw shared equally between the seats."""
     against: dict[str, float]
     """The same, by opponent: its row of the cross-table."""
     forfeits: int
@@ -48,6 +51,7 @@ class Tournament(Tabular):
             "format_version": FORMAT_VERSION,
             **vars(self.settings),
             "anchor": self.anchor,
+            "par": PAR,
             "repeats_dropped": self.repeats_dropped,
             "standings": as_plain(self.standings),
         }
@@ -86,8 +90,10 @@ class Tournament(Tabular):
                 *("-" if score is None else f"{score:.2f}" for score in against),
             )
         title = Text(f"{len(self.records):,} games of {self.settings.game}", style="bold")
-        legend = Text(
-            "The numbered columns give each row's share of the wins against that agent.", "dim"
+        legend = (
+            f"{SCORE_IN_WORDS} Par is {PAR:.2f},",
+            "since each agent of a pair holds half of the seats over their games.",
+            "The numbered columns give each row's score against that agent.",
         )
         notes = [
             f"{each.agent} forfeited {each.forfeits}, the first time: {each.first_forfeit}"
@@ -98,4 +104,5 @@ class Tournament(Tabular):
             notes.append(
                 f"Repeated games left out (opening moves give variety): {self.repeats_dropped}"
             )
-        return Group(title, table, *(Text(printable(note)) for note in notes), legend)
+        remarks = (Text(printable(note)) for note in notes)
+        return Group(title, table, *remarks, *(Text(line, "dim") for line in legend))

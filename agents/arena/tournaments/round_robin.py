@@ -48,7 +48,7 @@ def tournament(
     `on_progress` is told how many games are finished, and how many there are.
     """
     workers = checked("workers", workers, WorkerCount | None)
-    folder = None if out is None else TournamentFolder(Path(out))
+    folder = None if out is None else TournamentFolder(checked("out", out, Path))
     field = enter(agents, game, anchor, folder.identities() if folder else ())
     game, entrants = field.game, field.entrants
     settings = Settings(
@@ -68,7 +68,8 @@ def tournament(
             folder.require_usable()
             folder.require_room(len(schedule.fixtures), game, settings.agents)
             held.enter_context(folder.claimed())
-            records = _match_up(folder.begin(settings, field), schedule, settings)
+            stored = held.enter_context(folder.begun(settings, field))
+            records = _match_up(stored, schedule, settings)
         batches = _batches(schedule, settings, records)
         finished = play_batches(batches, field, workers or cores(), cluster)
         held.callback(finished.close)
@@ -81,10 +82,10 @@ def tournament(
             records |= new
             report(len(records), len(schedule.fixtures))
         played = [
-            Played(seating, records[key], opening) for seating, opening, key in schedule.fixtures
+            Played(seating, records[key], opening, schedule.openings[opening])
+            for seating, opening, key in schedule.fixtures
         ]
-        deterministic = [entrant.deterministic for entrant in entrants]
-        results = tally(settings, played, field.anchor, deterministic)
+        results = tally(settings, played, field.anchor)
         if folder:
             folder.finish(results)
     return dataclasses.replace(results, folder=folder.path if folder else None)

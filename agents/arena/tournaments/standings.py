@@ -9,17 +9,15 @@ from osotrio.agents.arena.tournaments.results import Standing, Tournament
 from osotrio.agents.arena.tournaments.schedule import Settings
 
 
-def tally(
-    settings: Settings, played: Sequence[Played], anchor: int, deterministic: Sequence[bool]
-) -> Tournament:
-    names, counted = settings.agents, without_repeats(played, deterministic)
+def tally(settings: Settings, played: Sequence[Played], anchor: int) -> Tournament:
+    names, counted = settings.agents, without_repeats(played)
     outcomes = list(map(_outcome, counted))
     shares: dict[tuple[int, int], list[float]] = collections.defaultdict(list)
     for first, second, share, *_ in outcomes:
         shares[first, second].append(share)
         shares[second, first].append(1 - share)
     reasons: dict[int, list[str]] = collections.defaultdict(list)
-    for seating, record, _ in played:
+    for seating, record, *_ in played:
         if record.forfeit:
             reasons[seating[record.forfeit.seat]].append(record.forfeit.reason)
     standings = []
@@ -47,4 +45,4 @@ def tally(
 def _outcome(game: Played) -> Outcome:
     first, second = min(game.seating), max(game.seating)
     odds = game.seating.count(first) / game.seating.count(second)
-    return Outcome(first, second, game.win_share(first), odds, game.opening)
+    return Outcome(first, second, game.score(first), odds, game.round)

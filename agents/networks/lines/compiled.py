@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.finite import not_finite
@@ -57,17 +58,22 @@ class _Work(NamedTuple):
 def compiled_forward(game: Game, architecture: Architecture, network: object) -> Evaluator | None:
     """For one thread at a time. Values, if there is one a seat, are squashed.
 
-    None but for a `lines` network on the CPU whose width fills whole SIMD vectors.
+    None but for a `lines` network whose width fills whole SIMD vectors, and whose weights are
+    still as it made them, since the code checks neither their type nor their layout.
     """
-    if (
-        not isinstance(network, LinesNet)
-        or not network.stem.is_cpu
-        or len(network.stem_bias) % LANES
+    if type(network) is not LinesNet or len(network.stem_bias) % LANES:
+        return None
+    tensors = [getattr(network, name).detach() for name in _Weights._fields]
+    if not all(
+        (each.shape, each.dtype) == (network.shapes[name], torch.float32)
+        and each.is_cpu
+        and each.is_contiguous()
+        for name, each in zip(_Weights._fields, tensors, strict=True)
     ):
         return None
     is_derived, squashes = architecture.planes == "derived", architecture.draw_value is not None
     lines = network.lines
-    weights = _Weights(*(getattr(network, name).detach().numpy() for name in _Weights._fields))
+    weights = _Weights(*(each.numpy() for each in tensors))
     rows, (_, depth, width) = len(lines.is_free), weights.update.shape
     work = _Work(
         planes=np.empty(

@@ -50,6 +50,7 @@ class LinesNet(nn.Module):
         self.value_hidden_bias = _zeros(width)
         self.value = _head(num_values, width, gain=0.1)
         self.value_bias = _zeros(num_values)
+        self.shapes = {name: weight.shape for name, weight in self.named_parameters()}
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         graph = build_graph(self.lines, planes.detach().flatten(1).to("cpu", torch.int8).numpy())

@@ -48,8 +48,11 @@ class Sb3Agent(ArrayAgent):
         return getattr(self._model, "policy", self._model)
 
     def __getstate__(self) -> dict[str, Any]:
-        is_policy = self._model is self._policy
-        return vars(self) | ({} if is_policy else {"_model": without_training_state(self._model)})
+        light = frozen_policy if self._model is self._policy else without_training_state
+        return vars(self) | {"_model": light(self._model)}
+
+    def contents(self) -> object:
+        return self._policy, self._normalizer and self._normalizer.obs_rms
 
     def frozen(self) -> "Sb3Agent":
         """The agent as it is now, whatever its model learns later."""
@@ -112,6 +115,7 @@ def masked_policies(policy: Any, observations: Any, masks: Array) -> Array:
 def without_training_state(model: Any) -> Any:
     """A shallow copy that can predict. Its loggers and environments may hold files and threads."""
     light = copy.copy(model)
+    light.policy = frozen_policy(model.policy)
     for name, value in vars(model).items():
         # A VecNormalize pickles its statistics alone.
         if isinstance(value, BaseBuffer | Logger | VecEnv) and not isinstance(value, VecNormalize):

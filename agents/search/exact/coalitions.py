@@ -6,7 +6,9 @@ from osotrio.agents.search.exact.prover import CoalitionProver, OnProgress, Prov
 from osotrio.agents.search.exact.solution import DEFAULT_SECONDS, checked_limits
 from osotrio.agents.search.exact.solver import Solver, final_margin
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.util import quote
+from osotrio.envs.util import limited, quote
+
+_MOST_LISTED = 64
 
 
 def can_force_win(
@@ -39,7 +41,7 @@ def as_bits(seats: Iterable[int]) -> int:
 
 def _checked_seats(game: Game, seats: object) -> set[int]:
     is_listed = isinstance(seats, Iterable) and not isinstance(seats, str | bytes)
-    listed = list(seats) if is_listed else [seats]  # type: ignore[call-overload]
+    listed = limited("seats", seats, _MOST_LISTED) if is_listed else [seats]  # type: ignore[arg-type]
     allies = {game.check_seat("a seat", seat) for seat in listed}
     if not allies:
         raise InputError(f"seats must name at least one seat, not {quote(seats)}")

@@ -43,6 +43,9 @@ class ExpertOptions:
 class Expert(_BySolver):
     options_class = ExpertOptions
 
+    def limit_solver(self, visits: int) -> None:
+        self._solver.prover.most_visits = visits
+
     def move(self, state: State, rng: np.random.Generator) -> int:
         if state.array[PLACED] >= self.game.max_moves - self.options.empties:
             with contextlib.suppress(SolveLimitError):  # Dozens of words are there for the taking.

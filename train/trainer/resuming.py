@@ -1,0 +1,45 @@
+"""What a checkpoint knows of its run, so that no other goes on from it."""
+
+from typing import Any
+
+from osotrio.agents.networks.model import Model
+from osotrio.agents.networks.model_file import misfit
+from osotrio.agents.networks.probe import agree, probe
+from osotrio.agents.players.fingerprint import fingerprint
+from osotrio.agents.players.specs import first_meaning
+from osotrio.envs import InputError
+from osotrio.train.trainer.config import Plan, check_same_run
+
+
+def describe_run(plan: Plan, model: Model) -> dict[str, Any]:
+    """Its settings, and for a user's network its code and what that computes."""
+    if model.architecture.is_ours:
+        return {"identity": plan.identity()}
+    network = {
+        "code": fingerprint(model.architecture.network),
+        "playing": probe(model),
+        "learning": probe(model, is_training=True),
+    }
+    return {"identity": plan.identity(), "network": network}
+
+
+def require_same_run(saved: dict[str, Any], plan: Plan, model: Model) -> None:
+    """Refuse other settings, or a network that computes otherwise. The model gets the weights."""
+    identity, network = saved["identity"], saved.get("network")
+    if saved["format_version"] == 1 and (opponents := identity.get("ppo.opponents")):
+        identity["ppo.opponents"] = list(map(first_meaning, opponents))
+    check_same_run(identity, plan, takes_any_class=bool(network and network["playing"]))
+    weights = saved["learner"]["network"]
+    if not (cause := misfit(weights, model)):
+        model.network.load_state_dict(weights)
+    if network and not cause:
+        is_same_code = network["code"] == fingerprint(model.architecture.network)
+        if not agree(network["playing"], probe(model)):
+            cause = "it computes other outputs from the same weights"
+        elif not is_same_code and not agree(network["learning"], probe(model, is_training=True)):
+            cause = "it computes other outputs in training mode"
+    if cause:
+        raise InputError(
+            f"{model.architecture.label} is not the network that this run trained, since {cause}: "
+            "give the class with the code and the arguments that it had then"
+        )
