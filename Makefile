@@ -18,8 +18,8 @@ notebook: $(VENV)/installed-notebook
 test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/slow $(ARGS)
 
-# Ray, the notebooks, the examples and the installed wheel.
-test-slow: $(VENV)/installed-dev .venv-rllib/installed
+# Ray, the notebooks, the examples, the installed wheel and the oldest allowed versions.
+test-slow: $(VENV)/installed-dev .venv-rllib/installed .venv-oldest/installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/slow $(ARGS)
 
 lint: $(VENV)/installed-lint types
@@ -76,4 +76,13 @@ $(PUFFER)/binding.so: | $(VENV)/installed-peers
 	$(PYTHON) -m venv $(@D)
 	grep -v '^gymnasium==' constraints.txt > $(@D)/constraints.txt
 	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt --editable . "ray[rllib]"
+	touch $@
+
+# Each dependency at its lower bound, but for those that come with torch.
+.venv-oldest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml \
+		| grep -Ev 'torch|sb3|stable-baselines3|safetensors|tensorboard' > $(@D)/oldest.txt
+	$(@D)/bin/python -m pip install --quiet --requirement $(@D)/oldest.txt
+	$(@D)/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@
