@@ -117,7 +117,7 @@ def ladders(games: tuple[str, ...]) -> None:
 
 def one_move(games: tuple[str, ...]) -> None:
     if "oso" in games:
-        rungs = [rung for rung in RUNGS["oso"] if rung != FROZEN]
+        rungs = RUNGS["oso"][: RUNGS["oso"].index(FROZEN)]
         rows = [[f"`{rung}`", _by_seat(played_after_one_move("oso", rung))] for rung in rungs]
         print_table(["`oso`", "full, after one random move"], rows[::-1])
 

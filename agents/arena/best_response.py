@@ -147,8 +147,9 @@ class BestResponse:
         return min((time.monotonic() - self._began) / self._seconds, 1.0)
 
     def _scouting(self, least: int) -> Scouting:
-        def visit(state: State) -> bool:
-            self._consult_solver(state, _VISITS_FOR_SCOUTS)
+        def visit(state: State, is_variation: bool) -> bool:
+            if is_variation:
+                self._consult_solver(state, _VISITS_FOR_SCOUTS)
             return self.value > least and self._share_spent() < 1
 
         def answer(state: State) -> int:

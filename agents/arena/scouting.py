@@ -52,15 +52,20 @@ class Scouting:
         seat: int,
         rng: np.random.Generator,
         answer: Callable[[State], int],
-        visit: Callable[[State], bool],
+        visit: Callable[[State, bool], bool],
     ) -> None:
-        """`answer` gives the agent's move. `visit` sees each scout's turn, and may end the game."""
+        """`answer` gives the agent's move. `visit` sees each scout's turn, and may end the game.
+
+        It is told whether the game is a variation, and so worth the solver's time.
+        """
         self._game, self._seat, self._rng = game, seat, rng
         self._answer, self._visit = answer, visit
         policies = _policies(agent, game)
         self._judge = next((each.model for each in policies if hasattr(each, "model")), None)
         self._samplers = [Tempered(each, _TEMPERATURE, rng) for each in policies]
-        self.waiting = collections.deque([agent, *self._samplers, *_opponents(agent, game)])
+        self.waiting = collections.deque(
+            [*_pretrained(agent, game), agent, *self._samplers, *_opponents(game)]
+        )
         """The scouts that have not played yet."""
         self._games: list[_Game] = []
         self._played = 0
@@ -70,7 +75,7 @@ class Scouting:
         rng, start = self._rng, self._game.new_state()
         self._played += 1
         if self.waiting and (self._played % 2 or not self._games):
-            return self._play_on(self.waiting.popleft(), start, [])
+            return self._play_on(self.waiting.popleft(), start, [], is_variation=False)
         if not self._games:
             return None
         _, scout, turns, moves = self._games[(rng.geometric(_BEST_SHARE) - 1) % len(self._games)]
@@ -85,12 +90,16 @@ class Scouting:
         other = next((move for move in choices if move not in (played, None)), played)
         return self._play_on(scout, after(state, other), turns[: turn + 1])
 
-    def _play_on(self, scout: Agent, state: State, turns: list[State]) -> State | None:
+    def _play_on(
+        self, scout: Agent, state: State, turns: list[State], is_variation: bool = True
+    ) -> State | None:
         sides = self._game.sides
         while not state.is_over:
             if sides[state.current_player] == sides[self._seat]:
                 state = after(state, self._answer(state))
-            elif self._visit(state) and (action := self._ask(scout, state)) is not None:
+            elif (
+                self._visit(state, is_variation) and (action := self._ask(scout, state)) is not None
+            ):
                 turns, state = [*turns, state], after(state, action)
             else:
                 return None
@@ -124,13 +133,18 @@ def _policies(agent: Any, game: Game) -> list[Any]:
     return [*policies, agent] if has_policy else policies
 
 
-def _opponents(agent: Agent, game: Game) -> list[Agent]:
-    """The named ones that the game offers, the likeliest to succeed first."""
+def _pretrained(agent: Agent, game: Game) -> list[Agent]:
+    """The shipped agent, unless it is the one that is attacked."""
+    is_attacked = agent.name == PRETRAINED and hasattr(agent, "model")
+    return [make_agent(PRETRAINED, game)] if has_pretrained(game) and not is_attacked else []
+
+
+def _opponents(game: Game) -> list[Agent]:
+    """The copycats and the rungs, the likeliest to succeed first."""
     places = range(1, len(game.symmetries())) if can_mirror(game) else ()
     copiers = [f"mirror:symmetry={place}" for place in places]
     rungs = [rung for rung in RUNGS.get(game.default_grid_spec, BASELINES) if rung != "mirror"]
-    is_another = has_pretrained(game) and not (agent.name == PRETRAINED and hasattr(agent, "model"))
-    specs = [*[PRETRAINED] * is_another, *copiers[:3], *reversed(rungs), *copiers[3:]]
+    specs = [*copiers[:3], *reversed(rungs), *copiers[3:]]
     opponents = [make_agent(spec, game, seed=0) for spec in specs]
     for each in opponents:
         if isinstance(each, AlgorithmAgent):

@@ -16,6 +16,7 @@ from osotrio.envs.core.starts import as_typed, start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
 from osotrio.envs.util import Array
+from osotrio.envs.util.owning import OwnsArrays
 
 
 class TypedSpec:
@@ -36,7 +37,7 @@ class TypedSpec:
         vars(self)["spec"] = spec
 
 
-class SingleAgentEnv(TypedSpec, gymnasium.Env[Observation, Any]):
+class SingleAgentEnv(TypedSpec, OwnsArrays, gymnasium.Env[Observation, Any]):
     """A `SingleAgentBatch` of one game. The opponents move inside `reset` and `step`."""
 
     metadata: ClassVar[dict[str, Any]] = RENDER_METADATA  # type: ignore[misc]

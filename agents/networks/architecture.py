@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from osotrio.envs.core.observer import Planes
-from osotrio.envs.util import InputError, Range, quote
+from osotrio.envs.util import InputError, Range, Seed, quote
 from osotrio.envs.util.options import Converted
 from osotrio.envs.util.references import Reference, names_code, reference_to
 
@@ -59,6 +59,8 @@ class Architecture:
     draw_value: DrawValue | None = None
     """What a draw is worth to a network with one value a seat. None if it has the mover's only."""
     planes: Planes = "derived"
+    seed: Seed | None = None
+    """What a user's network was built from, which gives it the same random constants again."""
 
     @property
     def is_ours(self) -> bool:

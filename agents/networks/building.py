@@ -1,6 +1,7 @@
 """The one way in for a network, ours or a user's: build it, and try it out."""
 
 import contextlib
+import dataclasses
 import inspect
 import math
 from collections.abc import Iterator
@@ -36,9 +37,18 @@ def new_model(game: Game, architecture: Architecture, seed: int = 0) -> Model:
     if architecture.is_ours:
         with torch.device("meta"):  # Counts the weights without making them.
             _require_small(_construct(game, architecture, *sizes))
+    else:
+        seed = seed if architecture.seed is None else architecture.seed
+        architecture = dataclasses.replace(architecture, seed=seed)
     with _building(architecture, seed):
         network = _construct(game, architecture, *sizes).float().eval()
         _check_outputs(network, architecture.label, game, architecture.planes, {sizes[-1]})
+    for name, each in network.state_dict().items():
+        if not isinstance(each, Tensor) or each.layout != torch.strided or each.is_complex():
+            raise InputError(
+                f"{architecture.label} has {name} in its state_dict, and a model file holds only "
+                "dense real tensors: make a constant a buffer with persistent=False"
+            )
     _require_small(network)
     if not any(weight.requires_grad for weight in network.parameters()):
         raise InputError(f"{architecture.label} has no weights to train")

@@ -38,6 +38,9 @@ def torch_defaults(threads: int | None = None) -> Iterator[None]:
         change(torch.set_default_dtype, torch.get_default_dtype(), torch.float32)
         change(torch.set_num_threads, torch.get_num_threads(), threads or torch.get_num_threads())
         change(lambda is_on: setattr(onednn, "enabled", is_on), onednn.enabled, True)
+        attention: Any = torch.backends.cuda  # These two switches hold for the CPU too.
+        change(attention.enable_flash_sdp, attention.flash_sdp_enabled(), True)
+        change(attention.enable_math_sdp, attention.math_sdp_enabled(), True)
         for kind in (onednn.matmul, onednn.conv):
             if kind.fp32_precision not in ("none", "ieee"):
                 undo.callback(setattr, kind, "fp32_precision", kind.fp32_precision)

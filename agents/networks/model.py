@@ -81,7 +81,7 @@ def weights_of(network: nn.Module) -> dict[str, torch.Tensor]:
 
 class _Detaching(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+        if func is Tensor.__deepcopy__ and (not args[0].is_leaf or args[0].is_sparse_csr):
             return args[0].detach().clone()
         return func(*args, **(kwargs or {}))
 

@@ -49,8 +49,8 @@ class StoredModel(NamedTuple):
                 raise InputError(
                     f"{self.path} was trained as {self.architecture.label}, and "
                     f"{architecture.label} computes other outputs from its weights: give the class "
-                    "with the code and the arguments that it had then. Any random constant in it "
-                    "must be a registered buffer"
+                    "with the code and the arguments that it had then. Whatever it changes in "
+                    "training must be in its state_dict"
                 )
         return model
 
@@ -133,8 +133,8 @@ def encode_model(model: Model) -> bytes:
         version = 1 if architecture.draw_value is None and architecture.network != "pool" else 2
         fields.pop("planes", None)
     metadata = {"game": game.spec, "encoding_version": str(game.encoding_version), **fields}
-    if not architecture.is_ours and (outputs := probe(model)):
-        metadata["outputs"] = json.dumps(outputs, separators=(",", ":"))
+    if not architecture.is_ours:
+        metadata["outputs"] = json.dumps(probe(model), separators=(",", ":"))
     return _FORMAT.encode(weights_of(network), metadata, version)
 
 

@@ -13,33 +13,42 @@ from osotrio.envs.util import Array
 
 _POSITIONS = 8
 _LARGEST_GAP = 100  # Below the best logit. A move there is as good as masked.
+_NOISE_MARGIN = 4  # For a network with a random generator of its own.
 _ROUNDING = 1e-4  # Of the largest output. Processors differ by about a hundredth of that.
 
 
-def probe(model: Model, is_training: bool = False) -> list[float] | None:
-    """Its legal logits and its values, on the CPU. None if they vary from call to call."""
+def probe(model: Model, is_training: bool = False) -> list[float]:
+    """How far two calls differ, then its legal logits, its values and in training its gradients."""
     game, architecture, _ = model
     states = _states(game)
     masks = action_masks(game, states).astype(bool)
 
-    def outputs() -> list[float]:
+    def outputs() -> Array:
+        planes = torch.from_numpy(mover_planes(game, states, architecture.planes)).float()
         with GlobalGenerators(seed=0).lent(), torch.set_grad_enabled(is_training):
-            planes = torch.from_numpy(mover_planes(game, states, architecture.planes)).float()
-            logits, values = (each.detach().double().numpy() for each in network(planes))
-        legal = np.where(masks, np.nan_to_num(logits), -np.inf)
+            logits, values = network(planes)
+            sizes = []
+            if is_training:
+                network.zero_grad()
+                (logits[torch.from_numpy(masks)].sin().mean() + values.sin().mean()).backward()
+                sizes = [
+                    0 if w.grad is None else w.grad.norm().item() for w in network.parameters()
+                ]
+        legal = np.where(masks, np.nan_to_num(logits.detach().double().numpy()), -np.inf)
         gaps = (legal - legal.max(axis=1, keepdims=True)).clip(min=-_LARGEST_GAP)
-        return [round(each, 6) for each in (*gaps[masks].tolist(), *values.ravel().tolist())]
+        return np.concatenate([gaps[masks], values.detach().double().flatten(), np.log1p(sizes)])
 
     with torch_defaults(threads=1):
         network = copy_of(model.network).cpu().train(is_training)
-        first = outputs()
-        return first if agree(first, outputs()) else None
+        first, second = outputs(), outputs()
+    return list(np.nan_to_num([np.abs(first - second).max(), *first]).round(6).tolist())
 
 
-def agree(stored: list[float] | None, found: list[float] | None) -> bool:
-    if stored is None or found is None or len(stored) != len(found):
-        return stored is None
-    return np.allclose(found, stored, rtol=0, atol=_ROUNDING * max(1, *map(abs, stored)))
+def agree(stored: list[float], found: list[float]) -> bool:
+    if len(stored) != len(found):
+        return False
+    tolerance = _NOISE_MARGIN * stored[0] + _ROUNDING * max(1, *map(abs, stored))
+    return np.allclose(found[1:], stored[1:], rtol=0, atol=tolerance)
 
 
 @functools.lru_cache(8)

@@ -20,15 +20,18 @@ class Pickled:
     """A value that is pickled once, here, and that unpickles as the value itself.
 
     `with_modules` is for a machine without the user's files: their code in it goes along.
+    `with_helpers` also sends what that code uses from their other modules.
     """
 
-    def __init__(self, value: object, name: str, with_modules: bool = False) -> None:
+    def __init__(
+        self, value: object, name: str, with_modules: bool = False, with_helpers: bool = False
+    ) -> None:
         file = io.BytesIO()
         try:
             with contextlib.ExitStack() as undo:
                 pickler = _Pickler(file)
                 if with_modules:
-                    pickler.undo = undo
+                    pickler.undo, pickler.with_helpers = undo, with_helpers
                     pickler.include_module_of(value)
                 pickler.dump(value)
         except (TypeError, AttributeError, RuntimeError, ValueError, pickle.PicklingError) as error:
@@ -43,6 +46,7 @@ class Pickled:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     undo: contextlib.ExitStack | None = None
+    with_helpers = False
 
     def include_module_of(self, value: object) -> None:
         """Pickle by value what the modules of this thing and of its base classes define."""
@@ -54,7 +58,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         source = getattr(sys.modules.get(name), "__file__", None)
         if self.undo is None or not source or name in cloudpickle.list_registry_pickle_by_value():
             return
-        if not name.startswith("osotrio.") and not source.startswith(LIBRARY_FOLDERS):
+        if name.partition(".")[0] != "osotrio" and not source.startswith(LIBRARY_FOLDERS):
             cloudpickle.register_pickle_by_value(sys.modules[name])
             self.undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
 
@@ -62,6 +66,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, Reference):
             self.include_module_of(getattr(value.target, "func", value.target))
         elif isinstance(value, Agent) or is_module(value):
+            self.include_module_of(value)
+        elif self.with_helpers and inspect.ismodule(value):
+            self._include_if_users(value.__name__)
+        elif self.with_helpers and (inspect.isfunction(value) or inspect.isclass(value)):
             self.include_module_of(value)
         library = sys.modules.get("stable_baselines3.common.base_class")
         if library and isinstance(value, library.BaseAlgorithm):

@@ -9,13 +9,14 @@ import dis
 import functools
 import hashlib
 import importlib.util
+import inspect
 import io
 import logging
 import random
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,36 +33,75 @@ _KNOWN_BY_NAME = {
     *("gymnasium", "numba", "numpy", "osotrio", "sb3_contrib", "stable_baselines3", "torch"),
 }
 _PLAIN = (type(None), bool, int, float, complex, str)
-_PASSING = (random.Random, np.random.Generator, np.random.RandomState, io.IOBase, logging.Logger)
-"""Their state is no part of an agent."""
+_GLOBAL_GENERATORS = [getattr(each, "__self__", None) for each in (random.random, np.random.random)]
 
 
 def fingerprint(value: object) -> str:
-    digest, waiting = hashlib.sha256(), [value]
+    digest = hashlib.sha256()
+    for _, token in _walk(value, _parts):
+        digest.update(hashlib.sha256(token).digest())
+    return digest.hexdigest()[:16]
+
+
+@contextlib.contextmanager
+def reseeded(value: object, seed: int) -> Iterator[None]:
+    """Within it, each generator that something holds or refers to runs from a seed.
+
+    The global ones are left alone, and the others get their states back.
+    """
+    torch, seeds = sys.modules.get("torch"), np.random.default_rng(seed)
+    arrays = (np.ndarray, torch.Tensor) if torch else np.ndarray
+    with contextlib.ExitStack() as undo:
+        for each, _ in _walk(value, lambda part: () if isinstance(part, arrays) else _parts(part)):
+            if not _is_generator(each) or any(each is one for one in _GLOBAL_GENERATORS):
+                continue
+            number = int(seeds.integers(2**32))
+            if isinstance(each, np.random.Generator):
+                undo.callback(setattr, bits := each.bit_generator, "state", bits.state)
+                bits.state = type(bits)(number).state
+            elif not isinstance(each, random.Random):
+                undo.callback(each.set_state, each.get_state())
+                getattr(each, "manual_seed", each.seed)(number)
+            elif not isinstance(each, random.SystemRandom):
+                undo.callback(each.setstate, each.getstate())
+                each.seed(number)
+        yield
+
+
+def _walk(
+    value: object, parts_of: Callable[[Any], Iterable[object]]
+) -> Iterator[tuple[Any, bytes]]:
+    """Everything within a value, with bytes that stand for it but not for its parts."""
+    waiting = [value]
     seen: dict[int, tuple[int, object]] = {}  # It keeps each object, whose id then stays its own.
     while waiting:
         each = waiting.pop()
         if isinstance(each, Reference):
             waiting.append(each.target)
         elif type(each) in _PLAIN:
-            digest.update(f"{each!r};".encode(errors="backslashreplace"))
+            yield each, repr(each).encode(errors="backslashreplace")
         elif isinstance(each, bytes):
-            digest.update(hashlib.sha256(each).digest())
+            yield each, each
         elif id(each) in seen:
-            digest.update(f"#{seen[id(each)][0]};".encode())
+            yield None, b"#%d" % seen[id(each)][0]
         else:
             if not isinstance(each, tuple | frozenset):  # Python shares equal ones as it likes.
                 seen[id(each)] = len(seen), each
-            parts = list(_parts(each))
-            digest.update(f"({len(parts)};".encode())
+            parts = list(parts_of(each))
+            yield each, b"(%d" % len(parts)
             waiting += parts
-    return digest.hexdigest()[:16]
+
+
+def _is_generator(value: object) -> bool:
+    kinds = random.Random, np.random.Generator, np.random.RandomState
+    torch = sys.modules.get("torch")
+    return isinstance(value, (*kinds, torch.Generator) if torch else kinds)
 
 
 def _parts(value: Any) -> Iterator[object]:
-    """What something is made of."""
+    """What something is made of. The state of a generator, a file or a log is no part of it."""
     torch, sb3 = map(sys.modules.get, ("torch", "stable_baselines3.common.base_class"))
-    if isinstance(value, _PASSING) or (torch and isinstance(value, torch.Generator)):
+    if _is_generator(value) or isinstance(value, io.IOBase | logging.Logger):
         return
     if type(value) in (list, tuple):
         yield from value
@@ -74,7 +114,9 @@ def _parts(value: Any) -> Iterator[object]:
         yield value.tolist() if value.dtype.hasobject else value.tobytes()
     elif torch and isinstance(value, torch.Tensor):
         if not torch.nn.parameter.is_lazy(value):
-            numbers = value.detach().cpu().to_dense()
+            numbers = (
+                (value.dequantize() if value.is_quantized else value).detach().cpu().to_dense()
+            )
             yield numbers.double().numpy() if numbers.is_floating_point() else numbers.numpy()
     elif isinstance(value, Game):
         yield value.spec
@@ -85,7 +127,10 @@ def _parts(value: Any) -> Iterator[object]:
     elif isinstance(value, type):
         yield from _class_parts(value)
     elif isinstance(value, types.ModuleType):
-        yield _library(value.__name__)
+        members = (each for each in vars(value).items() if not each[0].startswith("__"))
+        yield _library(value.__name__) or [
+            each for each in members if not inspect.ismodule(each[1])
+        ]
     elif isinstance(value, property):
         yield value.fget
     elif isinstance(value, functools.cached_property):
@@ -124,12 +169,20 @@ def _function_parts(function: types.FunctionType) -> Iterator[object]:
     used = dict.fromkeys(step.argval for step in steps if step.opname == "LOAD_GLOBAL")
     values = [function.__globals__[name] for name in used if name in function.__globals__]
     attributes = dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname)
-    for value in values:  # Of a user's module, whatever this function may take from it.
-        if isinstance(value, types.ModuleType) and not _library(value.__name__):
-            found = (vars(value)[name] for name in attributes if name in vars(value))
-            values += [each for each in found if not any(each is other for other in values)]
-    yield from values
-    yield from (_source_of(step.argval) for step in steps if step.opname == "IMPORT_NAME")
+    for value in values:  # Of a user's module, only what this function may take from it.
+        is_users = isinstance(value, types.ModuleType) and not _library(value.__name__)
+        found = [vars(value)[name] for name in attributes if is_users and name in vars(value)]
+        values += [each for each in found if not any(each is other for other in values)]
+        if not found:
+            yield value
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME" and isinstance(level.argval, int):
+            module, package = (
+                "." * level.argval + step.argval,
+                function.__globals__.get("__package__"),
+            )
+            within = (f"{module}{'.' * bool(step.argval)}{name}" for name in names.argval or ())
+            yield [_source_of(each, package) for each in (module, *within)]
 
 
 def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
@@ -151,12 +204,22 @@ def _class_parts(kind: type) -> Iterator[object]:
 
 def _module_parts(module: Any) -> Iterator[object]:
     """A torch module's. In a library's layer, other objects are what its last call left behind."""
-    torchs_own = vars(sys.modules["torch"].nn.Module())
-    is_users = not _library(type(module).__module__) or type(module).__module__ == "builtins"
-    yield from (type(module), list(module.children()))
+    torch = sys.modules["torch"]
+    module = getattr(module, "_orig_mod", module)  # Of `torch.compile`.
+    torchs_own, children = vars(torch.nn.Module()), list(module.named_children())
+    yield from (type(module), children, getattr(module, "training", False))
     yield [*module.parameters(recurse=False), *module.buffers(recurse=False)]
+    if isinstance(module, torch.jit.ScriptModule):
+        with contextlib.suppress(AttributeError, RuntimeError):  # It may have no `forward`.
+            code, constants = module.code_with_constants
+            yield code, constants.const_mapping
+        return
+    if not children and not any(True for _ in module.parameters()):
+        yield dict(module.state_dict())  # Quantized weights are no parameters.
+    is_users = not _library(type(module).__module__) or type(module).__module__ == "builtins"
     for name, value in vars(module).items():
-        if name not in torchs_own and (is_users or isinstance(value, (*_PLAIN, tuple))):
+        is_setting = isinstance(value, (*_PLAIN, tuple)) or inspect.isroutine(value)
+        if name not in torchs_own and (is_users or is_setting):
             yield name, value
         elif name in torchs_own and "forward" in name and isinstance(value, Mapping):
             yield list(value.values())  # Hooks.
@@ -186,10 +249,10 @@ def _library(module: str | None) -> object:
     return (package, _source_of(module or "")) if is_installed else None
 
 
-def _source_of(module: str) -> bytes | None:
+def _source_of(module: str, package: str | None = None) -> bytes | None:
     """The text of a module whose code is not followed."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
+    with contextlib.suppress(ImportError, AttributeError, ValueError, OSError):
         if module.partition(".")[0] not in _KNOWN_BY_NAME:
-            spec = importlib.util.find_spec(module)
+            spec = importlib.util.find_spec(module, package)
             return Path(spec.origin).read_bytes() if spec and spec.origin else None
     return None

@@ -1,10 +1,12 @@
 """Stored results know an agent by its content."""
 
 import functools
+import importlib
 import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -92,7 +94,8 @@ def test_weights_layers_and_arguments_of_a_network_show():
     agents = [make_agent(each, GAME) for each in (trained, *others)]
     agents += [make_agent(trained, GAME, **{name: 1}) for name in ("simulations", "temperature")]
     assert len(set(map(fingerprint, agents))) == len(agents)
-    assert fingerprint(network(nn.ReLU()).eval()) == fingerprint(network(nn.ReLU()))
+    assert fingerprint(network(nn.ReLU())) == fingerprint(network(nn.ReLU()))
+    assert fingerprint(network(nn.Dropout()).eval()) != fingerprint(network(nn.Dropout()))
     assert fingerprint(functools.partial(Net, (1,))) != fingerprint(functools.partial(Net, (2,)))
 
 
@@ -141,3 +144,58 @@ def test_a_new_process_goes_on_until_a_helper_is_edited(tmp_path):
     assert "4 of 4 games were already there" in run("2")
     (tmp_path / "helper.py").write_text(SOURCE.replace("% 5", "% 4"))
     assert "python:mine.play has changed" in run("2")
+
+
+@pytest.mark.parametrize(
+    "player",
+    [
+        "def play(planes, mask):\n    from study import helper\n    return helper.PLACE",
+        "def play(planes, mask):\n    from .helper import PLACE\n    return PLACE",
+        "from study import helper\nplay = lambda planes, mask, settings=helper: settings.PLACE",
+    ],
+)
+def test_a_helper_counts_however_it_is_reached(player, tmp_path, monkeypatch):
+    def with_helper(text):
+        (tmp_path / "study" / "helper.py").write_text(text)
+        found = fingerprint(importlib.import_module("study.mine").play)
+        for name in ("study", "study.mine", "study.helper"):
+            sys.modules.pop(name, None)
+        return found
+
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "mine.py").write_text(player)
+    assert with_helper("PLACE = 0") == with_helper("PLACE = 0") != with_helper("PLACE = -1")
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_workers_play_the_code_that_is_loaded_and_not_its_file(by_name, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "places.py").write_text("PLACE = 0")
+    (tmp_path / "placer.py").write_text(
+        "import places\ndef play(planes, mask): return mask.nonzero()[0][places.PLACE]"
+    )
+    module = importlib.import_module("placer")
+    module.places.PLACE = -1
+    field = ["python:placer.play" if by_name else module.play, "random"]
+    here, there = (tournament(field, GAME, games=20, workers=count).records for count in (1, 2))
+    del sys.modules["placer"], sys.modules["places"]
+    assert here == there
+
+
+def test_an_agents_own_generator_does_not_repeat_itself_in_each_batch():
+    class Shuffler:
+        def __init__(self):
+            self.rng = np.random.default_rng(0)
+
+        def act(self, state):
+            return self.rng.choice(state.legal_actions())
+
+    field = {"made once": Shuffler(), "made for each batch": Shuffler}
+    here, there = (
+        tournament(field, GAME, games=100, opening_moves=0, workers=count).records
+        for count in (1, 2)
+    )
+    assert len({record.moves for record in there}) == 100
+    assert here == there
+    assert field["made once"].rng.random() == Shuffler().rng.random()

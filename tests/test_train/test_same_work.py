@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -27,6 +28,11 @@ def network_with(activation=nn.Tanh, dropout=0.0):
             self.trunk[2] = nn.Sequential(activation(), nn.Dropout(dropout))
 
     return Mine
+
+
+def frozen(network):
+    network.trunk.requires_grad_(False)
+    return network
 
 
 def with_network(network, out, **changes):
@@ -63,7 +69,8 @@ def test_a_model_is_refused_by_a_class_that_computes_otherwise(run, activation, 
     ("network", "cause"),
     [
         (network_with(nn.ReLU), "other outputs from the same weights"),
-        (network_with(dropout=0.5), "other outputs in training mode"),
+        (network_with(dropout=0.5), "other outputs or gradients in training"),
+        (lambda *sizes: frozen(network_with()(*sizes)), "or gradients"),
         (functools.partial(Net, width=5), "has shape"),
         (network_with(), None),
     ],
@@ -136,7 +143,7 @@ def test_an_argument_is_not_named_by_its_address(tmp_path):
     assert results[0] == results[1]
 
 
-def test_a_random_constant_that_the_file_cannot_hold_is_noticed(tmp_path):
+def test_a_random_constant_is_made_again_from_the_seed(tmp_path):
     class Projecting(Net):
         def __init__(self, *sizes):
             super().__init__(*sizes)
@@ -146,6 +153,21 @@ def test_a_random_constant_that_the_file_cannot_hold_is_noticed(tmp_path):
             logits, values = super().forward(planes)
             return logits + self.offsets, values
 
-    fit(with_network(Projecting, tmp_path, seed=1), quiet=True)
-    with pytest.raises(InputError, match="must be a registered buffer"):
-        make_agent(tmp_path, network=Projecting)
+    run = fit(with_network(Projecting, tmp_path, seed=1), quiet=True)
+    loaded = make_agent(tmp_path, network=Projecting)
+    assert torch.equal(loaded.model.network.offsets, run.agent.model.network.offsets)
+
+
+def test_a_network_with_its_own_noise_is_still_told_from_another(tmp_path):
+    class Noisy(network_with()):
+        rng = np.random.default_rng(0)
+
+        def forward(self, planes):
+            return super().forward(
+                planes + torch.tensor(self.rng.normal(0, 1e-3, planes.shape)).float()
+            )
+
+    fit(with_network(Noisy, tmp_path), quiet=True)
+    assert make_agent(tmp_path, network=Noisy).game.spec == GAME
+    with pytest.raises(InputError, match="computes other outputs"):
+        make_agent(tmp_path, network=network_with(nn.ReLU))

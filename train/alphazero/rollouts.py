@@ -128,7 +128,9 @@ class ClusterGames:
         while rollout is None and cluster.wait(self._should_stop):
             worker, rollout = cluster.next_result()
             seed = int(self._rng.integers(2**63))
-            cluster.submit_to_host(worker, _play, *self._task, weights, seed)
+            cluster.submit_to_host(
+                worker, _play, *self._task[:2], model.architecture, weights, seed
+            )
         return rollout or Rollout([], 0, 0)
 
     def is_waiting(self) -> bool:

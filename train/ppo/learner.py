@@ -84,7 +84,7 @@ class PpoLearner:
         self._policy = self.model.policy
         self._policy.rng = self.model.rollout_buffer.rng = self._rng
         self.network = self._policy.features_extractor.network
-        self.trained = Model(game, architecture, self.network)
+        self.trained = Model(game, self._policy.features_extractor.architecture, self.network)
         if init is not None:
             start_from(init, self.trained)
         self._opponents = [
@@ -141,7 +141,7 @@ class PpoLearner:
         self._rng.bit_generator.state = saved["rng"]
 
     def _keep_snapshot(self) -> None:
-        self._pool.add(copy_of(self.network).requires_grad_(False))
+        self._pool.add(copy_of(self.network))
 
     def _seat_opponents(self) -> None:
         """Give each opponent its share of the games, and split that of self-play."""

@@ -41,7 +41,7 @@ class NetworkOutputs(BaseFeaturesExtractor):
         self, space: spaces.Box, game: Game, architecture: Architecture, seed: int = 0
     ) -> None:
         super().__init__(space, features_dim=game.num_actions + 1)
-        self.network = new_model(game, architecture, seed).network
+        _, self.architecture, self.network = new_model(game, architecture, seed)
 
     def forward(self, planes: Tensor) -> Tensor:
         logits, values = self.network(planes)

@@ -28,7 +28,7 @@ def require_same_run(saved: dict[str, Any], plan: Plan, model: Model) -> None:
     identity, network = saved["identity"], saved.get("network")
     if saved["format_version"] == 1 and (opponents := identity.get("ppo.opponents")):
         identity["ppo.opponents"] = list(map(first_meaning, opponents))
-    check_same_run(identity, plan, takes_any_class=bool(network and network["playing"]))
+    check_same_run(identity, plan, takes_any_class=network is not None)
     weights = saved["learner"]["network"]
     if not (cause := misfit(weights, model)):
         model.network.load_state_dict(weights)
@@ -37,7 +37,7 @@ def require_same_run(saved: dict[str, Any], plan: Plan, model: Model) -> None:
         if not agree(network["playing"], probe(model)):
             cause = "it computes other outputs from the same weights"
         elif not is_same_code and not agree(network["learning"], probe(model, is_training=True)):
-            cause = "it computes other outputs in training mode"
+            cause = "it computes other outputs or gradients in training"
     if cause:
         raise InputError(
             f"{model.architecture.label} is not the network that this run trained, since {cause}: "

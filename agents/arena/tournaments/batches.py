@@ -12,7 +12,9 @@ from osotrio.agents.arena.tournaments.entrants import Field
 from osotrio.agents.arena.tournaments.schedule import Fixture, Settings
 from osotrio.agents.parallel import Cluster, WorkerDiedError, local_pool
 from osotrio.agents.players.factory import Player, make_agent, portable
-from osotrio.envs import State
+from osotrio.agents.players.fingerprint import reseeded
+from osotrio.agents.players.specs import is_python_spec
+from osotrio.envs import InputError, State
 from osotrio.envs.core.referee import Referee
 from osotrio.envs.util import printable
 
@@ -34,9 +36,11 @@ def play_batch(batch: Batch, *players: Player) -> list[GameRecord]:
             number: make_agent(player, start.game, first.seed + number)
             for number, player in zip(batch.pair, players, strict=True)
         }
-        for (seating, _, seed), opening in batch.games:
-            names = [settings.agents[number] for number in seating]
-            records += arena.play([opening], [agents[number] for number in seating], names, seed)
+        with reseeded(agents, first.seed):  # Else a user's generators would begin each batch alike.
+            for (seating, _, seed), opening in batch.games:
+                names = [settings.agents[number] for number in seating]
+                seated = [agents[number] for number in seating]
+                records += arena.play([opening], seated, names, seed)
     return records
 
 
@@ -50,9 +54,13 @@ def play_batches(
             pool = held.enter_context(local_pool(min(workers, len(batches))))
         else:
             pool = cluster
-            players = [portable(each, field.game) for each in players]
         names = [printable(entrant.name) for entrant in field.entrants]
-        players = list(map(pool.share, players, names))
+        for number, (player, name) in enumerate(zip(players, names, strict=True)):
+            try:
+                players[number] = pool.share(portable(player, field.game), name)
+            except InputError:
+                if cluster is not None or not is_python_spec(player):
+                    raise  # Else each worker can import it for itself.
         while True:
             for batch in itertools.islice(waiting, pool.size - len(pool)):
                 pool.submit(batch.pair, play_batch, batch, *(players[each] for each in batch.pair))
