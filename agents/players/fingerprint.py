@@ -33,44 +33,16 @@ _KNOWN_BY_NAME = {
     *("gymnasium", "numba", "numpy", "osotrio", "sb3_contrib", "stable_baselines3", "torch"),
 }
 _PLAIN = (type(None), bool, int, float, complex, str)
-_GLOBAL_GENERATORS = [getattr(each, "__self__", None) for each in (random.random, np.random.random)]
 
 
 def fingerprint(value: object) -> str:
     digest = hashlib.sha256()
-    for _, token in _walk(value, _parts):
+    for _, token in walk(value, parts_of):
         digest.update(hashlib.sha256(token).digest())
     return digest.hexdigest()[:16]
 
 
-@contextlib.contextmanager
-def reseeded(value: object, seed: int) -> Iterator[None]:
-    """Within it, each generator that something holds or refers to runs from a seed.
-
-    The global ones are left alone, and the others get their states back.
-    """
-    torch, seeds = sys.modules.get("torch"), np.random.default_rng(seed)
-    arrays = (np.ndarray, torch.Tensor) if torch else np.ndarray
-    with contextlib.ExitStack() as undo:
-        for each, _ in _walk(value, lambda part: () if isinstance(part, arrays) else _parts(part)):
-            if not _is_generator(each) or any(each is one for one in _GLOBAL_GENERATORS):
-                continue
-            number = int(seeds.integers(2**32))
-            if isinstance(each, np.random.Generator):
-                undo.callback(setattr, bits := each.bit_generator, "state", bits.state)
-                bits.state = type(bits)(number).state
-            elif not isinstance(each, random.Random):
-                undo.callback(each.set_state, each.get_state())
-                getattr(each, "manual_seed", each.seed)(number)
-            elif not isinstance(each, random.SystemRandom):
-                undo.callback(each.setstate, each.getstate())
-                each.seed(number)
-        yield
-
-
-def _walk(
-    value: object, parts_of: Callable[[Any], Iterable[object]]
-) -> Iterator[tuple[Any, bytes]]:
+def walk(value: object, split: Callable[[Any], Iterable[object]]) -> Iterator[tuple[Any, bytes]]:
     """Everything within a value, with bytes that stand for it but not for its parts."""
     waiting = [value]
     seen: dict[int, tuple[int, object]] = {}  # It keeps each object, whose id then stays its own.
@@ -87,21 +59,21 @@ def _walk(
         else:
             if not isinstance(each, tuple | frozenset):  # Python shares equal ones as it likes.
                 seen[id(each)] = len(seen), each
-            parts = list(parts_of(each))
+            parts = list(split(each))
             yield each, b"(%d" % len(parts)
             waiting += parts
 
 
-def _is_generator(value: object) -> bool:
+def is_generator(value: object) -> bool:
     kinds = random.Random, np.random.Generator, np.random.RandomState
     torch = sys.modules.get("torch")
     return isinstance(value, (*kinds, torch.Generator) if torch else kinds)
 
 
-def _parts(value: Any) -> Iterator[object]:
+def parts_of(value: Any) -> Iterator[object]:
     """What something is made of. The state of a generator, a file or a log is no part of it."""
     torch, sb3 = map(sys.modules.get, ("torch", "stable_baselines3.common.base_class"))
-    if _is_generator(value) or isinstance(value, io.IOBase | logging.Logger):
+    if is_generator(value) or isinstance(value, io.IOBase | logging.Logger):
         return
     if type(value) in (list, tuple):
         yield from value

@@ -103,7 +103,10 @@ class WorkFolder:
         known: dict[str, list[str]] = {}
         if self.fingerprints.exists() and self.settings.exists():
             stored = read_versioned_json(self.fingerprints, "fingerprint", _FINGERPRINTS_VERSION)
-            known = stored.get("fingerprints", {})
+            try:
+                known = {name: list(each) for name, each in stored["fingerprints"].items()}
+            except (KeyError, AttributeError, TypeError):
+                raise InputError(f"{self.fingerprints} is damaged: it lists none") from None
 
         def remember(found: Mapping[str, str]) -> None:
             for name, digest in found.items():

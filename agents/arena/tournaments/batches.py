@@ -9,10 +9,10 @@ from typing import NamedTuple
 from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.tournaments.entrants import Field
+from osotrio.agents.arena.tournaments.generators import reseeded
 from osotrio.agents.arena.tournaments.schedule import Fixture, Settings
 from osotrio.agents.parallel import Cluster, WorkerDiedError, local_pool
 from osotrio.agents.players.factory import Player, make_agent, portable
-from osotrio.agents.players.fingerprint import reseeded
 from osotrio.agents.players.specs import is_python_spec
 from osotrio.envs import InputError, State
 from osotrio.envs.core.referee import Referee
