@@ -134,9 +134,10 @@ class BatchEnv(OwnsArrays):
             self._vary_starts(np.flatnonzero(step.done), step)
         if self._derived_planes:
             observer.fill_derived(game, self.states, step.current_player, planes)
-        # Views, so that a caller who sets a shape or a type changes none of ours.
-        others = (array.copy() if self._copy else array.view() for array in step[1:])
-        return BatchStep(planes.view(), *others)
+        if self._copy:
+            return BatchStep(planes, *(array.copy() for array in step[1:]))
+        _, masks, movers, rewards, done = step  # Views, whose shapes are the caller's to change.
+        return BatchStep(planes.view(), masks.view(), movers.view(), rewards.view(), done.view())
 
     def state(self, row: int) -> State:
         """A copy of the position on a row."""
