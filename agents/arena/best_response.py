@@ -106,7 +106,7 @@ class BestResponse:
         self._merges = agent.deterministic or isinstance(agent, _SEE_NO_HISTORY)
         self._seen: set[bytes] = set()
         self._has_dropped_nodes = False
-        self._moves_tried = 0
+        self._moves_tried, self._began = 0, time.monotonic()
         self.uses_chance = not agent.deterministic and isinstance(agent, ArrayAgent | Noisy)
         self.positions = 0
         self.value = self._cap + 1
@@ -116,7 +116,7 @@ class BestResponse:
 
     def run(self, on_progress: Callable[[float], None], scouts: bool) -> None:
         """Search until all is tried or the time is up, but at least until one game has ended."""
-        self._began, root = time.monotonic(), self._game.new_state()
+        root = self._game.new_state()
         (least,) = self._least_margins([root])
         self._solve_root(root)
         dives, scouting = self._arrive([root]), None

@@ -25,7 +25,7 @@ def test_each_has_the_config_that_made_it(spec):
     )
     assert config["game"] == spec
     settings = config["alphazero"] | {"planes": config.get("planes", "derived")}
-    assert vars(agent.model.architecture).items() <= settings.items()
+    assert vars(agent.model.architecture).items() <= (settings | {"seed": None}).items()
 
 
 def test_with_the_solver_it_throws_nothing_away_and_without_it_leaves_it_alone():
@@ -89,7 +89,8 @@ def test_a_run_goes_on_against_the_model_that_it_began_with(tmp_path):
         quiet=True,
     )
     assert opponent() == ("lines", (2, None, False))
-    (tmp_path / "opponents" / "0.safetensors").unlink()  # The first release kept no copy.
+    for name in ("opponents/0.safetensors", "fingerprints.json"):  # The first release had neither.
+        (tmp_path / name).unlink()
     for _ in range(2):
         assert opponent() == ("mlp", (2, None, False))
         fit(TrainConfig(resume=tmp_path, steps=3 * ROLLOUT), quiet=True)
