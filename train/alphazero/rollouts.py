@@ -112,12 +112,12 @@ class ClusterGames:
         should_stop: Callable[[], bool] = lambda: False,
         planes: Planes = "derived",
     ) -> None:
-        self._task = (game, settings, settings.architecture(planes))
+        self._task = game, settings
         self._rng = rng
         self._cluster = cluster
         self._should_stop = should_stop
         for worker in range(cluster.size):
-            cluster.submit_to_host(worker, _warm_up, *self._task)
+            cluster.submit_to_host(worker, _warm_up, *self._task, settings.architecture(planes))
         cluster.wait()
 
     def play(self, model: Model) -> Rollout:
@@ -128,9 +128,7 @@ class ClusterGames:
         while rollout is None and cluster.wait(self._should_stop):
             worker, rollout = cluster.next_result()
             seed = int(self._rng.integers(2**63))
-            cluster.submit_to_host(
-                worker, _play, *self._task[:2], model.architecture, weights, seed
-            )
+            cluster.submit_to_host(worker, _play, *self._task, model.architecture, weights, seed)
         return rollout or Rollout([], 0, 0)
 
     def is_waiting(self) -> bool:

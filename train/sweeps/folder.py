@@ -26,11 +26,8 @@ class SweepFolder(WorkFolder):
     def read_design(self) -> Design:
         stored = self.read_settings()
         try:
-            settings, grid = (
-                upgraded(checked_values(stored["settings"]), stored["format_version"]),
-                checked_grid(stored["grid"]),
-            )
-            return Design(settings, grid, checked_seeds(stored["seeds"], 0))
+            settings = upgraded(checked_values(stored["settings"]), stored["format_version"])
+            return Design(settings, checked_grid(stored["grid"]), checked_seeds(stored["seeds"], 0))
         except (InputError, KeyError, AttributeError) as error:
             raise InputError(f"{self.settings} is damaged: {error}") from None
 
