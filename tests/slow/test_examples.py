@@ -45,7 +45,8 @@ def test_its_advantages_follow_each_seat_through_extra_turns_and_endings():
 @pytest.mark.parametrize("game", ["otrio:num_players=3", "oso:rows=3,cols=4,reward=points"])
 def test_openspiels_mcts_beats_random(game):
     agent = example("openspiel_mcts")["OpenSpielMcts"](game, simulations=100, seed=0)
-    report = evaluate(agent, "random", games=24)
+    report = evaluate(agent, "random", games=48)
+    assert report.total.mean_return.low > 0
     assert report.total.score.low > report.par
 
 
