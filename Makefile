@@ -49,7 +49,7 @@ types:
 	rm -rf $(TYPES)
 	mkdir -p $(TYPES)/osotrio/train
 	touch $(TYPES)/osotrio/train/__init__.py
-	ln -s "$(CURDIR)"/package/*.py "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
+	ln -s "$(CURDIR)"/package/*.py "$(CURDIR)/package/util" "$(CURDIR)/envs" "$(CURDIR)/agents" $(TYPES)/osotrio
 	ln -s "$(CURDIR)"/train/* $(TYPES)/osotrio/train
 
 $(VENV)/installed: pyproject.toml constraints.txt

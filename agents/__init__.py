@@ -16,7 +16,7 @@ from osotrio.agents.players.factory import make_agent
 from osotrio.agents.search.exact.coalitions import can_force_win
 from osotrio.agents.search.exact.dataset import solved_positions
 from osotrio.agents.search.exact.solution import Solution, solve
-from osotrio.envs.util import SolveLimitError
+from osotrio.util import SolveLimitError
 
 if TYPE_CHECKING:
     from osotrio.agents.gym.sb3 import Sb3VecEnv

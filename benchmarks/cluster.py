@@ -15,8 +15,9 @@ from osotrio.agents.networks.model import Model
 from osotrio.agents.parallel.cluster import RayCluster, open_cluster
 from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, Rollout, ThreadedGames
-from osotrio.train.alphazero.settings import ResolvedAlphaZero
-from osotrio.train.trainer.config import Plan, TrainConfig, resolve
+from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.train.trainer.config import TrainConfig
+from osotrio.train.trainer.plan import Plan, resolve
 
 GAMES = ("otrio:colors_per_player=2", "oso")
 WARM_UP_ROLLOUTS = 8  # Until games end at a steady rate.
@@ -34,7 +35,7 @@ class MeteredGames(LocalGames):
         return self.rollouts[-1]
 
 
-def costs(plan: Plan, settings: ResolvedAlphaZero) -> tuple[Model, list[str]]:
+def costs(plan: Plan, settings: AlphaZeroSettings) -> tuple[Model, list[str]]:
     """In one process, so that self-play and learning share a clock."""
     games = MeteredGames(plan.game, settings, np.random.default_rng(0))
     learner = AlphaZeroLearner(plan.game, settings, 0, torch.device("cpu"), lambda *_: games)
@@ -69,7 +70,7 @@ def python_share(learner: AlphaZeroLearner) -> float:
     return interpreted / sum(each.tottime for each in functions)
 
 
-def games_a_second(model: Model, settings: ResolvedAlphaZero, workers: int) -> float:
+def games_a_second(model: Model, settings: AlphaZeroSettings, workers: int) -> float:
     """By the wall clock. The driver only hands out weights, since it has no core of its own."""
     cluster = RayCluster(workers, cpus_each=1)
     games = ClusterGames(model.game, settings, np.random.default_rng(0), cluster)
@@ -82,7 +83,7 @@ def games_a_second(model: Model, settings: ResolvedAlphaZero, workers: int) -> f
     return rate
 
 
-def trained_a_second(plan: Plan, settings: ResolvedAlphaZero, workers: int) -> float:
+def trained_a_second(plan: Plan, settings: AlphaZeroSettings, workers: int) -> float:
     """Games by the wall clock, with learning, on this machine's threads."""
     source: Any = functools.partial(ThreadedGames, workers=workers) if workers > 1 else LocalGames
     torch.manual_seed(0)
@@ -100,7 +101,7 @@ def with_gain(one: float, two: float) -> list[str]:
 
 def column(game: str) -> list[str]:
     plan, _ = resolve(TrainConfig(game=game, algo="alphazero"))
-    assert isinstance(plan.settings, ResolvedAlphaZero)
+    assert isinstance(plan.settings, AlphaZeroSettings)
     model, cells = costs(plan, plan.settings)
     cells += with_gain(*(trained_a_second(plan, plan.settings, workers) for workers in (1, 2)))
     with open_cluster("local", workers=2, cpus_each=1):

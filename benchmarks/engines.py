@@ -34,10 +34,10 @@ def ppo_updates(spec: str, updates: int) -> Workload:
     import torch
 
     from osotrio.train.ppo.learner import PpoLearner
-    from osotrio.train.ppo.settings import resolve_settings
+    from osotrio.train.trainer.plan import make_plan
 
     game = make_game(spec)
-    learner = PpoLearner(game, resolve_settings({}, game), 0, torch.device("cpu"))
+    learner = PpoLearner(game, make_plan({"game": game.spec}).ppo, 0, torch.device("cpu"))
 
     def train() -> int:
         before = learner.steps

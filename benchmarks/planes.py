@@ -12,9 +12,9 @@ import tyro
 from timing import print_table
 from trained import EDITION
 
-from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, sweep
 from osotrio.train.sweeps.results import Spread
+from osotrio.util.options import file_stem
 
 MOVES: dict[tuple[str, Literal["ppo", "alphazero"]], int] = {
     ("otrio:colors_per_player=2", "ppo"): 700_000,

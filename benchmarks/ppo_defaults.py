@@ -15,8 +15,8 @@ import tyro
 from trained import EDITION
 
 from osotrio.envs import make_game
-from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
+from osotrio.util.options import file_stem
 
 Result = dict[str, Any]
 
@@ -33,7 +33,7 @@ class Arguments:
     seeds: tuple[int, ...] = (0, 1, 2)
     out: Path = Path("runs/ppo-defaults", EDITION)
     games_per_seat: int = 400
-    threads: int | None = None
+    threads: int = 1
 
 
 def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from osotrio.agents.parallel.worker import installed
-from osotrio.envs.util.options import file_stem
 from osotrio.train.api import TrainConfig, fit
+from osotrio.util.options import file_stem
 
 EDITION = installed().rpartition(" ")[2].rstrip(")")
 """A checksum of the package's code and models, so that no other's results pass for theirs."""

@@ -8,7 +8,7 @@ from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.registry import make_game, register_game
 from osotrio.envs.oso.game import Oso
 from osotrio.envs.otrio.game import Otrio
-from osotrio.envs.util import IllegalMoveError, InputError
+from osotrio.util import IllegalMoveError, InputError
 
 __all__ = ["BatchEnv", "Game", "IllegalMoveError", "InputError", "State", "make_game"]
 

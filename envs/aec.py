@@ -15,7 +15,7 @@ from osotrio.envs.core.registry import game_for_env
 from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
-from osotrio.envs.util import Array, IllegalMoveError, InputError, checked, quote
+from osotrio.util import Array, IllegalMoveError, InputError, checked, quote
 
 Observation = dict[str, Array]
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from osotrio.envs.compiler import entry_point, inlined, kernel, long_entry_point, unchecked
+from osotrio.envs.compiler.owning import OwnsArrays
 from osotrio.envs.core import Rules, header, kernels, observer
 from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.header import MOVER, OVER, POINTS
@@ -13,23 +15,8 @@ from osotrio.envs.core.masks import count_legal, nth_legal
 from osotrio.envs.core.referee import FirstPlayer, FirstPlayers, Illegal
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import Start, checked_starts, opening_length
-from osotrio.envs.util import (
-    Array,
-    IllegalMoveError,
-    InputError,
-    Lock,
-    Range,
-    Seed,
-    checked,
-    entry_point,
-    inlined,
-    kernel,
-    long_entry_point,
-    quote,
-)
-from osotrio.envs.util.compiled import unchecked
-from osotrio.envs.util.machine import GIB, require_memory
-from osotrio.envs.util.owning import OwnsArrays
+from osotrio.util import Array, IllegalMoveError, InputError, Lock, Range, Seed, checked, quote
+from osotrio.util.machine import GIB, require_memory
 
 _MAX_BYTES = 8 * GIB
 _ALL_LEGAL = -1

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys
 from osotrio.agents.search.exact.positions import grading_text, hard_text
-from osotrio.agents.search.exact.prover import Prover
-from osotrio.agents.search.exact.solver import Solver
+from osotrio.agents.search.exact.prover import MarginProver, solver_of
+from osotrio.agents.search.exact.solver import TwoSidedSolver
 from osotrio.envs import Game, State, make_game
 from osotrio.envs.core.game import after
 
@@ -25,7 +25,7 @@ def write_hard_positions(game: Game) -> None:
 
 
 def write_book(game: Game) -> None:
-    solver = Solver(Prover(game, table_bytes=2**31), by_margin=False)
+    solver = TwoSidedSolver(MarginProver(game, table_bytes=2**31), by_margin=False)
     lines = [format_line(state, [solver.value(state)]) for state in openings(game)]
     data_path("book", game).write_text("".join(lines))
 
@@ -34,7 +34,7 @@ def openings(game: Game) -> Iterator[State]:
     """One of each set of mirror images, up to the first that are quick to solve."""
     level = [game.new_state()]
     yield from level
-    for _ in range(game.quick_from):
+    for _ in range(solver_of(game).quick_from):
         children = [after(state, action) for state in level for action in state.legal_actions()]
         firsts = dict(zip(position_keys(children)[::-1], children[::-1], strict=True))
         level = sorted(firsts.values(), key=lambda state: state.moves or [])

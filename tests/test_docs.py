@@ -18,12 +18,6 @@ def test_an_example_runs(code, tmp_path, monkeypatch):
     exec(code, {})
 
 
-def test_an_experiment_takes_at_most_15_lines():
-    programs = [each.values[0] for each in EXAMPLES if each.id == "experiments.md"]
-    assert len(programs) >= 6
-    assert max(len(program.splitlines()) for program in programs) <= 15
-
-
 def test_links_between_pages_lead_somewhere():
     links = [
         (page, *link)

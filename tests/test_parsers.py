@@ -12,7 +12,7 @@ from osotrio.agents.networks.model_file import encode_model, load_model
 from osotrio.envs import InputError, make_game
 from osotrio.train.api import TrainConfig
 from osotrio.train.runs.config_file import format_config
-from osotrio.train.trainer.config import resolve
+from osotrio.train.trainer.plan import resolve
 from support import DATA, SOME_VARIANTS, VARIANTS, random_game
 
 many = settings(max_examples=150)
@@ -105,7 +105,7 @@ def test_records(file, state, name, data):
 
 
 CONFIGS = [
-    format_config(resolve(TrainConfig(game="oso", algo=algo))[0].to_dict()).decode()
+    format_config(resolve(TrainConfig(game="oso", algo=algo))[0].stored_values()).decode()
     for algo in ("ppo", "alphazero")
 ]
 
@@ -118,7 +118,7 @@ def test_configs(file, text):
         plan, _ = resolve(TrainConfig(config=file))
     except InputError:
         return
-    file.write_bytes(format_config(plan.to_dict()))
+    file.write_bytes(format_config(plan.stored_values()))
     assert resolve(TrainConfig(config=file))[0] == plan
 
 

@@ -11,7 +11,7 @@ from osotrio.agents import GameRecord, read_records, write_records
 from osotrio.agents.arena.records import add_record
 from osotrio.agents.play.review import pick_record
 from osotrio.envs import InputError
-from osotrio.envs.util import files
+from osotrio.util import files
 from support import position
 
 

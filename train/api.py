@@ -16,19 +16,19 @@ from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.parallel import cluster_at
 from osotrio.envs.render.screen import in_notebook
-from osotrio.envs.util import checked
-from osotrio.envs.util.waits import unannounced
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.live_curve import LiveCurve
 from osotrio.train.sweeps.results import Sweep
 from osotrio.train.sweeps.running import sweep
-from osotrio.train.trainer.cautions import warn_about
-from osotrio.train.trainer.config import TrainConfig, given_values, resolve
-from osotrio.train.trainer.sources import announce_imports, with_sources
+from osotrio.train.trainer.config import TrainConfig, given_values
+from osotrio.train.trainer.plan import resolve
+from osotrio.train.trainer.sources import announce_imports, load_sources
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resumable, resume_hint
 from osotrio.train.util.progress import COMPILING, Display
 from osotrio.train.util.stopping import StopRequest
+from osotrio.util import checked
+from osotrio.util.waits import unannounced
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -106,9 +106,8 @@ def _fit(
     request: StopRequest,
 ) -> Run:
     plan, folder = resolve(config)
-    announce_imports([plan], given_values(config), config.config or folder.settings)
-    warn_about([plan])
-    plan = with_sources(plan, None if folder.is_new else folder)
+    announce_imports([plan], given_values(config).values(), config.config or folder.settings)
+    sources = load_sources(plan, None if folder.is_new else folder)
     display = Display(quiet)
     with contextlib.ExitStack() as held:
         kept = "the last checkpoint is kept"
@@ -122,7 +121,7 @@ def _fit(
 
             device = pick_device(plan.device)
             held.enter_context(torch_defaults(plan.threads))
-            trainer = Trainer(plan, folder, device, display, cluster, on_progress, request)
+            trainer = Trainer(plan, sources, folder, device, display, cluster, on_progress, request)
         try:
             report = trainer.run()
         except TrainingInterrupted as stop:

@@ -9,6 +9,7 @@ Unless that is soon done, half of the time goes to whole games by plain opponent
 
 import contextlib
 import dataclasses
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,21 +18,19 @@ import numpy as np
 
 from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.scouting import Scouting
-from osotrio.agents.players.adapters import FunctionAgent
-from osotrio.agents.players.agent import Agent, ArrayAdapter, ArrayAgent
-from osotrio.agents.players.noise import Noisy
+from osotrio.agents.players.agent import Agent, built_in
 from osotrio.agents.search.exact.book import BookSolver
 from osotrio.agents.search.exact.coalitions import ParanoidSolver
-from osotrio.agents.search.exact.prover import CoalitionProver
 from osotrio.agents.search.exact.solver import Solver, final_margin
 from osotrio.agents.search.greedy import move_ranks, ranked_moves
 from osotrio.envs import Game, State
+from osotrio.envs.compiler import entry_point
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import PLACED
 from osotrio.envs.core.observer import action_masks
-from osotrio.envs.util import Array, SolveLimitError, entry_point
-from osotrio.envs.util.machine import GIB
+from osotrio.util import Array, SolveLimitError
+from osotrio.util.machine import GIB
 
 _MOST_DIVES = 512
 _MOVES_PER_DIVE = 128  # One more dive after so many moves, so that no step holds up the clock.
@@ -39,13 +38,14 @@ _SOLVER_HEAD_START = 4  # Before positions are all quick to solve, most are.
 _VISITS_ON_THE_WAY = 200_000
 _VISITS_FOR_SCOUTS = 600_000
 _VISITS_TO_FINISH = 20_000_000
-_ROOT_VISITS_PER_SECOND = 600_000  # Of the time allowed, which gives it about a quarter.
+_VISITS_PER_SECOND = 2_400_000
+_ROOT_SHARE = 0.25  # Of the time, for the solver's try at the empty board.
+_SECONDS_PER_POSITION = 5e-6  # For each move that a game may have.
 _PENALTY = 0.25  # The share of the effort for each reason to expect less of a move.
 _HEAD_START = 0.02  # Of the time. A small game is settled before any scout has to compile.
 _FIRST_REPEATS = 32  # Later positions get fewer, down to one.
 _BYTES_EACH = GIB / 2  # For the positions seen, and for those with moves left.
 _OVERHEAD_SEEN, _OVERHEAD_OPEN = 100, 500
-_SEE_NO_HISTORY = (ArrayAgent, ArrayAdapter, FunctionAgent)
 
 
 @dataclasses.dataclass(slots=True)
@@ -96,25 +96,30 @@ class _Frontier:
 class BestResponse:
     """Values are the agent's final margins, or only their signs where the returns are."""
 
-    def __init__(self, agent: Agent, game: Game, seat: int, seconds: float, seed: int) -> None:
+    def __init__(
+        self, agent: Agent, game: Game, seat: int, seconds: float, seed: int, is_brief: bool
+    ) -> None:
         self._agent, self._game, self._seat, self._seconds = agent, game, seat, seconds
         self._is_agents = [side == game.sides[seat] for side in game.sides]
         self._rng = np.random.default_rng(seed)
         self._frontier = _Frontier(self._rng)
-        self._solver = _solver_for(game, seconds)
+        self._is_brief = is_brief
+        self._solver = _solver_for(game, math.inf if is_brief else seconds)
+        if self._solver and is_brief:
+            self._solver.prover.visits_in_all = int(seconds * _VISITS_PER_SECOND)
         self._cap = game.max_margin if game.pays_margin else 1
-        self._merges = agent.deterministic or isinstance(agent, _SEE_NO_HISTORY)
+        self._merges = agent.deterministic or not built_in(agent).needs_history
         self._seen: set[bytes] = set()
         self._has_dropped_nodes = False
         self._moves_tried, self._began = 0, time.monotonic()
-        self.uses_chance = not agent.deterministic and isinstance(agent, ArrayAgent | Noisy)
+        self.uses_chance = built_in(agent).uses_chance
         self.positions = 0
         self.value = self._cap + 1
         self.end: State | None = None
         self.game_value: int | None = None
         self.is_exact = False
 
-    def run(self, on_progress: Callable[[float], None], scouts: bool) -> None:
+    def run(self, on_progress: Callable[[float], None]) -> None:
         """Search until all is tried or the time is up, but at least until one game has ended."""
         root = self._game.new_state()
         (least,) = self._least_margins([root])
@@ -126,7 +131,7 @@ class BestResponse:
             if share == 1 and self.end is not None:
                 return
             on_progress(share)
-            if scouts and share < 1 and not scouting and credit > 0:
+            if not self._is_brief and share < 1 and not scouting and credit > 0:
                 scouting = self._scouting(least)
                 self._began += time.monotonic() - now  # Loading and compiling them is not search.
             elif scouting and share < 1 and (scouting.waiting or credit > 0):
@@ -144,7 +149,10 @@ class BestResponse:
         )
 
     def _share_spent(self) -> float:
-        return min((time.monotonic() - self._began) / self._seconds, 1.0)
+        work = self.positions * self._game.max_moves * _SECONDS_PER_POSITION
+        return min(
+            (work if self._is_brief else time.monotonic() - self._began) / self._seconds, 1.0
+        )
 
     def _scouting(self, least: int) -> Scouting:
         def visit(state: State, is_variation: bool) -> bool:
@@ -160,7 +168,8 @@ class BestResponse:
     def _solve_root(self, root: State) -> None:
         if self._solver:
             with contextlib.suppress(SolveLimitError):
-                self._solver.prover.most_visits = int(self._seconds * _ROOT_VISITS_PER_SECOND) + 1
+                visits = _ROOT_SHARE * self._seconds * _VISITS_PER_SECOND
+                self._solver.prover.most_visits = int(visits) + 1
                 self.game_value = self._solver.value(root, self._seat)
                 self._play_perfectly(root, self._solver)
 
@@ -224,7 +233,7 @@ class BestResponse:
     def _consult_solver(self, state: State, visits: int = _VISITS_ON_THE_WAY) -> bool:
         """Punish any mistake that the agent has made. Returns whether it has slack here."""
         solver = self._solver
-        if solver and state.array[PLACED] >= self._game.quick_from - _SOLVER_HEAD_START:
+        if solver and state.array[PLACED] >= solver.prover.facts.quick_from - _SOLVER_HEAD_START:
             with contextlib.suppress(SolveLimitError):
                 solver.prover.most_visits = visits
                 if solver.reaches(state, self._seat, self.value):
@@ -269,11 +278,9 @@ class BestResponse:
 
 
 def _solver_for(game: Game, seconds: float) -> Solver | None:
-    if not game.why_unsolvable:
+    if game.solver:
         return BookSolver(game, game.pays_margin, seconds)
-    return (
-        ParanoidSolver(CoalitionProver(game, seconds=seconds)) if game.solves_coalitions else None
-    )
+    return ParanoidSolver(game, seconds) if game.coalition_solver else None
 
 
 @entry_point

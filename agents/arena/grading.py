@@ -18,7 +18,7 @@ from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.search.exact.positions import SolvedPosition, grading_positions, hard_positions
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.header import PLACED
-from osotrio.envs.util import printable
+from osotrio.util import printable
 
 LEGEND = Text("Brackets give 95% intervals.", "dim")
 

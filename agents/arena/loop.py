@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from osotrio.agents.arena.records import FromBoard, GameRecord, record_of
-from osotrio.agents.players.agent import Agent, answers_of, as_action
+from osotrio.agents.players.agent import Agent, Positions, as_action, built_in, one_each
 from osotrio.envs import IllegalMoveError, State
 from osotrio.envs.core.referee import Referee
-from osotrio.envs.util import Array, describe, printable
+from osotrio.util import Array, describe, printable
 
 _LONGEST_REASON = 300
 _GRACE_SECONDS = 1
@@ -69,12 +69,12 @@ class Arena:
         ]
 
     def ask(self, agent: Agent, states: Sequence[State], samples: Array | None = None) -> list[Any]:
-        """A legal action or a `Foul` for each state. `samples` are as in `choose_rows`.
+        """A legal action or a `Foul` for each state. `samples` are as in `choose_many`.
 
         The agent gets all the states at once, unless each has a clock or may be lost by an error.
         """
         if self.referee.move_seconds is None and not self.forfeits_errors:
-            answers = answers_of(agent, states, samples)
+            answers = _answers(agent, states, samples)
             return [self.judge(agent, *each) for each in zip(states, answers, strict=True)]
         return [
             self._ask_one(agent, state, None if samples is None else samples[row : row + 1])
@@ -86,7 +86,7 @@ class Arena:
         self.referee.start_clock()
         try:
             with _alarm(limit) if limit and self.forfeits_errors else contextlib.nullcontext():
-                (answer,) = answers_of(agent, [state], samples)
+                (answer,) = _answers(agent, [state], samples)
         except _BrokenOff:
             answer = None
         except (Exception, SystemExit) as error:
@@ -109,6 +109,12 @@ class Arena:
             raise IllegalMoveError(
                 f"{agent.name} in seat {state.current_player}: {error}"
             ) from None
+
+
+def _answers(agent: Agent, states: Sequence[State], samples: Array | None) -> list[Any]:
+    asked = built_in(agent)
+    samples = asked.samples(len(states)) if samples is None else samples
+    return one_each(asked.choose_many(Positions.of(states), samples), len(states))
 
 
 @contextlib.contextmanager

@@ -9,29 +9,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
+from osotrio import migrations
 from osotrio.envs import IllegalMoveError, InputError, State, make_game
 from osotrio.envs.core.parsing import apply_moves
 from osotrio.envs.core.starts import as_typed
-from osotrio.envs.util import Range, Seed, checked, limited, quote
-from osotrio.envs.util.files import append_line, read_text, require_writable, save_file
-from osotrio.envs.util.options import check_version, parse_decimal
+from osotrio.util import Range, Seed, checked, limited, quote
+from osotrio.util.files import append_line, read_text, require_writable, save_file
+from osotrio.util.options import check_version, parse_decimal
 
-FORMAT_VERSION = 2
 MAX_BYTES = 2 * 2**30
 
 _MAX_LINE = 256 * 1024
 _MOST_RECORDS = 10_000_000
-_KEYS = (
-    "format_version",
-    "game",
-    "agents",
-    "seed",
-    "first_player",
-    "moves",
-    "forfeit",
-    "returns",
-    "board",
-)
 _game_for = functools.lru_cache(64)(make_game)
 
 
@@ -76,12 +65,11 @@ class GameRecord:
         return state
 
     def to_line(self) -> bytes:
-        """A line in the oldest version that can hold it."""
-        fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
-        if self.board is None:
-            del fields["board"]
-            fields["format_version"] = 1
+        fields = {"format_version": migrations.RECORDS, **dataclasses.asdict(self)}
         return f"{json.dumps(fields)}\n".encode()
+
+
+_KEYS = ("format_version", *(field.name for field in dataclasses.fields(GameRecord)))
 
 
 class FromBoard(NamedTuple):
@@ -220,7 +208,7 @@ def _fields(line: str) -> dict[str, Any]:
         raise InputError(f"it is not one JSON object on one line ({cause})") from None
     if not isinstance(parsed, dict):
         raise InputError(f"a record is a JSON object, not {quote(parsed)}")
-    check_version("it", parsed.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    check_version("it", parsed.get("format_version", migrations.RECORDS), migrations.RECORDS)
     for key in parsed.keys() - _KEYS:
         raise InputError(f"a record has no field {quote(key)}; its fields are {', '.join(_KEYS)}")
     for key in {"game", "moves"} - parsed.keys():

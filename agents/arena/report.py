@@ -7,13 +7,12 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
+from osotrio import migrations
 from osotrio.agents.arena import grading, results
 from osotrio.agents.arena.rungs import ladder_section
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.arena.worst_case import WorstCase, worst_case_section
-from osotrio.envs.util import printable
-
-FORMAT_VERSION = 2
+from osotrio.util import printable
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -33,11 +32,11 @@ class Report(Tabular):
             "worst_cases": [each.to_dict() for each in self.worst_cases],
             "ladder": [each.to_dict() for each in self.ladder],
             "used_in_training": list(self.used_in_training),
-            "init": self.init and str(self.init),
+            "init": self.init,
         }
         played = [each.to_dict() for each in self.evaluations]
         given = {name: value for name, value in optional.items() if value}
-        return {"format_version": FORMAT_VERSION, "results": played, **given}
+        return {"format_version": migrations.EVALUATION, "results": played, **given}
 
     def as_table(self) -> Group:
         parts = [part for evaluation in self.evaluations for part in evaluation.section()]

@@ -13,7 +13,7 @@ from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.scoring import SCORE_IN_WORDS, Played
 from osotrio.agents.arena.statistics import Estimate, mean, proportion
 from osotrio.agents.arena.tables import Tabular, as_plain, percent, plain_table
-from osotrio.envs.util import Array, printable
+from osotrio.util import Array, printable
 
 _COLUMNS = {"seat": 4, "games": 9, "win %": 14, "draw %": 14, "loss %": 14, "return": 19}
 _UNSEEN_MARGIN = 2  # Times the largest seen. The largest possible would swamp every interval.
@@ -105,8 +105,7 @@ class Evaluation(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         seats = [{"seat": seat, **tally.to_dict()} for seat, tally in enumerate(self.seats)]
-        left_out = {"records"} if self.openings else {"records", "openings"}
-        fields = {name: value for name, value in vars(self).items() if name not in left_out}
+        fields = {name: value for name, value in vars(self).items() if name != "records"}
         return fields | {"par": self.par, "seats": seats, "total": self.total.to_dict()}
 
     def as_table(self) -> Group:

@@ -16,7 +16,7 @@ from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.util import Seed, checked, printable
+from osotrio.util import Seed, checked, printable
 
 DEFAULT_GAMES = 100
 OPENING_MOVES = (0, 2)

@@ -14,7 +14,7 @@ import numpy as np
 from osotrio.agents.arena.loop import Arena, Foul
 from osotrio.agents.arena.rungs import RUNGS
 from osotrio.agents.networks.shipped import PRETRAINED, has_pretrained
-from osotrio.agents.players.agent import Agent, BuiltInAgent
+from osotrio.agents.players.agent import Agent, built_in
 from osotrio.agents.players.baselines import BASELINES, AlgorithmAgent
 from osotrio.agents.players.factory import make_agent
 from osotrio.agents.players.noise import Tempered
@@ -61,7 +61,7 @@ class Scouting:
         self._game, self._seat, self._rng = game, seat, rng
         self._answer, self._visit = answer, visit
         policies = _policies(agent, game)
-        self._judge = next((each.model for each in policies if hasattr(each, "model")), None)
+        self._judge = next((each.model for each in policies if each.model), None)
         self._samplers = [Tempered(each, _TEMPERATURE, rng) for each in policies]
         self.waiting = collections.deque(
             [*_pretrained(agent, game), agent, *self._samplers, *_opponents(game)]
@@ -122,20 +122,19 @@ class Scouting:
         return margin, float(values[:, self._seat].mean() - values.mean())
 
 
-def _policies(agent: Any, game: Game) -> list[Any]:
+def _policies(agent: Agent, game: Game) -> list[Any]:
     """The networks to sample from, without their search: `pretrained`'s, and the agent's own."""
     policies = [make_agent(PRETRAINED, game, simulations=0)] if has_pretrained(game) else []
-    if isinstance(agent, BuiltInAgent) and hasattr(agent, "model"):
+    if model := built_in(agent).model:
         from osotrio.agents.players.trained import PolicyAgent
 
-        return [*policies, PolicyAgent(agent.model, agent.name)]
-    has_policy = isinstance(agent, BuiltInAgent) and hasattr(agent, "policies")
-    return [*policies, agent] if has_policy else policies
+        return [*policies, PolicyAgent(model, agent.name)]
+    return [*policies, agent] if built_in(agent).has_policy else policies
 
 
 def _pretrained(agent: Agent, game: Game) -> list[Agent]:
     """The shipped agent, unless it is the one that is attacked."""
-    is_attacked = agent.name == PRETRAINED and hasattr(agent, "model")
+    is_attacked = agent.name == PRETRAINED and built_in(agent).model
     return [make_agent(PRETRAINED, game)] if has_pretrained(game) and not is_attacked else []
 
 

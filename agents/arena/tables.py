@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from osotrio.agents.arena.statistics import Estimate
-from osotrio.envs.util import printable
+from osotrio.util import printable
 
 WIDTH = 10_000  # A terminal may wrap a long line, but no figure may be cut.
 

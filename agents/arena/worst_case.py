@@ -16,8 +16,8 @@ from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.util import Seconds, Seed, checked, printable
-from osotrio.envs.util.waits import announced
+from osotrio.util import Seconds, Seed, checked, printable
+from osotrio.util.waits import announced
 
 DEFAULT_SECONDS = 60.0
 
@@ -83,11 +83,11 @@ def worst_case(
     seconds: float,
     seed: int,
     on_progress: Callable[[float], None] | None = None,
-    scouts: bool = True,
+    is_brief: bool = False,
 ) -> WorstCase:
-    """Without `scouts` it loads no other agent, and is good only for what it finds exactly."""
-    search = BestResponse(agent, game, seat, seconds, seed)
-    search.run(on_progress or (lambda share: None), scouts)
+    """A brief search loads no other agent, and counts its work in place of the clock."""
+    search = BestResponse(agent, game, seat, seconds, seed, is_brief)
+    search.run(on_progress or (lambda share: None))
     assert search.end is not None
     names = [str(agent.name) if side == game.sides[seat] else _OPPONENT for side in game.sides]
     margin = search.game_value

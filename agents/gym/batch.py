@@ -11,17 +11,17 @@ from osotrio.agents.arena.loop import Arena, Foul
 from osotrio.agents.gym import engine
 from osotrio.agents.gym.engine import FIRST_MOVE, FORFEIT, INFO_KEYS, PLAYED
 from osotrio.agents.gym.opponents import Opponents
-from osotrio.agents.players.agent import ArrayAdapter, are_legal, move_method, one_each
+from osotrio.agents.players.agent import Agent, Positions, are_legal, built_in, one_each
 from osotrio.agents.players.factory import Player
 from osotrio.envs import Game, State
 from osotrio.envs.batch import check_actions, checked_size
-from osotrio.envs.core import observer
+from osotrio.envs.compiler.owning import OwnsArrays
+from osotrio.envs.core import observer, streams
 from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, checked_seat_rule
 from osotrio.envs.core.registry import game_for_env
 from osotrio.envs.core.starts import Start, checked_starts
-from osotrio.envs.util import Array, Range, Seed, checked, streams
-from osotrio.envs.util.owning import OwnsArrays
+from osotrio.util import Array, Range, Seed, checked
 
 Observation = dict[str, Array]
 
@@ -201,9 +201,6 @@ class SingleAgentBatch(OwnsArrays):
         self.require_begun()
         return self._state(row)
 
-    def forget_histories(self) -> None:
-        self.histories[:, :FIRST_MOVE] = _UNKNOWN, 0
-
     def _state(self, row: int) -> State:
         starter, played = self.histories[row, :FIRST_MOVE].tolist()
         if starter == _UNKNOWN:
@@ -244,15 +241,13 @@ class SingleAgentBatch(OwnsArrays):
             is_opposed = self.states[rows, MOVER] != self.seats[rows]
             rows = rows[is_opposed & (self.states[rows, OVER] == 0)]
 
-    def _actions_of(self, agent: Any, rows: Array) -> Array:
+    def _actions_of(self, agent: Agent, rows: Array) -> Array:
         """An opponent's actions. Arrays spare it the arena only where no rule could be broken."""
         samples = streams.samples(self.streams, rows, 1).ravel()
-        method = move_method(agent) if self.referee.move_seconds is None else None
-        if method == "choose_rows":
-            return np.asarray(agent.choose_rows(self.states[rows], samples))
-        if method == "answer_many" and isinstance(agent, ArrayAdapter):
-            given = agent.answer_rows(self.states[rows], samples)
-            if are_legal(self.game, self.states[rows], given):
+        if self.referee.move_seconds is None:
+            asked, arrays = built_in(agent), self.states[rows]
+            given = asked.choose_many(Positions(arrays, lambda at: self._state(rows[at])), samples)
+            if asked.plays_legally or are_legal(self.game, arrays, given):
                 return np.asarray(given, np.int64)
             pairs = zip(map(self._state, rows), one_each(given, len(rows)), strict=True)
             answers = [self._arena.judge(agent, state, answer) for state, answer in pairs]

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from osotrio.agents.search.greedy import greedy_action
 from osotrio.envs.batch import is_refused
+from osotrio.envs.compiler import entry_point, unchecked
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import FORFEITED, MOVER, OVER, POINTS, WINNERS
 from osotrio.envs.core.observer import write_mask
-from osotrio.envs.util import Array, entry_point
-from osotrio.envs.util.compiled import unchecked
-from osotrio.envs.util.streams import sample
+from osotrio.envs.core.streams import sample
+from osotrio.util import Array
 
 INFO_KEYS = ("winner", "score", "forfeit", "seat")
 STARTER, PLAYED, FIRST_MOVE = range(3)  # A row of the histories.

@@ -7,13 +7,13 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from osotrio.agents.gym.engine import ASKED, GREEDY, RANDOM
-from osotrio.agents.players.agent import Agent, move_method
+from osotrio.agents.players.agent import Agent, built_in
 from osotrio.agents.players.baselines import AlgorithmAgent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.search.greedy import Greedy, Random
 from osotrio.envs import Game, InputError
-from osotrio.envs.util import Array, limited
-from osotrio.envs.util.owning import OwnsArrays
+from osotrio.envs.compiler.owning import OwnsArrays
+from osotrio.util import Array, limited
 
 Snapshot = TypeVar("Snapshot")
 
@@ -86,13 +86,10 @@ class Opponents(OwnsArrays):
 
     def _policy_of(self, agent: Agent) -> int:
         """Compiled code moves for an agent if it knows how, and there is no clock to keep."""
-        if (
-            self._has_clock
-            or type(agent) is not AlgorithmAgent
-            or move_method(agent) in vars(agent)
-        ):
+        asked = built_in(agent)
+        if self._has_clock or not isinstance(asked, AlgorithmAgent):
             return ASKED
-        return _COMPILED.get(type(agent.algorithm), ASKED)
+        return _COMPILED.get(type(asked.algorithm), ASKED)
 
 
 class SnapshotPool(Generic[Snapshot]):

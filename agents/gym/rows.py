@@ -16,7 +16,7 @@ from osotrio.agents.players.factory import Player
 from osotrio.envs import Game
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.render.modes import checked_mode
-from osotrio.envs.util import Array, InputError, limited, quote
+from osotrio.util import Array, InputError, limited, quote
 
 _FIXED = {"game_state", *inspect.signature(SingleAgentBatch).parameters} - {"count", "options"}
 _MOST_INDICES = 10_000  # Or one for each row.
@@ -98,14 +98,13 @@ class VectorView:
 
     metadata: dict[str, Any]
     render: Callable[..., Any]
-    batch_class = SingleAgentBatch
 
     def _set_up(
         self, game: Game | str, count: int, render_mode: Any, settings: dict[str, Any]
     ) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """Make the games. Returns one row's observation space and action space."""
         self.render_mode: Any = checked_mode(render_mode)
-        self.batch = self.batch_class(game, count, **settings)
+        self.batch = SingleAgentBatch(game, count, **settings)
         self.game = self.batch.game
         observations, actions = self._observation_space(), spaces.Discrete(self.game.num_actions)
         shared = {"render_mode": self.render_mode, "metadata": self.metadata}

@@ -15,7 +15,7 @@ from osotrio.envs import Game, State
 from osotrio.envs.batch import as_column
 from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 
 class Sb3VecEnv(VectorView, VecEnv):
@@ -40,11 +40,6 @@ class Sb3VecEnv(VectorView, VecEnv):
         super().__init__(len(self.batch.rows), *row_spaces)
         self.metadata = metadata
         self._began = time.monotonic()
-
-    def against_random(self, kind: Any = None) -> "Sb3VecEnv":
-        """New games of the same kind, on which a model's wrappers can be tried out."""
-        derived_planes = self.batch.derived_planes
-        return (kind or Sb3VecEnv)(self.game, self.num_envs, derived_planes=derived_planes)
 
     def reset(self) -> Any:
         options = self._options

@@ -8,15 +8,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from osotrio.agents.gym.opponents import SnapshotPool, Takeover
-from osotrio.agents.gym.wrapped_policy import WrappedPolicy
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.noise import Tempered
 from osotrio.agents.players.sb3.agent import Sb3Agent
-from osotrio.agents.players.sb3.layers import is_ours, layers_of, unknown_wrappers
 from osotrio.envs import InputError
-from osotrio.envs.util import Range, checked
-
-_NAME = "self"
+from osotrio.util import Range, checked
 
 
 class SelfPlayCallback(BaseCallback):
@@ -30,7 +26,6 @@ class SelfPlayCallback(BaseCallback):
         super().__init__()
         self._pool_size = checked("pool_size", pool_size, Annotated[int, Range(2, 256)])
         self._pool: SnapshotPool[Agent] | None = None
-        self._live: Sb3Agent | None = None
 
     def _on_training_start(self) -> None:
         model, env = self.model, self.training_env
@@ -47,12 +42,6 @@ class SelfPlayCallback(BaseCallback):
         if self._pool is None:
             self._rng = np.random.default_rng(model.seed)
             self._pool = SnapshotPool(self._pool_size, self._rng)
-        layers = layers_of(env)
-        if is_ours(layers[-1]) and unknown_wrappers(layers):
-            self._live = None
-            WrappedPolicy(self._game, _NAME, model.policy, env).check(env)
-        else:
-            self._live = self._as_agent()
         env.env_method("set_opponent", Takeover(self._snapshot()))
 
     def _on_rollout_start(self) -> None:
@@ -63,17 +52,8 @@ class SelfPlayCallback(BaseCallback):
     def _on_step(self) -> bool:
         return True
 
-    def _as_agent(self) -> Sb3Agent:
-        try:
-            return Sb3Agent(self._game, "the model", self.model)
-        except InputError as error:
-            cause = str(error).rpartition(": ")[0] or error
-            raise InputError(
-                f"self-play cannot seat its opponents, since {cause}. Wrappers in other processes "
-                "cannot be copied: use a DummyVecEnv or an Sb3VecEnv"
-            ) from None
-
     def _snapshot(self) -> Agent:
-        if self._live is None:
-            return WrappedPolicy(self._game, _NAME, self.model.policy, self.training_env)
-        return Tempered(self._live.frozen(), 1.0, self._rng)
+        agent = Sb3Agent(self._game, "the model", self.model)
+        if not agent.wrappers.has_own_masks:
+            raise InputError("a wrapper renumbers the actions, and action_masks() does not change")
+        return Tempered(agent.frozen(), 1.0, self._rng)

@@ -10,13 +10,13 @@ from gymnasium import spaces
 from osotrio.agents.gym.batch import Observation, SingleAgentBatch
 from osotrio.agents.players.factory import Player
 from osotrio.envs import State
+from osotrio.envs.compiler.owning import OwnsArrays
 from osotrio.envs.core.header import OVER
 from osotrio.envs.core.observer import observation_space
 from osotrio.envs.core.starts import as_typed, start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
-from osotrio.envs.util import Array
-from osotrio.envs.util.owning import OwnsArrays
+from osotrio.util import Array
 
 
 class TypedSpec:
@@ -41,13 +41,12 @@ class SingleAgentEnv(TypedSpec, OwnsArrays, gymnasium.Env[Observation, Any]):
     """A `SingleAgentBatch` of one game. The opponents move inside `reset` and `step`."""
 
     metadata: ClassVar[dict[str, Any]] = RENDER_METADATA  # type: ignore[misc]
-    batch_class = SingleAgentBatch
 
     def __init__(self, game: str, render_mode: RenderMode | None = None, **settings: Any) -> None:
         self.render_mode = checked_mode(render_mode)
         self.metadata = dict(self.metadata)  # type: ignore[misc]
         self._screen: Screen | None = Screen(self)
-        self._batch = batch = self.batch_class(game, 1, **settings)
+        self._batch = batch = SingleAgentBatch(game, 1, **settings)
         self._row, self._rows = 0, batch.rows
         self.game = batch.game
         self.observation_space = observation_space(batch.game, batch.derived_planes)
@@ -73,10 +72,6 @@ class SingleAgentEnv(TypedSpec, OwnsArrays, gymnasium.Env[Observation, Any]):
 
     def action_masks(self) -> Array:
         return np.asarray(self._batch.masks(self._rows)[0])
-
-    def against_random(self, kind: Any = None) -> "SingleAgentEnv":
-        """A new game of the same kind, on which a model's wrappers can be tried out."""
-        return (kind or SingleAgentEnv)(self.game.spec, derived_planes=self._batch.derived_planes)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

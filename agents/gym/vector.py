@@ -16,7 +16,7 @@ from osotrio.envs import State
 from osotrio.envs.batch import as_column
 from osotrio.envs.core.starts import checked_option, state_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, render
-from osotrio.envs.util import Array, InputError, Seed, checked, quote
+from osotrio.util import Array, InputError, Seed, checked, quote
 
 Infos = dict[str, Any]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from osotrio.envs.core.observer import Planes
-from osotrio.envs.util import InputError, Range, Seed, quote
-from osotrio.envs.util.options import Converted
-from osotrio.envs.util.references import Reference, names_code, reference_to
+from osotrio.util import InputError, Range, Seed, quote
+from osotrio.util.naming import name_of, names_code
+from osotrio.util.options import Converted
 
 MODEL_NAME = "model.safetensors"  # In a run folder.
 
@@ -18,7 +18,7 @@ DEFAULT_SIZES = {
     "pool": {"width": 24, "layers": 2},
     "lines": {"width": 64, "layers": 3},
 }
-"""Our networks. Any other name is that of a user's class."""
+"""Our networks."""
 
 
 def is_module(value: object) -> bool:
@@ -26,13 +26,11 @@ def is_module(value: object) -> bool:
     return torch is not None and isinstance(value, torch.nn.Module)
 
 
-def _network_name(name: str, value: Any) -> str:
+def _checked_network(name: str, value: Any) -> Any:
     if is_module(value):
         kind = type(value).__name__
         raise InputError(f"{name} takes the class {kind} itself, not a network made from it")
     if callable(value):
-        return reference_to(value)
-    if isinstance(value, Reference):
         return value
     text = value.strip() if isinstance(value, str) else ""
     if names_code(text):
@@ -43,8 +41,8 @@ def _network_name(name: str, value: Any) -> str:
     return text.lower()
 
 
-Network = Annotated[Any, Converted(_network_name, "{lines,mlp,conv,pool,python:module.Class}")]
-"""A name or a class. Once checked it is a name, which as a `Reference` carries the class."""
+Network = Annotated[Any, Converted(_checked_network, "{lines,mlp,conv,pool,python:module.Class}")]
+"""One of ours by its name, or a user's class. A file has only the name of that."""
 Width = Annotated[int, Range(4, 2048)]
 Layers = Annotated[int, Range(1, 32)]
 DrawValue = Annotated[float, Range(-0.9, 0)]
@@ -64,12 +62,12 @@ class Architecture:
 
     @property
     def is_ours(self) -> bool:
-        return self.network in DEFAULT_SIZES
+        return name_of(self.network) in DEFAULT_SIZES
 
     @property
     def label(self) -> str:
         """The network's name in a message."""
-        return str(self.network).removeprefix("object:")
+        return name_of(self.network).removeprefix("object:")
 
 
 def model_file(path: Path) -> Path:

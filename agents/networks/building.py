@@ -18,8 +18,8 @@ from osotrio.agents.networks.modules import ConvNet, Mlp, PoolNet, Shape
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
-from osotrio.envs.util import describe, quote
-from osotrio.envs.util.references import reference_to
+from osotrio.util import describe, quote
+from osotrio.util.naming import name_of
 
 _OURS = {"mlp": Mlp, "conv": ConvNet, "pool": PoolNet, "lines": LinesNet}
 _MAX_WEIGHTS = 50_000_000
@@ -57,11 +57,11 @@ def new_model(game: Game, architecture: Architecture, seed: int = 0) -> Model:
 
 def borrowed_model(module: nn.Module, game: Game, planes: Planes) -> Model:
     """A model over a user's own module, which they may go on training."""
-    network, name = Borrowed(module).train(False), reference_to(type(module))
+    network, name = Borrowed(module).train(False), name_of(type(module))
     counts = {1, game.num_players}
     num_values = _check_outputs(network, type(module).__name__, game, planes, counts)
     draw_value = None if num_values == 1 else 0.0
-    return Model(game, Architecture(str(name), draw_value=draw_value, planes=planes), network)
+    return Model(game, Architecture(name, draw_value=draw_value, planes=planes), network)
 
 
 def weight_shapes(network: nn.Module) -> dict[str, Shape]:
@@ -104,7 +104,7 @@ def _building(architecture: Architecture, seed: int) -> Iterator[None]:
 def _construct(game: Game, architecture: Architecture, *sizes: Any) -> nn.Module:
     """Call the class with the input's shape, the numbers of actions and values, and its options."""
     label = architecture.label
-    constructor = _OURS.get(architecture.network) or architecture.network.target
+    constructor = _OURS[architecture.network] if architecture.is_ours else architecture.network
     if isinstance(constructor, nn.Module) or not callable(constructor):
         raise InputError(f"{label} must be a class of network, not {quote(constructor)}")
     given = {"width": architecture.width, "layers": architecture.layers}

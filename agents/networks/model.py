@@ -21,7 +21,7 @@ from osotrio.agents.search.gumbel.search import Evaluator
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import action_masks, mover_planes
-from osotrio.envs.util import Array, Lock
+from osotrio.util import Array, Lock
 
 _INPUTS_WORTH_THREADS = 100_000
 _SAMPLE_POSITIONS = 16

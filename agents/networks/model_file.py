@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from osotrio import migrations
 from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, model_file
 from osotrio.agents.networks.building import depends_on_grid, new_model, weight_shapes
 from osotrio.agents.networks.finite import NotFiniteError
@@ -16,12 +17,21 @@ from osotrio.agents.networks.model import Model, weights_of
 from osotrio.agents.networks.probe import agree, probe
 from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
-from osotrio.envs.util import quote
-from osotrio.envs.util.options import build_options
-from osotrio.envs.util.references import imported
+from osotrio.util import quote
+from osotrio.util.naming import imported, name_of, names_code
+from osotrio.util.options import build_options
 
-_FORMAT = TensorFormat("model", version=3, max_bytes=256 * 2**20)
+_FORMAT = TensorFormat("model", version=migrations.MODEL, max_bytes=256 * 2**20)
 _FOREIGN = (".py", ".zip", ".pt", ".pth", ".pkl")
+
+
+class History(NamedTuple):
+    """What a model's training used, which its results should own up to."""
+
+    used_in_training: str = ""
+    """The agents that it or its `init` played or imitated, without options, between spaces."""
+    init: str = ""
+    """The model that it began from. A model file is shared, so this is never a path."""
 
 
 class StoredModel(NamedTuple):
@@ -31,6 +41,7 @@ class StoredModel(NamedTuple):
     game: Game
     architecture: Architecture
     weights: dict[str, torch.Tensor]
+    history: History
     outputs: list[float] | None = None
     """What a user's network computed with them."""
 
@@ -83,17 +94,19 @@ class StoredModel(NamedTuple):
     def _with_class(self, network: Any) -> Architecture:
         stored = self.architecture
         if stored.is_ours and network not in (None, stored.network):
-            raise InputError(f"{self.path} holds our own {stored.label} network, not {network}")
+            raise InputError(
+                f"{self.path} holds our own {stored.label} network, not {name_of(network)}"
+            )
         if stored.is_ours:
             return stored
-        if network is None or network in DEFAULT_SIZES:
+        if network is None or name_of(network) in DEFAULT_SIZES:
             raise InputError(
                 f"{self.path} holds a network of the class {stored.label}, and no model file "
                 "imports code: give that class as network=, in Python or as in "
                 f"{self.path.parent}:network=python:module.Class"
             )
-        given = imported(network)
-        bare_name = f"{getattr(given.target, '__name__', '')}("
+        given = imported(network) if names_code(network) else network
+        bare_name = f"{getattr(given, '__name__', '')}("
         if self.outputs is None and stored.label.startswith(bare_name):
             raise InputError(
                 f"{self.path} was trained as {stored.label}: give the class with those arguments, "
@@ -124,25 +137,21 @@ def _rewrapped(weights: dict[str, torch.Tensor], model: Model) -> dict[str, torc
     return {new + name.removeprefix(old): weight for name, weight in weights.items()}
 
 
-def encode_model(model: Model) -> bytes:
-    """The file's bytes, in the oldest version that can hold this model."""
+def encode_model(model: Model, history: History | None = None) -> bytes:
     game, architecture, network = model
     fields = {name: str(value) for name, value in vars(architecture).items() if value is not None}
-    version = 3
-    if architecture.network in ("mlp", "conv", "pool") and architecture.planes == "derived":
-        version = 1 if architecture.draw_value is None and architecture.network != "pool" else 2
-        fields.pop("planes", None)
+    fields |= {"network": name_of(architecture.network), **(history or History())._asdict()}
     metadata = {"game": game.spec, "encoding_version": str(game.encoding_version), **fields}
     if not architecture.is_ours:
         metadata["outputs"] = json.dumps(probe(model), separators=(",", ":"))
-    return _FORMAT.encode(weights_of(network), metadata, version)
+    return _FORMAT.encode(weights_of(network), metadata)
 
 
 def read_model(path: Path) -> StoredModel:
     """The content of a model file, or of a run folder's."""
     path = model_file(path)
     try:
-        weights, metadata = _FORMAT.read(path)
+        weights, metadata, version = _FORMAT.read(path)
     except InputError as error:
         if path.suffix in _FOREIGN:
             raise InputError(
@@ -150,8 +159,10 @@ def read_model(path: Path) -> StoredModel:
                 "as the agent or the network"
             ) from None
         raise
+    metadata = migrations.model(metadata, version, path)
+    history = History(*(metadata.get(name, "") for name in History._fields))
     try:
-        return StoredModel(path, *_describe(metadata), weights, _outputs(metadata))
+        return StoredModel(path, *_describe(metadata), weights, history, _outputs(metadata))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

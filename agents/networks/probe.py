@@ -9,7 +9,7 @@ from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
 from osotrio.agents.networks.model import Model, copy_of
 from osotrio.envs import Game
 from osotrio.envs.core.observer import action_masks, mover_planes
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 _POSITIONS = 8
 _LARGEST_GAP = 100  # Below the best logit. A move there is as good as masked.

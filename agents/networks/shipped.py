@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from osotrio.envs import Game, InputError
-from osotrio.envs.util.options import file_stem
+from osotrio.util.options import file_stem
 
 PRETRAINED = "pretrained"
 """The newest model of each game."""
@@ -52,8 +52,3 @@ def default_simulations(game: Game, name: str = PRETRAINED) -> int:
     return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[
         game.default_grid_spec
     ]
-
-
-def agents_used(game: Game) -> list[str]:
-    """The baselines that the shipped model's training played or imitated."""
-    return ["greedy"] if game.name == "oso" else []

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from osotrio.envs import InputError
-from osotrio.envs.util.options import check_version
+from osotrio.util.options import check_version
 
 _LENGTH_BYTES = 8  # A file begins with the length of its JSON header.
 
@@ -24,14 +24,12 @@ class TensorFormat:
     """The newest. Every earlier one is read too."""
     max_bytes: int
 
-    def encode(
-        self, tensors: Mapping[str, Tensor], metadata: Mapping[str, str], version: int
-    ) -> bytes:
+    def encode(self, tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
         """The file's bytes, which are always the same for the same content."""
         on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
         labels = {
             "format": f"osotrio-{self.kind}",
-            "format_version": str(version),
+            "format_version": str(self.version),
             "sha256": _checksum(on_cpu),
         }
         content = _with_sorted_header(safetensors.torch.save(on_cpu, {**metadata, **labels}))
@@ -39,7 +37,8 @@ class TensorFormat:
             raise InputError(f"the {self.kind} would be over {self.max_bytes >> 20:,} MiB")
         return content
 
-    def read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    def read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, str], int]:
+        """Its tensors, its metadata and its version."""
         if not path.is_file():
             raise InputError(f"there is no {self.kind} file {path}")
         if path.stat().st_size > self.max_bytes:
@@ -49,7 +48,7 @@ class TensorFormat:
         try:
             with safetensors.safe_open(path, framework="pt") as file:
                 metadata = file.metadata() or {}
-                self._check_labels(path, metadata)
+                version = self._check_labels(path, metadata)
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         except (safetensors.SafetensorError, OSError) as error:
             raise InputError(
@@ -57,15 +56,15 @@ class TensorFormat:
             ) from None
         if _checksum(tensors) != metadata.get("sha256"):
             raise InputError(f"{path} is damaged: its weights do not match their checksum")
-        return tensors, metadata
+        return tensors, metadata, version
 
-    def _check_labels(self, path: Path, metadata: Mapping[str, str]) -> None:
+    def _check_labels(self, path: Path, metadata: Mapping[str, str]) -> int:
         if metadata.get("format") != f"osotrio-{self.kind}":
             raise InputError(
                 f"{path} is a safetensors file, but not an osotrio {self.kind} "
                 f"such as a run's {self.kind}.safetensors"
             )
-        check_version(path, metadata.get("format_version"), self.version)
+        return check_version(path, metadata.get("format_version"), self.version)
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> str:

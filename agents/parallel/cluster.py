@@ -15,7 +15,7 @@ from osotrio.agents.parallel.connection import connected
 from osotrio.agents.parallel.pickling import Pickled
 from osotrio.agents.parallel.pool import ATTEMPTS, Cluster, Job, WorkerDiedError
 from osotrio.envs import InputError
-from osotrio.envs.util.machine import cores
+from osotrio.util.machine import cores
 
 _CHECK_SECONDS = 10  # A node that is slower to answer is checked with its first job.
 _POLL_SECONDS = 0.5
@@ -136,4 +136,4 @@ def _packed(*values: object) -> tuple[object, ...]:
 
 
 def _pickled(value: object, label: str = "a job") -> bytes:
-    return Pickled(value, label, with_modules=True).content
+    return Pickled(value, label).content

@@ -14,7 +14,7 @@ from unittest import mock
 
 import ray
 
-from osotrio.envs.util import InputError, quote
+from osotrio.util import InputError, quote
 
 LOCAL = "local"
 

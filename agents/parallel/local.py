@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from osotrio.agents.parallel.pool import ATTEMPTS, Job, Pool, WorkerDiedError
-from osotrio.envs import InputError
 
 _FEEDER_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -56,9 +55,6 @@ class _Processes:
     def share(self, value: object, name: str) -> object:
         from osotrio.agents.parallel.pickling import Pickled
 
-        # The user's code goes as it is here: their files may have been edited since its import.
-        with contextlib.suppress(InputError):
-            return Pickled(value, name, with_modules=True, with_helpers=True)
         return Pickled(value, name)
 
     def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:

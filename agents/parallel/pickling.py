@@ -9,36 +9,39 @@ from typing import Any
 
 import cloudpickle
 
-from osotrio.agents.networks.architecture import is_module
-from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.fingerprint import LIBRARY_FOLDERS
 from osotrio.envs import InputError
-from osotrio.envs.util.references import Reference
 
 
 class Pickled:
     """A value that is pickled once, here, and that unpickles as the value itself.
 
-    `with_modules` is for a machine without the user's files: their code in it goes along.
-    `with_helpers` also sends what that code uses from their other modules.
+    The user's code in it goes along: a worker may lack their files, or they may have been edited.
+    What cannot be sent like that is left to the worker to import.
     """
 
-    def __init__(
-        self, value: object, name: str, with_modules: bool = False, with_helpers: bool = False
-    ) -> None:
-        file = io.BytesIO()
-        try:
-            with contextlib.ExitStack() as undo:
-                pickler = _Pickler(file)
-                if with_modules:
-                    pickler.undo, pickler.with_helpers = undo, with_helpers
-                    pickler.include_module_of(value)
-                pickler.dump(value)
-        except (TypeError, AttributeError, RuntimeError, ValueError, pickle.PicklingError) as error:
-            raise InputError(
-                f"{name} cannot be sent to a worker ({error}): give workers=1, and no cluster"
-            ) from None
-        self.content = file.getvalue()
+    def __init__(self, value: object, name: str) -> None:
+        for sends_code in (True, False):
+            file = io.BytesIO()
+            try:
+                with contextlib.ExitStack() as undo:
+                    pickler = _Pickler(file)
+                    pickler.undo = undo if sends_code else None
+                    pickler.dump(value)
+            except (
+                TypeError,
+                AttributeError,
+                RuntimeError,
+                ValueError,
+                pickle.PickleError,
+            ) as error:
+                cause = error
+            else:
+                self.content = file.getvalue()
+                return
+        raise InputError(
+            f"{name} cannot be sent to a worker ({cause}): give workers=1, and no cluster"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickle.loads, (self.content,)
@@ -46,13 +49,6 @@ class Pickled:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     undo: contextlib.ExitStack | None = None
-    with_helpers = False
-
-    def include_module_of(self, value: object) -> None:
-        """Pickle by value what the modules of this thing and of its base classes define."""
-        owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
-        for each in getattr(owner, "__mro__", [owner]):
-            self._include_if_users(getattr(each, "__module__", None) or "")
 
     def _include_if_users(self, name: str) -> None:
         source = getattr(sys.modules.get(name), "__file__", None)
@@ -63,14 +59,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
 
     def reducer_override(self, value: object) -> Any:
-        if isinstance(value, Reference):
-            self.include_module_of(getattr(value.target, "func", value.target))
-        elif isinstance(value, Agent) or is_module(value):
-            self.include_module_of(value)
-        elif self.with_helpers and inspect.ismodule(value):
+        if inspect.ismodule(value):
             self._include_if_users(value.__name__)
-        elif self.with_helpers and (inspect.isfunction(value) or inspect.isclass(value)):
-            self.include_module_of(value)
+        elif inspect.isfunction(value) or inspect.isclass(value):
+            self._include_if_users(value.__module__)
         library = sys.modules.get("stable_baselines3.common.base_class")
         if library and isinstance(value, library.BaseAlgorithm):
             from osotrio.agents.players.sb3.agent import without_training_state

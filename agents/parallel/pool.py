@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple, Protocol
 
-from osotrio.envs.util import Range
+from osotrio.util import Range
 
 WorkerCount = Annotated[int, Range(1, 1024)]
 ATTEMPTS = 3

@@ -12,7 +12,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
-_PACKAGES = ("osotrio.envs", "osotrio.agents", "osotrio.train")
+_PACKAGES = ("osotrio.util", "osotrio.envs", "osotrio.agents", "osotrio.train")
 _SUFFIXES = (".py", ".toml", ".txt", ".safetensors")
 
 Answer = tuple[str, Any]

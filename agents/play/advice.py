@@ -16,7 +16,7 @@ from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.agents.search.greedy import ranked_moves
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.render.shapes import INK, Geometry, Label, Shape
-from osotrio.envs.util import SolveLimitError
+from osotrio.util import SolveLimitError
 
 _SOLVER_SECONDS = 3.0
 _LEAST_PROBABILITY = 0.02
@@ -102,8 +102,8 @@ class Adviser:
         return Advice(lines, badges, is_given=True)
 
     def verdict(self, state: State) -> Advice:
-        if self._game.why_unsolvable:
-            return Advice([f"The solver has no verdict: {self._game.why_unsolvable}."])
+        if not self._game.solver:
+            return Advice([f"The solver has no verdict: {self._game.why_no_solver()}."])
         if state.is_over:
             return Advice()
         try:

@@ -12,7 +12,7 @@ from osotrio.agents.networks.shipped import SHIPPED, has_pretrained
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import make_agent, unready_agent
 from osotrio.envs import Game, State
-from osotrio.envs.util.waits import announced
+from osotrio.util.waits import announced
 
 _COMPILE = "import sys; from osotrio.agents import make_agent; make_agent(*sys.argv[1:])"
 

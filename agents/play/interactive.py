@@ -16,7 +16,7 @@ from osotrio.agents.players.specs import is_python_spec
 from osotrio.envs import Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.controls import Moment, controls_for
 from osotrio.envs.core.game import after
-from osotrio.envs.util import Seed, checked, quote
+from osotrio.util import Seed, checked, quote
 
 PERSON = "person"
 _PERSON_NAMES = (PERSON, "human", "me")
@@ -25,9 +25,9 @@ _PERSON_NAMES = (PERSON, "human", "me")
 def strongest_agent(game: Game) -> str:
     if game.rules_spec in PRETRAINED_SIMULATIONS:
         return PRETRAINED
-    if game.why_unsolvable:
+    if not game.solver:
         return "mcts:seconds=0.3"
-    if not game.why_not_perfect:
+    if game.solver.solves_whole_games:
         return "perfect"
     return PRETRAINED if has_pretrained(game) else "expert"
 

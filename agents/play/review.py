@@ -14,7 +14,7 @@ from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import InputError, State
 from osotrio.envs.core.controls import controls_for
 from osotrio.envs.core.game import after
-from osotrio.envs.util import Range, Seconds, SolveLimitError, checked, printable, quote
+from osotrio.util import Range, Seconds, SolveLimitError, checked, printable, quote
 
 BLUNDER, SLIP = "??", "?"
 DEFAULT_SECONDS = 5.0
@@ -72,7 +72,7 @@ class Review:
     def _solve_backwards(self, seconds: float) -> dict[int, int]:
         """Seat 0's result, by the number of moves played."""
         results: dict[int, int] = {}
-        if not self.game.why_unsolvable:
+        if self.game.solver:
             solver = BookSolver(self.game, seconds=seconds)
             with contextlib.suppress(SolveLimitError):
                 for number in reversed(range(len(self.positions))):

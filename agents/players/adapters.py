@@ -2,70 +2,56 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, cast
 
 from osotrio.agents.networks.architecture import is_module
-from osotrio.agents.players.agent import Adapter, Agent, ArrayAdapter, BuiltInAgent, check_game
+from osotrio.agents.players.agent import (
+    ActingAgent,
+    Agent,
+    BuiltInAgent,
+    Positions,
+    built_in,
+    check_game,
+)
 from osotrio.agents.players.arguments import can_take, refuse_leftovers, take_arguments
 from osotrio.agents.players.noise import Noisy
-from osotrio.envs import Game, InputError, State
+from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
-from osotrio.envs.util import Array, checked, quote
-from osotrio.envs.util.options import with_options
+from osotrio.util import Array, checked, quote
+from osotrio.util.options import with_options
 
 Policy = Callable[..., Any]
 
 
-class FunctionAgent(Adapter):
-    """Calls `(observation, mask) -> action` with the mover's planes."""
+class FunctionAgent(BuiltInAgent):
+    """Calls `(observation, mask) -> action` with the mover's planes, or once for a whole batch."""
 
-    def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
+    plays_legally = False
+
+    def __init__(
+        self, game: Game, name: str, function: Policy, batched: bool, derived_planes: bool
+    ) -> None:
         super().__init__(game, name)
-        self._function = function
-        self._derived_planes = derived_planes
-
-    def warm_up(self) -> None:
-        self.game.new_state().observation(0, self._derived_planes)
-
-    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
-        return [
-            self._function(
-                state.observation(state.current_player, self._derived_planes), state.action_mask()
-            )
-            for state in states
-        ]
-
-
-class BatchedFunctionAgent(ArrayAdapter):
-    """Calls `(observations, masks) -> actions` once for many positions."""
-
-    def __init__(self, game: Game, name: str, function: Policy, derived_planes: bool) -> None:
-        super().__init__(game, name)
-        self._function = function
+        self._function, self._is_batched = function, batched
         self._planes: Planes = "both" if derived_planes else "plain"
 
     def warm_up(self) -> None:
         self._inputs(self.game.new_state().array[None])
 
-    def answer_rows(self, states: Array, samples: Array | None) -> Any:
-        actions = self._function(*self._inputs(states))
+    def choose_many(self, positions: Positions, samples: Array) -> Any:
+        inputs = self._inputs(positions.arrays)
+        if not self._is_batched:
+            return [self._function(*each) for each in zip(*inputs, strict=True)]
+        actions = self._function(*inputs)
         return actions.numpy(force=True) if hasattr(actions, "detach") else actions
 
-    def _inputs(self, states: Array) -> tuple[Array, Array]:
-        return mover_planes(self.game, states, self._planes), action_masks(self.game, states)
+    def _inputs(self, arrays: Array) -> tuple[Array, Array]:
+        return mover_planes(self.game, arrays, self._planes), action_masks(self.game, arrays)
 
 
-class ActingAgent(Adapter):
-    """An object that has `act(state)`, without being an `Agent`."""
-
-    def __init__(self, game: Game, name: str, player: Any) -> None:
-        super().__init__(game, name)
-        self.deterministic = bool(getattr(player, "deterministic", False))
-        self._player = player
-
-    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
-        return [self._player.act(state.clone()) for state in states]
+def is_sb3_model(player: Any) -> bool:
+    return hasattr(player, "predict") and hasattr(player, "observation_space")
 
 
 def adapt(
@@ -82,7 +68,7 @@ def adapt(
         player = _construct(player, name, {"game": game, "name": name, "seed": seed}, options)
     if isinstance(player, Agent):
         return _as_it_is(player, game, name, options)
-    if hasattr(player, "predict") and hasattr(player, "observation_space"):
+    if is_sb3_model(player):
         from osotrio.agents.players.sb3.agent import Sb3Agent  # Importing torch takes seconds.
 
         refuse_leftovers(name, options)
@@ -123,7 +109,7 @@ def _as_it_is(agent: Agent, game: Game, name: str, options: dict[str, Any]) -> A
     if not hasattr(agent, "game"):
         raise InputError(f"{name} must call super().__init__(game, name)")
     check_game(agent, game)
-    if options and isinstance(agent, BuiltInAgent) and hasattr(agent, "model"):
+    if options and built_in(agent).model:
         from osotrio.agents.players.trained import model_agent
 
         if isinstance(agent, Noisy):
@@ -160,7 +146,8 @@ def _as_function(
     bound = functools.partial(function, **own) if own else function
     if not can_take(bound, 2):
         raise InputError(f"{name} must take two arguments, an observation and a mask")
-    kind = BatchedFunctionAgent if marks["batched"] else FunctionAgent
-    agent = kind(game, name, bound, derived_planes or marks["derived_planes"])
+    agent = FunctionAgent(
+        game, name, bound, marks["batched"], derived_planes or marks["derived_planes"]
+    )
     agent.deterministic = bool(getattr(function, "deterministic", False))
     return agent

@@ -1,11 +1,11 @@
-"""`Agent`, and the bases of our own agents."""
+"""`Agent`, which users subclass, and `BuiltInAgent`, through which the arena asks every agent."""
 
 import abc
 import itertools
 import multiprocessing.reduction
 import pickle
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from osotrio.envs import BatchEnv, Game, IllegalMoveError, InputError, State
 from osotrio.envs.core.observer import action_masks
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import MOST_POSITIONS
-from osotrio.envs.util import Array, limited, quote
+from osotrio.util import Array, limited, quote
+
+if TYPE_CHECKING:
+    from osotrio.agents.networks.model import Model
 
 
 class Agent(abc.ABC):
@@ -44,14 +47,33 @@ class Agent(abc.ABC):
             raise InputError(f"act_batch takes a BatchEnv, not a {type(batch).__name__}")
         check_game(self, batch.game)
         batch.require_reset()
-        return self._act_rows(batch.game, batch.states.copy())
-
-    def _act_rows(self, game: Game, states: Array) -> Array:
-        answers = answers_of(self, [State(game, array) for array in states], None)
-        return np.array([as_action(game, answer) for answer in answers], np.int64)
+        agent, game, arrays = built_in(self), batch.game, batch.states.copy()
+        given = agent.choose_many(Positions.bare(game, arrays), agent.samples(len(arrays)))
+        if not (agent.plays_legally or are_legal(game, arrays, given)):
+            given = [as_action(game, answer) for answer in one_each(given, len(arrays))]
+        return np.array(given, np.int64)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {self.game.spec}>"
+
+
+class Positions(NamedTuple):
+    """Unfinished positions of one game. Most agents need only their arrays, which are cheap."""
+
+    arrays: Array
+    state: Callable[[int], State]
+    """Makes a row's `State`: a copy, with its history."""
+
+    @classmethod
+    def of(cls, states: Sequence[State]) -> "Positions":
+        return cls(np.array([state.array for state in states]), lambda row: states[row].clone())
+
+    @classmethod
+    def bare(cls, game: Game, arrays: Array) -> "Positions":
+        return cls(arrays, lambda row: State(game, arrays[row].copy()))
+
+    def only(self, rows: Array) -> "Positions":
+        return Positions(self.arrays[rows], lambda place: self.state(rows[place]))
 
 
 def _as_snapshot(agent: Agent) -> tuple[Any, ...]:
@@ -65,18 +87,59 @@ def _as_snapshot(agent: Agent) -> tuple[Any, ...]:
 
 
 class BuiltInAgent(Agent):
-    """One of ours. Compiled code trusts its input, so `choose` checks it, and the game is fixed."""
+    """One of ours, or our stand-in for a user's player. A subclass implements `choose_many`."""
+
+    plays_legally = True
+    """Whether its answers are always an array of legal actions, which need no judging."""
+    needs_history = False
+    """Whether it reads `Positions.state`, and so may tell two ways to one position apart."""
+    has_policy = False
+    """Whether it implements `policies`."""
+    model: "Model | None" = None
+    """Its network, if it has one with our outputs. It then has `analyze` too."""
+    rng: np.random.Generator | None = None
+    """Its own chance, for a caller who brings none."""
 
     def __init_subclass__(cls) -> None:
         multiprocessing.reduction.register(cls, _as_snapshot)
 
+    @abc.abstractmethod
+    def choose_many(self, positions: Positions, samples: Array) -> Any:
+        """An answer for each position, given a random number from [0, 1) for each.
+
+        Our own agents use no other chance, so a game goes the same way in any batch.
+        """
+
+    def policies(self, arrays: Array) -> Array:
+        """`(positions, actions)`: weights in proportion to each action's probability."""
+        raise NotImplementedError
+
+    @property
+    def uses_chance(self) -> bool:
+        """Whether it is known to. A user's player that has not said so may, all the same."""
+        return not self.deterministic and (self.plays_legally or self.rng is not None)
+
+    def samples(self, count: int) -> Array:
+        return np.zeros(count) if self.rng is None else self.rng.random(count)
+
+    def choose(self, state: State) -> int:
+        return BuiltInAgent.act_many(self, [state])[0]
+
+    def act_many(self, states: Sequence[State]) -> list[int]:
+        if not (states := checked_states(self, states)):
+            return []
+        given = self.choose_many(Positions.of(states), self.samples(len(states)))
+        if self.plays_legally:
+            return list(given.tolist())
+        return [as_action(self.game, answer) for answer in one_each(given, len(states))]
+
+    def warm_up(self) -> None:
+        """Compile or load what a move needs, so that no clock pays for it."""
+        self.choose_many(Positions.of([self.game.new_state()]), np.zeros(1))
+
     def contents(self) -> object:
         """What decides its moves, for its fingerprint."""
         return {name: value for name, value in vars(self).items() if name != "name"}
-
-    def warm_up(self) -> None:
-        """Compile or load what a move needs, so that no clock pays for it: at least the rules."""
-        self.game.new_state()
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "game" and name in vars(self):
@@ -84,97 +147,37 @@ class BuiltInAgent(Agent):
         super().__setattr__(name, value)
 
 
-class Adapter(BuiltInAgent):
-    """Stands for someone else's player. The arena takes its answers unchecked, and judges them."""
+class ActingAgent(BuiltInAgent):
+    """Stands for a user's `Agent`, or for any other object with `act(state)`."""
 
-    @abc.abstractmethod
-    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
-        """An answer for each state. Any `samples` are as in `choose_rows`."""
+    plays_legally, needs_history = False, True
 
-    def choose(self, state: State) -> int:
-        return self.act_many([state])[0]
+    def __init__(self, game: Game, name: str, player: Any) -> None:
+        super().__init__(game, name)
+        self.deterministic = bool(getattr(player, "deterministic", False))
+        self._player = player
 
-    def act_many(self, states: Sequence[State]) -> list[int]:
-        states = checked_states(self, states)
-        answers = self.answer_many(states, None) if states else []
-        return [as_action(self.game, answer) for answer in answers]
-
-
-class ArrayAdapter(Adapter):
-    """An adapter that needs no history, and answers for many state arrays at once."""
-
-    @abc.abstractmethod
-    def answer_rows(self, states: Array, samples: Array | None) -> Any: ...
-
-    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
-        arrays = np.stack([state.array for state in states])
-        return one_each(self.answer_rows(arrays, samples), len(states))
-
-    def _act_rows(self, game: Game, states: Array) -> Array:
-        given = self.answer_rows(states, None)
-        if not are_legal(game, states, given):
-            given = [as_action(game, answer) for answer in one_each(given, len(states))]
-        return np.array(given, np.int64)
-
-
-class ArrayAgent(BuiltInAgent):
-    """Needs no history and plays only legal moves, so it can be given bare state arrays."""
-
-    @abc.abstractmethod
-    def choose_rows(self, states: Array, samples: Array) -> Array:
-        """An action for each state array, given a random number from [0, 1) for each.
-
-        It uses no other randomness, so a game goes the same way in any batch.
-        """
-
-    def choose(self, state: State) -> int:
-        return self.act_many([state])[0]
-
-    def act_many(self, states: Sequence[State]) -> list[int]:
-        arrays = [state.array for state in checked_states(self, states)]
-        return (
-            self.choose_rows(np.stack(arrays), self._samples(len(arrays))).tolist()
-            if arrays
-            else []
-        )
+    def choose_many(self, positions: Positions, samples: Array) -> Any:
+        player, states = self._player, list(map(positions.state, range(len(samples))))
+        if isinstance(player, Agent):  # Of its two methods, the one that was overridden last.
+            owners = map(vars, (player, *type(player).__mro__))
+            if "act_many" in next(each for each in owners if each.keys() & _ACTS):
+                return player.act_many(states)
+        return [player.act(state) for state in states]
 
     def warm_up(self) -> None:
-        self.choose_rows(self.game.new_state().array[None], np.zeros(1))
-
-    def _samples(self, count: int) -> Array:
-        """Random numbers for a caller who brings none. An agent that uses chance overrides it."""
-        return np.zeros(count)
-
-    def _act_rows(self, game: Game, states: Array) -> Array:
-        return self.choose_rows(states, self._samples(len(states))).astype(np.int64)
+        """A user's player sees no position but those of its games."""
+        self.game.new_state()
 
 
-_MOVE_METHODS = (
-    (ArrayAgent, "choose_rows"),
-    (Adapter, "answer_many"),
-    (Agent, "act_many"),
-    (Agent, "act"),
-)
+_ACTS = {"act", "act_many"}
 
 
-def move_method(agent: Agent) -> str:
-    """The name of the method to ask: the one defined last, so that no override is skipped."""
-    names = [name for kind, name in _MOVE_METHODS if isinstance(agent, kind)]
-    owners = (agent, *type(agent).__mro__)
-    return next(name for owner in owners for name in names if name in vars(owner))
-
-
-def answers_of(agent: Any, states: Sequence[State], samples: Array | None) -> list[Any]:
-    """What the agent says, unchecked. It gets copies, with their history."""
-    method = move_method(agent)
-    if method == "choose_rows" and samples is not None:
-        return list(agent.choose_rows(np.stack([state.array for state in states]), samples))
-    copies = [state.clone() for state in states]
-    if method == "answer_many":
-        return list(agent.answer_many(copies, samples))
-    if method == "act":
-        return [agent.act(state) for state in copies]
-    return one_each(agent.act_many(copies), len(states))
+def built_in(agent: Agent) -> BuiltInAgent:
+    """The agent as the arena asks it. A user's subclass or patch keeps its own names and ways."""
+    if isinstance(agent, BuiltInAgent) and not vars(agent).keys() & _ACTS:
+        return agent
+    return ActingAgent(agent.game, agent.name, agent)
 
 
 def one_each(given: Any, count: int) -> list[Any]:

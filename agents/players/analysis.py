@@ -11,7 +11,7 @@ import numpy as np
 from osotrio.agents.networks.model import Borrowed, Model
 from osotrio.agents.players.noise import sample_actions
 from osotrio.envs import State
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 _MOST_PLAYOUTS = 256
 _PLAYOUT_WORK = 2**18  # In moves times the size of the game: 64 playouts on an 8x8 grid.
@@ -41,11 +41,11 @@ def expected_returns(model: Model, state: State, values: Array, is_proven: bool 
     return np.clip(values - values.mean(), -1, 1) if draw_value else values
 
 
-def mean_playout(state: State, choose_rows: Callable[[Array, Array], Array], count: int) -> Array:
+def mean_playout(state: State, choose: Callable[[Array, Array], Array], count: int) -> Array:
     """Each seat's mean return over so many games from a position, the same at every call."""
     games, rng = [state.clone() for _ in range(count)], np.random.default_rng(0)
     while live := [game for game in games if not game.is_over]:
-        actions = choose_rows(np.stack([game.array for game in live]), rng.random(len(live)))
+        actions = choose(np.stack([game.array for game in live]), rng.random(len(live)))
         for game, action in zip(live, actions.tolist(), strict=True):
             game.apply(action)
     return np.asarray(np.mean([game.returns() for game in games], axis=0), np.float32)

@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from osotrio.envs.util import checked, quote
-from osotrio.envs.util.errors import UnknownOptionError
+from osotrio.util import checked, quote
+from osotrio.util.errors import UnknownOptionError
 
 _OURS = ("batched", "derived_planes")
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}

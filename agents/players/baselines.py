@@ -1,20 +1,20 @@
 """The agents that need no training: each is an algorithm, with a seed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from osotrio.agents.players.agent import ArrayAgent, checked_states
+from osotrio.agents.players.agent import BuiltInAgent, Positions
 from osotrio.agents.search.algorithm import Algorithm
 from osotrio.agents.search.exact.perfect import Expert, Perfect
 from osotrio.agents.search.greedy import Greedy, Random, greedy_moves, move_ranks
 from osotrio.agents.search.minimax import Minimax
 from osotrio.agents.search.mirror import Mirror
 from osotrio.agents.search.uct import Uct
-from osotrio.envs import Game, State
-from osotrio.envs.util import Array, Lock
-from osotrio.envs.util.options import build_options, format_spec
+from osotrio.envs import Game
+from osotrio.util import Array, Lock
+from osotrio.util.options import build_options, format_spec
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
     "random": Random,
@@ -29,29 +29,20 @@ BASELINES = ("random", "greedy", "minimax")
 """The opponents in a default evaluation."""
 
 
-class AlgorithmAgent(ArrayAgent):
+class AlgorithmAgent(BuiltInAgent):
     def __init__(self, game: Game, name: str, values: Mapping[str, Any], seed: int | None) -> None:
         options: Any = build_options(ALGORITHMS[name].options_class, values, name)
         super().__init__(game, format_spec(name, options))
         self.algorithm = ALGORITHMS[name](game, options)
         self.rng = np.random.default_rng(seed)
         self._lock = Lock()
-        if name in ("greedy", "minimax"):
-            self.rng.random()  # Without this, a seed would give other games than in the releases.
 
     def contents(self) -> object:
         return self.name
 
-    def choose_rows(self, states: Array, samples: Array) -> Array:
+    def choose_many(self, positions: Positions, samples: Array) -> Array:
         with self._lock:
-            return self.algorithm.moves(states, samples)
-
-    def act_many(self, states: Sequence[State]) -> list[int]:
-        with self._lock:
-            return [self.algorithm.move(state, self.rng) for state in checked_states(self, states)]
-
-    def _samples(self, count: int) -> Array:
-        return self.rng.random(count)
+            return self.algorithm.moves(positions.arrays, samples)
 
     def warm_up(self) -> None:
         start = self.game.new_state().array[None]

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Container, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from osotrio.agents.players.adapters import adapt
+from osotrio.agents.players.adapters import adapt, is_sb3_model
 from osotrio.agents.players.agent import Agent, BuiltInAgent
 from osotrio.agents.players.arguments import Written, named_parameters
 from osotrio.agents.players.baselines import AlgorithmAgent
@@ -17,14 +17,21 @@ from osotrio.agents.players.specs import (
 )
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.util import Seed, checked
-from osotrio.envs.util.errors import UnknownOptionError
-from osotrio.envs.util.options import join_options, parse_spec
-from osotrio.envs.util.references import Reference, imported
-from osotrio.envs.util.waits import announced, interrupt_deferred
+from osotrio.util import Seed, checked
+from osotrio.util.errors import UnknownOptionError
+from osotrio.util.naming import imported
+from osotrio.util.options import join_options, parse_spec
+from osotrio.util.waits import announced, interrupt_deferred
 
 Player = Any
 """A spec, an `Agent`, or anything that `adapt` takes."""
+
+
+class Imported(NamedTuple):
+    """A `python:` spec with what it names, for a worker that may not be able to import that."""
+
+    spec: str
+    player: Any
 
 
 def make_agent(
@@ -67,8 +74,6 @@ def unready_agent(
 def _build(
     spec: Player, game: Game | None, seed: int | None, derived_planes: bool, given: dict[str, Any]
 ) -> Agent:
-    if isinstance(spec, Reference) and not is_python_spec(spec):
-        spec = spec.target
     if is_python_spec(spec) or not isinstance(spec, str | os.PathLike):
         return _users_own(spec, game, seed, derived_planes, given)
     trained = split_model_spec(spec)
@@ -89,19 +94,19 @@ def _users_own(
     spec: Player, game: Game | None, seed: int | None, derived_planes: bool, given: dict[str, Any]
 ) -> Agent:
     player, name, options = spec, getattr(spec, "__name__", type(spec).__name__), dict(given)
-    if isinstance(spec, str):
-        name, written = split_python_spec(spec)
-        player = _import_player(spec)
+    if isinstance(spec, str | Imported):
+        text, player = _imported(spec) if isinstance(spec, str) else spec
+        name, written = split_python_spec(text)
         options = join_options({key: Written(text) for key, text in written.items()}, given)
     if game is None and isinstance(player, Agent):
         game = getattr(player, "game", None)
     noise = _take_noise(options, unless=named_parameters(player))
-    game = _required(game, name if isinstance(spec, str) else "your own agent")
+    game = _required(game, name if isinstance(spec, str | Imported) else "your own agent")
     return with_noise(adapt(player, game, seed, derived_planes, name, options), noise, seed)
 
 
-def _import_player(spec: str) -> Any:
-    return imported(spec if isinstance(spec, Reference) else split_python_spec(spec)[0]).target
+def _imported(spec: str) -> Imported:
+    return Imported(spec, imported(split_python_spec(spec)[0]))
 
 
 def _take_noise(options: dict[str, Any], unless: Container[str] = ()) -> dict[str, Any]:
@@ -111,10 +116,10 @@ def _take_noise(options: dict[str, Any], unless: Container[str] = ()) -> dict[st
 
 
 def portable(player: Player, game: Game) -> Player:
-    """The same player, for a machine that has none of our files."""
-    if is_python_spec(player):
-        return Reference(player, _import_player(player))
-    return make_agent(player, game) if is_model_file(player) else player
+    """The same player, for a machine that has none of our files and no model's environment."""
+    player = _imported(player) if is_python_spec(player) else player
+    is_model = is_sb3_model(player.player if isinstance(player, Imported) else player)
+    return make_agent(player, game) if is_model or is_model_file(player) else player
 
 
 def shared_game(players: Sequence[Player], game: Game | str | None, default: str = "") -> Game:

@@ -24,7 +24,6 @@ import numpy as np
 
 from osotrio.agents.networks.architecture import is_module
 from osotrio.envs import Game
-from osotrio.envs.util.references import Reference
 
 LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
@@ -48,9 +47,7 @@ def walk(value: object, split: Callable[[Any], Iterable[object]]) -> Iterator[tu
     seen: dict[int, tuple[int, object]] = {}  # It keeps each object, whose id then stays its own.
     while waiting:
         each = waiting.pop()
-        if isinstance(each, Reference):
-            waiting.append(each.target)
-        elif type(each) in _PLAIN:
+        if type(each) in _PLAIN:
             yield each, repr(each).encode(errors="backslashreplace")
         elif isinstance(each, bytes):
             yield each, each

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from osotrio.agents.networks.model import Model
-from osotrio.agents.players.agent import ArrayAgent, checked_states
+from osotrio.agents.players.agent import BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.traps import trap_rates
@@ -18,7 +18,7 @@ from osotrio.agents.search.gumbel.tree import node_bytes
 from osotrio.envs import State
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import MOVER
-from osotrio.envs.util import Array, Lock
+from osotrio.util import Array, Lock
 
 _TIMED_TREE_BYTES = 2**30
 _TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
@@ -32,11 +32,14 @@ _LEAVES = {"mlp": 32, "conv": 8, "pool": 32, "lines": 4}
 _LEAVES_FOR_OTHERS = 16
 
 
-class GumbelAgent(ArrayAgent):
+class GumbelAgent(BuiltInAgent):
     """Plays by Gumbel search, one position at a time.
 
     In a batch they would share proofs and the network's rounding, so a move could change.
     """
+
+    has_policy = True
+    model: Model
 
     def __init__(
         self, model: Model, name: str, simulations: int | None, seconds: float | None, solver: bool
@@ -58,8 +61,8 @@ class GumbelAgent(ArrayAgent):
             leaves_per_tree=max(min(leaves, simulations // 16), 1),
             draw_value=model.architecture.draw_value or 0.0,
         )
-        if solver and not game.why_unsolvable:
-            solve_from = game.quick_from - _SOLVER_HEAD_START
+        if solver and game.solver:
+            solve_from = game.solver.quick_from - _SOLVER_HEAD_START
             settings = dataclasses.replace(settings, solve_from=solve_from, solver_visits=visits)
         self._search = Search(game, settings, most_trees=1)
         self._lock = Lock()
@@ -72,16 +75,19 @@ class GumbelAgent(ArrayAgent):
             if search.settings.solver_visits:
                 trap_rates(self.game, start, np.empty(0, np.int64), 0, search.table, 0)
 
-    def choose_rows(self, states: Array, samples: Array) -> Array:
+    def choose_many(self, positions: Positions, samples: Array) -> Array:
+        return self._best_moves(positions.arrays)
+
+    def _best_moves(self, states: Array) -> Array:
         actions = np.array([self._from_book(state) for state in states])
         for row in np.flatnonzero(actions < 0):
             actions[row] = self._run(states[row]).actions[0]
         return actions
 
-    def policies(self, states: Array) -> Array:
+    def policies(self, arrays: Array) -> Array:
         """The improved policies. Proven best moves share all of one, as the network rates them."""
-        policies = np.zeros((len(states), self.game.num_actions))
-        for state, policy in zip(states, policies, strict=True):
+        policies = np.zeros((len(arrays), self.game.num_actions))
+        for state, policy in zip(arrays, policies, strict=True):
             if booked := self._book_policy(state):
                 policy[list(booked)] = list(booked.values())
             else:
@@ -93,7 +99,7 @@ class GumbelAgent(ArrayAgent):
         result, booked = self._run(state.array.copy()), self._from_book(state.array)
         action = int(result.actions[0]) if booked < 0 else booked
         if state.game.pays_margin:  # The search knows only the result.
-            values = mean_playout(state, self.choose_rows, count=1)
+            values = mean_playout(state, lambda states, _: self._best_moves(states), count=1)
         else:
             values = expected_returns(self.model, state, result.values[0], result.is_proven[0])
         return Analysis(action, result.policies[0], values)

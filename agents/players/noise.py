@@ -1,16 +1,16 @@
 """`temperature` and `epsilon`: another agent's play, varied by chance."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
 
-from osotrio.agents.players.agent import Adapter, Agent, ArrayAgent, BuiltInAgent, answers_of
+from osotrio.agents.players.agent import Agent, BuiltInAgent, Positions, built_in, one_each
 from osotrio.agents.search.greedy import random_moves
-from osotrio.envs import InputError, State
-from osotrio.envs.util import Array, Range
-from osotrio.envs.util.options import build_options, with_options
+from osotrio.envs import InputError
+from osotrio.util import Array, Range
+from osotrio.util.options import build_options, with_options
 
 _BELOW_ONE = np.nextafter(1, 0)
 _NOISE_STREAM = 1  # Beside the one that the agent within gets from the same seed.
@@ -26,15 +26,14 @@ def with_noise(agent: Agent, values: Mapping[str, Any], seed: int | None) -> Age
     options = build_options(NoiseOptions, values, agent.name)
     rng = np.random.default_rng(None if seed is None else [seed, _NOISE_STREAM])
     if options.temperature:
-        if not (isinstance(agent, BuiltInAgent) and hasattr(agent, "policies")):
+        if not built_in(agent).has_policy:
             raise InputError(
                 f"{agent.name} has no policy to sample from, so it takes no temperature: "
                 "epsilon varies the play of any agent"
             )
         agent = Tempered(agent, options.temperature, rng)
     if options.epsilon:
-        kind = _EpsilonRows if isinstance(agent, ArrayAgent) else _EpsilonAdapter
-        agent = kind(agent, options.epsilon, rng)
+        agent = _Epsilon(agent, options.epsilon, rng)
     return agent
 
 
@@ -49,29 +48,29 @@ class Noisy(BuiltInAgent):
 
     def __init__(self, agent: Any, amount: float, rng: np.random.Generator) -> None:
         super().__init__(agent.game, with_options(str(agent.name), {self.option: f"{amount:g}"}))
-        self._agent, self._amount, self._rng = agent, amount, rng
-        if isinstance(agent, BuiltInAgent) and hasattr(agent, "analyze"):
-            self.model, self.analyze = agent.model, agent.analyze  # type: ignore[attr-defined]
+        self._agent, self._amount, self.rng = built_in(agent), amount, rng
+        self.plays_legally, self.needs_history = (
+            self._agent.plays_legally,
+            self._agent.needs_history,
+        )
+        if self._agent.model:
+            self.model, self.analyze = agent.model, agent.analyze
 
     def contents(self) -> object:
         return self._agent, self.option, self._amount
 
     def warm_up(self) -> None:
         random_moves(self.game, self.game.new_state().array[None], np.zeros(1))
-        if isinstance(self._agent, BuiltInAgent):
-            self._agent.warm_up()
-
-    def _samples(self, count: int) -> Array:
-        return self._rng.random(count)
+        self._agent.warm_up()
 
 
-class Tempered(Noisy, ArrayAgent):
+class Tempered(Noisy):
     """Samples from an agent's policy, raised to the power 1 / temperature."""
 
     option = "temperature"
 
-    def choose_rows(self, states: Array, samples: Array) -> Array:
-        policies = self._agent.policies(states)
+    def choose_many(self, positions: Positions, samples: Array) -> Array:
+        policies = self._agent.policies(positions.arrays)
         if self._amount != 1:
             relative = policies.astype(np.float64) / policies.max(axis=1, keepdims=True)
             with np.errstate(under="ignore"):
@@ -84,26 +83,16 @@ class _Epsilon(Noisy):
 
     option = "epsilon"
 
-    def _split(self, states: Array, samples: Array) -> tuple[Array, Array, Array]:
-        """Random actions, the rows that are left to the agent, and fresh samples for those."""
-        actions = random_moves(self.game, states, np.minimum(samples / self._amount, _BELOW_ONE))
-        rows = np.flatnonzero(samples >= self._amount)
-        stretched = (samples[rows] - self._amount) / (1 - self._amount)
-        return actions, rows, np.minimum(stretched, _BELOW_ONE)
-
-
-class _EpsilonRows(_Epsilon, ArrayAgent):
-    def choose_rows(self, states: Array, samples: Array) -> Array:
-        actions, rows, samples = self._split(states, samples)
-        if len(rows):
-            actions[rows] = self._agent.choose_rows(states[rows], samples)
+    def choose_many(self, positions: Positions, samples: Array) -> Array:
+        stretched = np.minimum(samples / self._amount, _BELOW_ONE)
+        actions = random_moves(self.game, positions.arrays, stretched)
+        if len(rows := np.flatnonzero(samples >= self._amount)):
+            stretched = np.minimum((samples[rows] - self._amount) / (1 - self._amount), _BELOW_ONE)
+            given = self._agent.choose_many(positions.only(rows), stretched)
+            if not self.plays_legally:  # Its answers go to the arena as they are.
+                actions, given = (
+                    actions.astype(object),
+                    np.fromiter(one_each(given, len(rows)), object),
+                )
+            actions[rows] = given
         return actions
-
-
-class _EpsilonAdapter(_Epsilon, Adapter):
-    def answer_many(self, states: Sequence[State], samples: Array | None) -> list[Any]:
-        samples = self._samples(len(states)) if samples is None else samples
-        actions, rows, samples = self._split(np.stack([state.array for state in states]), samples)
-        own = answers_of(self._agent, [states[row] for row in rows], samples) if len(rows) else []
-        by_row = dict(zip(rows.tolist(), own, strict=True))
-        return [by_row.get(row, action) for row, action in enumerate(actions.tolist())]

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from osotrio.agents.networks.architecture import MODEL_NAME
-from osotrio.agents.networks.shipped import FROZEN, PRETRAINED, SHIPPED
-from osotrio.agents.players.baselines import ALGORITHMS, BASELINES
-from osotrio.envs.util import InputError, checked, quote
-from osotrio.envs.util.options import parse_spec, split_options, with_options
-from osotrio.envs.util.references import PYTHON_PREFIX, names_code
+from osotrio.agents.networks.shipped import PRETRAINED, SHIPPED
+from osotrio.agents.players.baselines import ALGORITHMS
+from osotrio.util import InputError, quote
+from osotrio.util.naming import PYTHON_PREFIX
+from osotrio.util.options import parse_spec, split_options, with_options
 
 AgentSpec = str | os.PathLike[str]
 
@@ -27,42 +26,20 @@ def is_model_file(player: Any) -> bool:
 
 def is_pretrained(player: Any) -> bool:
     """Whether it names the shipped agent that a release may replace."""
-    is_named = isinstance(player, str) and player.partition(":")[0].strip().lower() == PRETRAINED
-    return is_named and not is_model_file(player)
-
-
-def frozen_spec(spec: str) -> str:
-    """What a spec of `pretrained` meant in stored work that does not say which model it had."""
-    return with_options(FROZEN, parse_spec(spec, "agent")[1])
-
-
-def first_meaning(spec: str) -> str:
-    """What a spec in a file of format 1 meant, where the solver helped any model that searched."""
-    stem, options = next(split_options(spec), (spec, {}))
-    if not options or names_code(stem) or stem.strip().lower() in ALGORITHMS:
-        return spec
-    searches = checked("simulations", options.get("simulations", int("seconds" in options)), int)
-    if searches and stem.strip().lower() not in SHIPPED:
-        options.setdefault("solver", "true")
-    if not searches and not checked("solver", options.get("solver", False), bool):
-        options.pop("seconds", None)
-    return with_options(stem, options)
+    return isinstance(player, str) and player.partition(":")[0].strip().lower() == PRETRAINED
 
 
 def split_model_spec(spec: AgentSpec) -> tuple[Path | None, dict[str, str]] | None:
     """A trained agent's path (None for a shipped one) and options, or None for any other agent.
 
-    A baseline's name wins over a folder that happens to share it. Otherwise a model that exists
-    wins, both over a name and over a path with options.
+    An agent's name wins over a folder that shares it, and a path that exists over one with options.
     """
     if not isinstance(spec, str):
         return Path(spec), {}
     name = spec.partition(":")[0].strip().lower()
-    if is_python_spec(spec) or name in BASELINES:
-        return None
-    path = os.path.expanduser(spec.removeprefix(FILE_PREFIX))  # noqa: PTH111
-    if name in (*ALGORITHMS, *SHIPPED) and not os.path.isfile(f"{path}/{MODEL_NAME}"):  # noqa: PTH113
+    if is_python_spec(spec) or name in (*ALGORITHMS, *SHIPPED):
         return (None, parse_spec(spec, "agent")[1]) if name in SHIPPED else None
+    path = os.path.expanduser(spec.removeprefix(FILE_PREFIX))  # noqa: PTH111
     # Unlike Path.exists, this takes any text, however long or odd.
     exists = os.path.exists
     if exists(path):

@@ -13,28 +13,29 @@ from osotrio.agents.networks.building import borrowed_model
 from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import load_model
 from osotrio.agents.networks.shipped import SHIPPED, default_simulations, pretrained_path
-from osotrio.agents.players.agent import Agent, ArrayAgent, checked_states
+from osotrio.agents.players.agent import Agent, BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns
 from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.util import Array, Range, Seconds
-from osotrio.envs.util.options import build_options, format_spec
+from osotrio.util import Array, Range, Seconds
+from osotrio.util.options import build_options, format_spec
 
 
-class PolicyAgent(ArrayAgent):
+class PolicyAgent(BuiltInAgent):
     """Plays its network's most likely move, without search."""
 
-    deterministic = True
+    deterministic = has_policy = True
+    model: Model
 
     def __init__(self, model: Model, name: str) -> None:
         super().__init__(model.game, name)
         self.model = model
 
-    def choose_rows(self, states: Array, samples: Array) -> Array:
-        return np.asarray(self.policies(states).argmax(1))
+    def choose_many(self, positions: Positions, samples: Array) -> Array:
+        return np.asarray(self.policies(positions.arrays).argmax(1))
 
-    def policies(self, states: Array) -> Array:
-        return self.model.policy_and_values(states)[0]
+    def policies(self, arrays: Array) -> Array:
+        return self.model.policy_and_values(arrays)[0]
 
     def analyze(self, state: State) -> Analysis:
         checked_states(self, [state])

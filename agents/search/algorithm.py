@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from osotrio.envs import Game, State
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 
 @dataclasses.dataclass(frozen=True)

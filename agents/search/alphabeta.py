@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from osotrio.envs import Game, State
+from osotrio.envs.compiler import entry_point, kernel
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, PLACED, WINNERS
-from osotrio.envs.util import Array, entry_point, kernel
+from osotrio.util import Array
 
 # A finished game outweighs any estimate. Then a quicker win counts, and last the margin.
 _PER_PLACEMENT = 1 << 13

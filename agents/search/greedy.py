@@ -4,9 +4,10 @@ import numpy as np
 
 from osotrio.agents.search.algorithm import Algorithm
 from osotrio.envs import Game, State
+from osotrio.envs.compiler import entry_point, kernel
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.masks import count_legal, nth_legal
-from osotrio.envs.util import Array, entry_point, kernel
+from osotrio.util import Array
 
 _LOWEST_RANK = np.int32(-(2**31))
 

@@ -11,7 +11,7 @@ from osotrio.agents.search.algorithm import Algorithm
 from osotrio.agents.search.alphabeta import DECISIVE, AlphaBeta, advance
 from osotrio.agents.search.greedy import greedy_move, move_ranks, ranked_moves
 from osotrio.envs import Game, State
-from osotrio.envs.util import Array, Range, Seconds
+from osotrio.util import Array, Range, Seconds
 
 # Work is positions times the size of a state, which is roughly time on any grid.
 _WORK_PER_SLICE = 100_000

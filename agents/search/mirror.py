@@ -11,7 +11,7 @@ from osotrio.agents.search.exact.perfect import Expert, ExpertOptions
 from osotrio.agents.search.greedy import Greedy, move_ranks
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.header import PLACED
-from osotrio.envs.util import Range, checked
+from osotrio.util import Range, checked
 
 _EMPTIES = 24
 _FLIPS = slice(1, 4)  # Left to right, top to bottom, and through the center.
@@ -44,9 +44,7 @@ class Mirror(Algorithm):
         used = [symmetries[chosen]] if chosen else symmetries[_FLIPS]
         self._images = np.stack([each.policy(np.arange(game.num_actions)) for each in used])
         self._otherwise = (
-            Greedy(game, NoOptions())
-            if game.why_unsolvable
-            else Expert(game, ExpertOptions(_EMPTIES))
+            Expert(game, ExpertOptions(_EMPTIES)) if game.solver else Greedy(game, NoOptions())
         )
         self._copies_until = math.prod(game.observation_shape[:2]) - _EMPTIES
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from osotrio.agents.search.greedy import greedy_action, random_move
 from osotrio.envs import Game, InputError, State
+from osotrio.envs.compiler import entry_point
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import OVER, copy_state
-from osotrio.envs.util import Array, entry_point
+from osotrio.util import Array
 
 _OPENING_ATTEMPTS = 200
 

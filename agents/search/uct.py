@@ -10,10 +10,11 @@ import numpy as np
 from osotrio.agents.search.algorithm import Algorithm
 from osotrio.agents.search.greedy import greedy_action
 from osotrio.envs import Game, State
+from osotrio.envs.compiler import entry_point, kernel
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MAX_SEATS, MOVER, OVER
-from osotrio.envs.util import Array, Range, Seconds, entry_point, kernel
-from osotrio.envs.util.streams import sample
+from osotrio.envs.core.streams import sample
+from osotrio.util import Array, Range, Seconds
 
 _DEFAULT_SIMULATIONS = 1000
 _MOST_NODES = 2**22  # A full tree grows no more, and its leaves get more playouts.

@@ -16,8 +16,8 @@ from osotrio.envs import Game, State
 from osotrio.envs.core.controls import Controls
 from osotrio.envs.core.coordinates import format_cell
 from osotrio.envs.render.svg import elements
-from osotrio.envs.util import checked, printable
-from osotrio.envs.util.files import save_failure
+from osotrio.util import checked, printable
+from osotrio.util.files import save_failure
 
 _MOVES_LISTED = 6
 

@@ -14,7 +14,7 @@ from osotrio.agents.play.advice import Advice, Adviser
 from osotrio.envs import InputError, State
 from osotrio.envs.render.raster import to_png
 from osotrio.envs.render.svg import to_svg
-from osotrio.envs.util import checked, describe, printable
+from osotrio.util import checked, describe, printable
 
 _FOLDER = Path(__file__).parent
 _PATIENCE_SECONDS = 0.7

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from osotrio.envs.compiler import entry_point, specialize
+from osotrio.envs.compiler.boxing import as_flat_int8, as_int16, as_int32, as_list
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER, POINTS
-from osotrio.envs.util import Array, entry_point
-from osotrio.envs.util.boxing import as_flat_int8, as_int16, as_int32, as_list
-from osotrio.envs.util.compiled import specialize
+from osotrio.util import Array
 
 # What `try_play` returns, if not the seat to move after a move that changed nothing else.
 REFUSED = -1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from osotrio.envs.core.game import Game, State, after
 from osotrio.envs.core.parsing import parse_one_move
-from osotrio.envs.util import IllegalMoveError
+from osotrio.util import IllegalMoveError
 
 
 class Moment(NamedTuple):

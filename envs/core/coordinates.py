@@ -3,7 +3,7 @@
 import re
 import string
 
-from osotrio.envs.util import IllegalMoveError
+from osotrio.util import IllegalMoveError
 
 CELL = r"(?P<cell>[a-z][0-9]{1,3})"
 

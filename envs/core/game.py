@@ -16,7 +16,7 @@ from osotrio.envs.core.parsing import apply_moves
 from osotrio.envs.core.variant import Variant
 from osotrio.envs.render import svg
 from osotrio.envs.render.shapes import Geometry, Picture
-from osotrio.envs.util import Array, IllegalMoveError, InputError, checked, quote
+from osotrio.util import Array, IllegalMoveError, InputError, checked, quote
 
 _INT8 = np.dtype(np.int8)
 _INT32 = np.dtype(np.int32)

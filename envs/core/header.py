@@ -1,6 +1,7 @@
 """The fields that start every game's state array, and the outcomes that follow from them."""
 
-from osotrio.envs.util import Array, kernel
+from osotrio.envs.compiler import kernel
+from osotrio.util import Array
 
 MAX_SEATS = 4
 

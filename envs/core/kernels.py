@@ -7,10 +7,11 @@ and the tuple's class selects the function when that code is compiled.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.linking import register_choice
 from osotrio.envs.core.masks import count_legal, nth_legal
 from osotrio.envs.core.transposition import UNKNOWN, TranspositionTable
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.linking import register_choice
+from osotrio.util import Array
 
 Rules = Any
 

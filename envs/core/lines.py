@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 
 class Lines(NamedTuple):

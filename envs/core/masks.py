@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from osotrio.envs.util import Array, inlined
-from osotrio.envs.util.bits import count_bits, load_word, lowest_bit
+from osotrio.envs.compiler import inlined
+from osotrio.envs.compiler.bits import count_bits, load_word, lowest_bit
+from osotrio.util import Array
 
 _ONES: Any = np.int64(0x0101010101010101)
 

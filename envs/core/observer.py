@@ -5,10 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
+from osotrio.envs.compiler import entry_point, inlined
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.variant import Variant
-from osotrio.envs.util import Array, entry_point, inlined
+from osotrio.util import Array
 
 Planes = Literal["plain", "derived", "both"]
 """What a network reads: the observation, the derived planes alone, or the two in that order."""

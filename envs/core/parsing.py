@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from osotrio.envs.core.variant import Variant
-from osotrio.envs.util import IllegalMoveError, InputError, quote
-from osotrio.envs.util.errors import NotAMoveError
+from osotrio.util import IllegalMoveError, InputError, quote
+from osotrio.util.errors import NotAMoveError
 
 MAX_BYTES = 64 * 1024
 

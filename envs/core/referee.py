@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from osotrio.envs.compiler.owning import OwnsArrays
 from osotrio.envs.core.game import Game
-from osotrio.envs.util import Array, InputError, Seconds, Seed, checked, quote
-from osotrio.envs.util.owning import OwnsArrays
+from osotrio.util import Array, InputError, Seconds, Seed, checked, quote
 
 FirstPlayer = int | Literal["random", "alternate"]
 Illegal = Literal["raise", "forfeit"]

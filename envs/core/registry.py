@@ -4,9 +4,9 @@ import inspect
 from typing import Any
 
 from osotrio.envs.core.game import Game
-from osotrio.envs.util import InputError, quote
-from osotrio.envs.util.errors import UnknownArgumentError, UnknownOptionError
-from osotrio.envs.util.options import build_options, join_options, parse_spec
+from osotrio.util import InputError, quote
+from osotrio.util.errors import UnknownArgumentError, UnknownOptionError
+from osotrio.util.options import build_options, join_options, parse_spec
 
 _GAMES: dict[str, Any] = {}
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any
 
 from osotrio.envs.core.game import Game, State
-from osotrio.envs.util import InputError, Range, checked, limited, quote
+from osotrio.util import InputError, Range, checked, limited, quote
 
 Start = State | Mapping[str, Any]
 """A position, or the arguments of `Game.parse_position`, which JSON can hold."""

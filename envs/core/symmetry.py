@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from osotrio.envs.util import Array, InputError, Range, checked, quote
+from osotrio.util import Array, InputError, Range, checked, quote
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.envs.util import Array, inlined
+from osotrio.envs.compiler import inlined
+from osotrio.util import Array
 
 NO, YES, UNKNOWN, TOO_LARGE = 0, 1, -1, -2
 

@@ -3,8 +3,8 @@
 import abc
 import functools
 import operator
-from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -13,13 +13,26 @@ from osotrio.envs.core.calls import Calls
 from osotrio.envs.core.kernels import Kernels, Rules, register_kernels
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import Symmetry
-from osotrio.envs.util import Array, IllegalMoveError, Range, checked, quote
-from osotrio.envs.util.options import format_spec
+from osotrio.util import Array, IllegalMoveError, Range, checked, quote
+from osotrio.util.options import format_spec
 
 PlaneBounds = Sequence[tuple[int, int]]
 
 _MOVES_LISTED = 6
 _USUAL_ACTIONS = (int, np.int64)
+
+
+class SolverFacts(NamedTuple):
+    """What generic code needs to know of an exact solver."""
+
+    new_stack: Callable[[], Array]
+    """Makes what its kernel needs beside its table."""
+    quick_from: int = 0
+    """From this many pieces on the board, a position is solved in about a second at most."""
+    solves_whole_games: bool = True
+    """Whether, with any book, every move from the first on is solved within seconds."""
+    limit: str = ""
+    """What makes a position too large for it."""
 
 
 class Variant(abc.ABC):
@@ -34,18 +47,14 @@ class Variant(abc.ABC):
     """The spare int64s that `kernels.encode` needs."""
     search_depth: ClassVar[int] = 4
     """Minimax's default."""
+    minimax_seconds = 0.1
+    """Roughly what it thinks in one game, at most. It sets the size of a run's evaluation."""
     has_chains: ClassVar[bool] = False
     """Whether a move can earn another, so that one turn may be long."""
-    why_unsolvable: str | None = "it has no solver"
-    """None for a variant that `kernels.prove` can solve."""
-    solves_coalitions: ClassVar[bool] = False
-    """Whether it has `kernels.prove_coalition`, for any number of sides."""
-    solver_limit: ClassVar[str] = ""
-    """What makes a position too large for it."""
-    quick_from = 0
-    """From this many pieces on the board, a position is solved in about a second at most."""
-    why_not_perfect: str | None = None
-    """None if, with any book, every move of a whole game is solved within seconds."""
+    solver: SolverFacts | None = None
+    """Of `kernels.prove`, which gives a position's value between two sides."""
+    coalition_solver: SolverFacts | None = None
+    """Of `kernels.prove_coalition`, which says who can force a win among any number of sides."""
     has_points = False
     """Whether moves score on the way to the result."""
     max_margin = 1
@@ -165,9 +174,9 @@ class Variant(abc.ABC):
         """For `mirror`: the actions whose pieces are on the board. None if pieces have owners."""
         return None
 
-    def new_solver_stack(self) -> Array:
-        """What `kernels.prove` needs beside its table."""
-        return np.zeros(1, np.int64)
+    def why_no_solver(self) -> str:
+        """The reason, for a message, that `solver` is None."""
+        return "it has no solver"
 
     @abc.abstractmethod
     def _parse(self, text: str) -> int: ...

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.core.header import HEADER_SIZE, PLACED
-from osotrio.envs.util import Array, inlined, kernel
+from osotrio.util import Array
 
 LETTER_O = 0
 LETTER_S = 1

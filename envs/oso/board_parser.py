@@ -6,7 +6,7 @@ from osotrio.envs.core.header import MOVER, PLACED, POINTS
 from osotrio.envs.core.parsing import TypedBoard, check_rows, read_board
 from osotrio.envs.oso import board
 from osotrio.envs.oso.board import EMPTY, LETTER_O, LETTER_S, SQUARES, OsoRules
-from osotrio.envs.util import Array, InputError, quote
+from osotrio.util import Array, InputError, quote
 
 _SYMBOLS = {"o": LETTER_O, "0": LETTER_O, "s": LETTER_S, **dict.fromkeys(".-_·", EMPTY)}
 _POINTS_LINE = re.compile(

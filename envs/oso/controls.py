@@ -8,7 +8,7 @@ from osotrio.envs.core.game import Game, State, after
 from osotrio.envs.core.header import MOVER, OVER, WINNERS
 from osotrio.envs.oso.board import CIRCLING, EMPTY, SQUARES, first_mark, list_words
 from osotrio.envs.oso.rules import first_circle, pass_action
-from osotrio.envs.util import IllegalMoveError, InputError
+from osotrio.util import IllegalMoveError, InputError
 
 _TWO_ENDS = re.compile(r"(?:circle\s*)?([a-z][0-9]{1,3})[\s,-]+([a-z][0-9]{1,3})")
 

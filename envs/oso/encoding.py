@@ -6,6 +6,8 @@ either letter is. Whoever runs out of safe squares must give words away.
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.bits import count_bits, load_word, store_bytes
 from osotrio.envs.core.header import lead
 from osotrio.envs.oso.board import EDGE, EMPTY, LETTERS, SQUARES, OsoRules, num_cells
 from osotrio.envs.oso.observation import num_claim_planes, write_claims
@@ -20,8 +22,7 @@ from osotrio.envs.oso.windows import (
     SAFE_AFTER,
     WINDOW,
 )
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.bits import count_bits, load_word, store_bytes
+from osotrio.util import Array
 
 # The first three planes are numbered as the letters are: O, S, empty. Pairs follow, one a letter.
 _POINTS = 3

@@ -11,6 +11,7 @@ from osotrio.envs.core.game import Game, ScoredLine, State
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import GridMotion, Symmetry, grid_motions
+from osotrio.envs.core.variant import SolverFacts
 from osotrio.envs.oso import board, encoding, notation, observation, picture, rules, solver, tactics
 from osotrio.envs.oso.board import LETTERS, WORD_LENGTH, OsoRules
 from osotrio.envs.oso.board_parser import fill_from_board
@@ -19,16 +20,11 @@ from osotrio.envs.oso.lines import declare_lines
 from osotrio.envs.oso.text import render_text, text_places
 from osotrio.envs.oso.words import scored_words
 from osotrio.envs.render.shapes import Geometry, Picture
-from osotrio.envs.util import Array, InputError, Range
-from osotrio.envs.util.options import format_spec
+from osotrio.util import Array, InputError, Range
+from osotrio.util.options import format_spec
 
 _QUICK_SQUARES = 20
 _PERFECT_SQUARES = 18  # On 4×5, choosing among the first moves can take over five seconds.
-_TOO_MANY_SQUARES = f"it plays up to {_PERFECT_SQUARES} squares; expert plays the end perfectly"
-_MANUAL_CLAIMS = (
-    "with claims=manual a player may leave words open, which the solver does not model; "
-    "use claims=auto"
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +51,6 @@ class Oso(Game):
     search_depth = 2
     has_chains = True
     has_points = True
-    solver_limit = solver.LIMIT_IN_WORDS
     kernels = Kernels(
         start=rules.start,
         is_legal=rules.is_legal,
@@ -95,9 +90,15 @@ class Oso(Game):
             encoding_bounds=encoding.bounds(variant),
         )
         self.scratch_size = encoding.scratch_size(variant)
-        self.why_unsolvable = _MANUAL_CLAIMS if variant.manual else None
-        self.quick_from = max(cells - _QUICK_SQUARES, 0)
-        self.why_not_perfect = _TOO_MANY_SQUARES if cells > _PERFECT_SQUARES else None
+        if not variant.manual:
+            self.solver = SolverFacts(
+                new_stack=functools.partial(solver.new_solver_stack, variant),
+                quick_from=max(cells - _QUICK_SQUARES, 0),
+                solves_whole_games=cells <= _PERFECT_SQUARES,
+                limit=solver.LIMIT_IN_WORDS,
+            )
+        has_long_turns = options.diagonals or variant.manual
+        self.minimax_seconds = min(0.04 * (cells / 64) ** 2.5 * (20 if has_long_turns else 1), 3)
         self.max_margin = 1 if options.first_word_wins else board.num_places(variant)
         self.pays_margin = bool(variant.pays_points)
 
@@ -134,8 +135,11 @@ class Oso(Game):
         squares = state[board.SQUARES :][: board.num_cells(self.rules)]
         return np.flatnonzero(squares == np.arange(LETTERS)[:, None])
 
-    def new_solver_stack(self) -> Array:
-        return solver.new_solver_stack(self.rules)
+    def why_no_solver(self) -> str:
+        return (
+            "with claims=manual a player may leave words open, which the solver does not model; "
+            "use claims=auto"
+        )
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(self.rules, text)

@@ -12,8 +12,8 @@ from osotrio.envs.core.coordinates import (
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.oso.board import CIRCLING, OsoRules, num_cells
 from osotrio.envs.oso.rules import first_circle, pass_action
-from osotrio.envs.util import Array, IllegalMoveError, quote
-from osotrio.envs.util.errors import NotAMoveError
+from osotrio.util import Array, IllegalMoveError, quote
+from osotrio.util.errors import NotAMoveError
 
 LETTER_NAMES = "OS"
 _DIRECTIONS = ("across", "down", "down-right", "down-left")

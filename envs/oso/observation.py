@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.bits import store_bytes
 from osotrio.envs.core.header import MOVER, OVER, lead
 from osotrio.envs.oso.board import (
     CIRCLING,
@@ -13,8 +15,7 @@ from osotrio.envs.oso.board import (
     num_cells,
     num_places,
 )
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.bits import store_bytes
+from osotrio.util import Array
 
 # The first three planes are numbered as the letters are: O, S, empty.
 _ON_TURN = 3

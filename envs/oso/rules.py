@@ -1,5 +1,6 @@
 """The rules of OSO. Actions are the letters, then with manual claims the circles, then pass."""
 
+from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.core.header import FORFEITED, MOVER, PLACED, POINTS, finish, lead, outcome
 from osotrio.envs.oso.board import (
     CIRCLING,
@@ -21,7 +22,7 @@ from osotrio.envs.oso.board import (
     tally_words,
     words_in,
 )
-from osotrio.envs.util import Array, inlined, kernel
+from osotrio.util import Array
 
 NUM_PLAYERS = 2
 

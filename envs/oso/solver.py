@@ -14,7 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel, long_entry_point
+from osotrio.envs.compiler.bits import count_bits, lowest_bit
 from osotrio.envs.core.header import MOVER, lead
+from osotrio.envs.core.streams import mix
 from osotrio.envs.core.symmetry import grid_motions
 from osotrio.envs.core.transposition import (
     NO,
@@ -31,9 +34,7 @@ from osotrio.envs.core.transposition import (
 )
 from osotrio.envs.oso import board
 from osotrio.envs.oso.board import EMPTY, LETTERS, SQUARES, OsoRules
-from osotrio.envs.util import Array, inlined, kernel, long_entry_point
-from osotrio.envs.util.bits import count_bits, lowest_bit
-from osotrio.envs.util.streams import mix
+from osotrio.util import Array
 
 _MOST = 63  # Words or squares in play: one bit each.
 LIMIT_IN_WORDS = f"the limit is {_MOST} words that can still be completed, on {_MOST} empty squares"

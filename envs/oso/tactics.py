@@ -1,5 +1,6 @@
 """How OSO moves and positions look at a glance, for greedy play and search."""
 
+from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.core.header import lead
 from osotrio.envs.oso.board import (
     EMPTY,
@@ -16,7 +17,7 @@ from osotrio.envs.oso.board import (
     words_in,
 )
 from osotrio.envs.oso.rules import first_circle, is_legal, pass_action
-from osotrio.envs.util import Array, inlined, kernel
+from osotrio.util import Array
 
 _CIRCLE = 9  # One more than the most words that a letter can complete.
 

@@ -4,7 +4,7 @@ from osotrio.envs.core.coordinates import column_name
 from osotrio.envs.core.header import OVER, POINTS
 from osotrio.envs.oso.board import CIRCLING, SQUARES, OsoRules, first_mark
 from osotrio.envs.oso.notation import LETTER_NAMES
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 _SYMBOLS = LETTER_NAMES + "."
 

@@ -16,7 +16,7 @@ from osotrio.envs.oso.board import (
     WORD_LENGTH,
     letter_for,
 )
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 LINE_LENGTH = 32
 WINDOW = (1 << 10) - 1

@@ -3,7 +3,7 @@
 from osotrio.envs.core.game import ScoredLine, State
 from osotrio.envs.oso import board
 from osotrio.envs.oso.board import CLOSED, OsoRules, Word
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 
 def scored_words(rules: OsoRules, state: State) -> list[ScoredLine]:

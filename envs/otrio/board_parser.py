@@ -3,6 +3,7 @@
 import collections
 import re
 
+from osotrio.envs.compiler.bits import count_bits
 from osotrio.envs.core.header import MOVER, PLACED
 from osotrio.envs.core.parsing import TypedBoard, check_rows, read_board
 from osotrio.envs.otrio.notation import SIZE_LETTERS, format_move
@@ -21,8 +22,7 @@ from osotrio.envs.otrio.rules import (
     playable,
     supply,
 )
-from osotrio.envs.util import Array, InputError, quote
-from osotrio.envs.util.bits import count_bits
+from osotrio.util import Array, InputError, quote
 
 _FREE_SYMBOLS = ".-_·x"
 _COLOR_TO_MOVE = re.compile(r"colou?r (\d)(?: to move| \(.*<)")

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from osotrio.envs.compiler import kernel, long_entry_point
+from osotrio.envs.compiler.bits import count_bits, lowest_bit
+from osotrio.envs.core.streams import mix
 from osotrio.envs.core.transposition import (
     NO,
     NODE_LIMIT,
@@ -41,9 +44,7 @@ from osotrio.envs.otrio.rules import (
     playable,
     seats_of,
 )
-from osotrio.envs.util import Array, kernel, long_entry_point
-from osotrio.envs.util.bits import count_bits, lowest_bit
-from osotrio.envs.util.streams import mix
+from osotrio.util import Array
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.bits import store_bytes
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.otrio.lines import SlotPlanes
 from osotrio.envs.otrio.observation import sizes_at, supplies, write_slots
@@ -16,8 +18,7 @@ from osotrio.envs.otrio.rules import (
     wrap,
 )
 from osotrio.envs.otrio.tactics import threats_and_forks, winning_slots
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.bits import store_bytes
+from osotrio.util import Array
 
 # Each colour has these groups of three planes, one a size. The free slots come last.
 _RINGS = 0 * SIZES

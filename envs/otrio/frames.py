@@ -7,6 +7,9 @@ same. A colour's *place* counts from the mover's on.
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.bits import count_bits, lowest_bit
+from osotrio.envs.core.streams import mix
 from osotrio.envs.core.symmetry import grid_motions
 from osotrio.envs.core.transposition import (
     pop_best,
@@ -26,9 +29,7 @@ from osotrio.envs.otrio.rules import (
     count_size,
     supply,
 )
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.bits import count_bits, lowest_bit
-from osotrio.envs.util.streams import mix
+from osotrio.util import Array
 
 # A frame of the stack. Each of the first four fields has one entry a colour.
 PLACED_BY, OPEN, BEGUN, THREATS = (field * MAX_COLORS for field in range(4))

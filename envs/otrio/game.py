@@ -7,6 +7,7 @@ from osotrio.envs.core.game import Game, State
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.symmetry import Symmetry, grid_motions
+from osotrio.envs.core.variant import SolverFacts
 from osotrio.envs.otrio import (
     coalitions,
     encoding,
@@ -23,12 +24,7 @@ from osotrio.envs.otrio.lines import declare_lines
 from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
 from osotrio.envs.otrio.text import render_text
 from osotrio.envs.render.shapes import Geometry, Picture
-from osotrio.envs.util import Array, InputError, Range
-
-_MANY_SIDES = (
-    "with three or four sides, a player who cannot win still chooses who does, "
-    "so a position has no one value; can_force_win says who can force a win"
-)
+from osotrio.util import Array, InputError, Range
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +45,6 @@ class Otrio(Game):
     name = "otrio"
     options_class = OtrioOptions
     search_depth = 4
-    solves_coalitions = True
     kernels = Kernels(
         start=rules.start,
         is_legal=rules.is_legal,
@@ -82,8 +77,10 @@ class Otrio(Game):
             observation_bounds=observation.bounds(variant),
             encoding_bounds=encoding.bounds(variant),
         )
-        self.why_unsolvable = _MANY_SIDES if len(set(self.sides)) > 2 else None
-        self.quick_from = 3 if options.colors_per_player == 2 else 0
+        self.minimax_seconds = 0.085 if options.num_players == 4 else 0.015 if cycle > 2 else 0.005
+        quick_from = 3 if options.colors_per_player == 2 else 0
+        self.coalition_solver = SolverFacts(frames.new_solver_stack, quick_from)
+        self.solver = self.coalition_solver if len(set(self.sides)) == 2 else None
 
     def symmetries(self) -> list[Symmetry]:
         """The square's eight, times swapping small and large."""
@@ -100,8 +97,11 @@ class Otrio(Game):
     def lines(self, is_derived: bool) -> Lines:
         return declare_lines((encoding if is_derived else observation).slot_planes(self.rules))
 
-    def new_solver_stack(self) -> Array:
-        return frames.new_solver_stack()
+    def why_no_solver(self) -> str:
+        return (
+            "with three or four sides, a player who cannot win still chooses who does, "
+            "so a position has no one value; can_force_win says who can force a win"
+        )
 
     def _parse(self, text: str) -> int:
         return notation.parse_move(text)

@@ -6,7 +6,7 @@ import numpy as np
 
 from osotrio.envs.core.lines import Lines
 from osotrio.envs.otrio.rules import CELLS, LINES, SLOTS
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 
 class SlotPlanes(NamedTuple):

@@ -4,8 +4,8 @@ import re
 
 from osotrio.envs.core.coordinates import format_cell, format_placement, parse_placement
 from osotrio.envs.otrio.rules import CELLS, CENTER_MEDIUM, FREE, SIDE, OtrioRules
-from osotrio.envs.util import Array, quote
-from osotrio.envs.util.errors import NotAMoveError
+from osotrio.util import Array, quote
+from osotrio.util.errors import NotAMoveError
 
 SIZE_LETTERS = "SML"
 _SIZE_NAMES = ("small", "medium", "large")

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined
+from osotrio.envs.compiler.bits import store_bytes
 from osotrio.envs.core.header import OVER
 from osotrio.envs.otrio.lines import SlotPlanes
 from osotrio.envs.otrio.rules import (
@@ -16,8 +18,7 @@ from osotrio.envs.otrio.rules import (
     supply,
     wrap,
 )
-from osotrio.envs.util import Array, inlined
-from osotrio.envs.util.bits import store_bytes
+from osotrio.util import Array
 
 # Times a cell's slots, which are nine bits apart, this lines up copies eight bits apart.
 _ONE_CELL, _SPREAD, _SIX_BYTES = 0x201008040201, 0b111111, 0x10101010101

@@ -34,7 +34,7 @@ from osotrio.envs.render.shapes import (
     Ring,
     Shape,
 )
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 _MARGIN = 32
 _CELL = 96

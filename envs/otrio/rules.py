@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.bits import count_bits, store_bytes
 from osotrio.envs.core.header import HEADER_SIZE, MOVER, PLACED, finish, outcome
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.bits import count_bits, store_bytes
+from osotrio.util import Array
 
 SIDE = 3
 CELLS = SIDE * SIDE

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from osotrio.envs.compiler import kernel, long_entry_point
+from osotrio.envs.compiler.bits import count_bits, lowest_bit
 from osotrio.envs.core.transposition import (
     NO,
     NODE_LIMIT,
@@ -36,8 +38,7 @@ from osotrio.envs.otrio.rules import (
     OtrioRules,
     playable,
 )
-from osotrio.envs.util import Array, kernel, long_entry_point
-from osotrio.envs.util.bits import count_bits, lowest_bit
+from osotrio.util import Array
 
 _RIVALS = 0b1010
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from osotrio.envs.compiler import inlined, kernel
+from osotrio.envs.compiler.bits import lowest_bit
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.otrio.rules import (
     CELLS,
@@ -21,8 +23,7 @@ from osotrio.envs.otrio.rules import (
     supply,
     wrap,
 )
-from osotrio.envs.util import Array, inlined, kernel
-from osotrio.envs.util.bits import lowest_bit
+from osotrio.util import Array
 
 _WIN = 2
 _BLOCK = 1

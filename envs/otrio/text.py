@@ -14,7 +14,7 @@ from osotrio.envs.otrio.rules import (
     seats_of,
     supply,
 )
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 
 def render_text(rules: OtrioRules, state: Array) -> str:

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from osotrio.envs.render.screen import Screen
 from osotrio.envs.render.shapes import Renderable
-from osotrio.envs.util import checked
+from osotrio.util import checked
 
 RenderMode = Literal["ansi", "human", "rgb_array", "svg"]
 RENDER_METADATA: dict[str, Any] = {"render_modes": list(get_args(RenderMode)), "render_fps": 2}

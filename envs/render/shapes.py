@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, Protocol
 
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 PAPER = "#fbfaf7"  # A picture brings its own background, so it reads on light and dark pages.
 INK = "#22252a"

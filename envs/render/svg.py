@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 
 from osotrio.envs.render.shapes import PAPER, Box, Label, Loop, Picture, Ring, Shape
-from osotrio.envs.util import printable
+from osotrio.util import printable
 
 
 def to_svg(picture: Picture, title: str) -> str:

@@ -26,9 +26,9 @@ rules.write_text(rules.read_text().replace("CENTER_MEDIUM = 13", "CENTER_MEDIUM 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Runs a program on a copy of the source, with an empty cache."""
+    shutil.copytree(ROOT / "package", tmp_path / "osotrio")
     for name in ("envs", "agents", "train"):
         shutil.copytree(ROOT / name, tmp_path / "osotrio" / name)
-    shutil.copy(ROOT / "package" / "__init__.py", tmp_path / "osotrio")
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
 
     def run(program=BANNED_SLOT, before=""):
@@ -134,8 +134,8 @@ def test_each_games_first_start_says_that_it_compiles_and_the_next_says_nothing(
     impatient = """
 import io, sys
 from osotrio.envs import make_game
-from osotrio.envs.util import compiled
-compiled._QUIET_SECONDS, sys.stderr = 0.001, io.StringIO()
+from osotrio.envs.compiler import decorators
+decorators._QUIET_SECONDS, sys.stderr = 0.001, io.StringIO()
 make_game("oso").new_state()
 make_game("otrio").new_state()
 print(sys.stderr.getvalue().count("compiling"))

@@ -14,7 +14,7 @@ import pytest
 from support import ROOT
 from support.runs import tiny_flags
 
-FOLDERS = ("envs", "agents", "train")
+FOLDERS = ("envs", "agents", "train", "package")
 
 
 def run(*command, cwd=None):
@@ -34,7 +34,7 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
-    for name in (*FOLDERS, "package"):
+    for name in FOLDERS:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
@@ -71,7 +71,7 @@ def test_the_wheel_holds_every_file_and_claims_no_common_name(source, wheel):
     expected = {f"osotrio/{path.relative_to(source).as_posix()}" for path in files}
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
-    assert packed == expected | {"osotrio/__init__.py", "osotrio/moved.py", "train/__main__.py"}
+    assert packed == {name.replace("/package/", "/") for name in expected} | {"train/__main__.py"}
 
 
 def test_trains_beside_a_users_own_modules(scripts, tmp_path):

@@ -19,7 +19,7 @@ from osotrio.envs import InputError
 from osotrio.train.alphazero.rollouts import ClusterGames
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
-from osotrio.train.trainer.config import resolve
+from osotrio.train.trainer.plan import resolve
 from support import DATA, ROOT
 from support.networks import Regularized
 from support.nodes import running_nodes
@@ -146,9 +146,9 @@ def test_a_sweep_is_the_same_on_ray(nodes, tmp_path):
 
 def test_a_worker_with_another_version_is_named(nodes, tmp_path):
     package = tmp_path / "other" / "osotrio"
+    shutil.copytree(ROOT / "package", package)
     for name in ("envs", "agents", "train"):
         shutil.copytree(ROOT / name, package / name, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "__init__.py").touch()
     (package / "envs" / "__init__.py").write_text("raise SystemExit")
     nodes.add_worker(PYTHONPATH=str(package.parent))
     with pytest.raises(InputError, match=r"has osotrio .* install the same on every node"):

@@ -8,14 +8,13 @@ import sys
 import pytest
 
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, TrainingInterrupted, fit
+from osotrio.train.trainer.plan import make_plan
 
 TINY_PPO = {
     "width": 8,
     "num_games": 16,
     "rollout_steps": 4,
     "minibatches": 2,
-    "pool_size": 3,
-    "snapshot_interval": 2,
 }
 ROLLOUT = 64
 TINY = {"steps": 4 * ROLLOUT, "threads": 1, "eval_games": 4, "curve_games": 0, "device": "cpu"}
@@ -29,6 +28,11 @@ def tiny_alphazero(out, **changes):
     sizes = {"width": 8, "num_games": 8, "rollout_steps": 8, "batch_size": 32, "buffer_size": 200}
     settings = AlphaZeroSettings(**sizes, simulations=4, imitation_steps=2)
     return TrainConfig(out=out, algo="alphazero", alphazero=settings, **TINY | changes)
+
+
+def settings_for(algo, **given):
+    """A method's settings in Otrio, with nothing left out."""
+    return make_plan({"algo": algo} | {f"{algo}.{name}": given[name] for name in given}).settings
 
 
 def tiny_flags(out, **changes):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from osotrio.envs import Game, IllegalMoveError
+from osotrio.envs.compiler import kernel
 from osotrio.envs.core.header import HEADER_SIZE, MOVER, PLACED, finish, outcome
 from osotrio.envs.core.kernels import Kernels
 from osotrio.envs.core.registry import register_game
-from osotrio.envs.util import kernel
 
 MARKS = HEADER_SIZE  # Nine bits a seat.
 LINES = np.array([0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124])

@@ -32,7 +32,7 @@ def test_every_seat_plays_its_share(spec, seats):
     for tally in (*result.seats, result.total):
         assert tally.wins + tally.draws + tally.losses == tally.games
         assert tally.win_rate.low < tally.wins / tally.games < tally.win_rate.high + 1e-9
-        assert tally.score.value == pytest.approx((tally.wins + tally.draws / 2) / tally.games)
+        assert tally.score.value == pytest.approx((tally.wins + tally.draws / seats) / tally.games)
         assert tally.mean_return.low > 0
 
 

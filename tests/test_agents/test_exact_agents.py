@@ -5,6 +5,7 @@ from osotrio.agents import Agent, evaluate, grade, make_agent, solve
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.data_files import position_keys
 from osotrio.agents.search.exact.positions import grading_positions, held_out_positions
+from osotrio.agents.search.greedy import move_ranks
 from osotrio.envs import InputError, make_game
 from support import SOME_VARIANTS, moves_chosen, position
 
@@ -48,11 +49,11 @@ def test_the_book_has_every_early_move_whoever_starts(spec):
 
 def test_expert_is_greedy_until_the_end_and_then_perfect():
     expert, greedy = (make_agent(name, "oso", 5) for name in ("expert", "greedy"))
-    expert.rng, greedy.rng = np.random.default_rng(0), np.random.default_rng(0)
     state = expert.game.new_state()
     for _ in range(64 - 12):
         action = expert.act(state)
-        assert action == greedy.act(state)
+        ranks = move_ranks(state.game, state.array[None])[0]
+        assert ranks[action] == ranks[state.legal_actions()].max()
         state.apply(action)
     late = [each for each in grading_positions(expert.game) if len(each.values) <= 2 * 12]
     assert all(values[expert.act(state)] == max(values.values()) for state, values in late)
@@ -62,7 +63,7 @@ def test_expert_is_greedy_until_the_end_and_then_perfect():
 @pytest.mark.parametrize(
     ("spec", "game", "cause"),
     [
-        ("perfect", "oso", "too large for perfect: it plays up to 18 squares"),
+        ("perfect", "oso", "too large for perfect: expert plays the end"),
         ("perfect", "otrio:num_players=3", "three or four sides"),
         ("expert", "oso:claims=manual", "claims=manual"),
     ],

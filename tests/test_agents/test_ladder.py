@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from osotrio.agents import evaluate, grade, ladder, make_agent
+from osotrio.agents import Agent, evaluate, grade, ladder, make_agent
 from osotrio.agents.arena.rungs import RUNGS
 from osotrio.agents.networks.modules import Mlp, PoolNet
 from osotrio.agents.networks.shipped import FROZEN, pretrained_path
@@ -53,8 +53,24 @@ OPINIONS = {
 }
 
 
+class AsPinned(Agent):
+    """A rung's algorithm, on the random numbers that it had when the checksums were taken."""
+
+    def __init__(self, rung, game, seed):
+        super().__init__(game, rung)
+        self.algorithm, self.rng = make_agent(rung, game).algorithm, np.random.default_rng(seed)
+        self.rng.random(int(rung in ("greedy", "minimax")))
+
+    def choose(self, state):
+        return self.algorithm.move(state, self.rng)
+
+
 def play_checksum(rung, spec):
-    records = evaluate(rung, "greedy", spec, games=2, opening_moves=2, records=True).records
+    seeds = np.random.SeedSequence(0).generate_state(2).tolist()
+    agent = rung if rung == FROZEN else AsPinned(rung, spec, seeds[0])
+    records = evaluate(
+        agent, AsPinned("greedy", spec, seeds[1]), spec, games=2, opening_moves=2, records=True
+    ).records
     return zlib.crc32(" ".join(move for record in records for move in record.moves).encode())
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from osotrio.agents import make_agent
+from osotrio.agents.players.agent import Positions
 from osotrio.agents.search import minimax
 from osotrio.envs import State, make_game
 from osotrio.envs.core.header import PLACED
@@ -107,7 +108,7 @@ def test_agrees_with_exhaustive_search(spec, placed, depth):
 def test_agrees_with_exhaustive_search_across_skips():
     game = make_game("otrio:num_players=4")
     agent, skips = make_agent("minimax:depth=3", game, seed=0), 0
-    for seed in range(60):
+    for seed in range(100):
         states = list(careful_positions(game, seed))
         for before, state, following in zip(states, states[2:], states[3:], strict=False):
             if following.current_player != (state.current_player + 1) % 4:
@@ -164,7 +165,9 @@ def test_a_move_visits_a_bounded_number_of_positions_and_a_seed_fixes_it(spec):
     limit, plays = minimax.position_limit(game, game.search_depth), []
     for order in (states, states[::-1]):
         agent, arrays = make_agent("minimax", game), np.stack([each.array for each in order])
-        plays.append(agent.choose_rows(arrays, np.full(len(order), 0.5)).tolist())
+        plays.append(
+            agent.choose_many(Positions.bare(agent.game, arrays), np.full(len(order), 0.5)).tolist()
+        )
     assert plays[0] == plays[1][::-1]
     visits = []
     for state in states:

@@ -40,7 +40,7 @@ def test_a_model_fits_another_reward_but_not_other_rules():
         (lambda: pickle.dumps({"weights": [1, 2, 3]}), "not a safetensors model"),
         (lambda: safetensors.torch.save({}), "not an osotrio model"),
         (lambda: (RUN / "checkpoint.safetensors").read_bytes(), "not an osotrio model"),
-        (lambda: relabelled(format_version="4"), "version '4'.*needs a newer osotrio"),
+        (lambda: relabelled(format_version="5"), "version '5'.*needs a newer osotrio"),
         (lambda: relabelled(encoding_version="2"), "encoding version '2'"),
         (lambda: relabelled(game="python:os.system"), "key=value"),
         (lambda: relabelled(width="2048", layers="32"), "do not fit"),

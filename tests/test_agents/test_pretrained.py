@@ -4,15 +4,16 @@ import tomllib
 
 import pytest
 
-from osotrio.agents import evaluate, make_agent, tournament
+from osotrio.agents import evaluate, make_agent
+from osotrio.agents.networks.model_file import read_model
 from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, pretrained_path
 from osotrio.agents.search.exact.positions import make_positions
-from osotrio.envs import make_game
+from osotrio.envs import InputError, make_game
 from osotrio.train.api import PpoSettings, TrainConfig, fit
-from osotrio.train.trainer.config import resolve
-from osotrio.train.trainer.sources import with_sources
+from osotrio.train.trainer.plan import resolve
+from osotrio.train.trainer.sources import load_sources
 from support import DATA, ROOT
-from support.runs import ROLLOUT, tiny_with
+from support.runs import tiny_with
 
 TWO_COLORS = "otrio:colors_per_player=2"
 
@@ -57,10 +58,17 @@ def test_a_ppo_model_searches_too():
     assert (agent.game.format_move(action), policy[action]) == ("Sc1", 1)
 
 
-def test_a_run_folder_that_took_the_name_first_keeps_it(tmp_path, monkeypatch):
-    shutil.copytree(DATA / "format-1" / "otrio", tmp_path / "pretrained")
+@pytest.mark.parametrize("name", ["pretrained", "mcts"])
+def test_a_name_wins_over_a_run_folder(name, tmp_path, monkeypatch):
+    shutil.copytree(DATA / "format-1" / "otrio", tmp_path / name)
     monkeypatch.chdir(tmp_path)
-    assert make_agent("pretrained").model.architecture.width == 8
+    assert make_agent(name, "otrio").name == name
+    assert (
+        getattr(make_agent(name, "otrio").model, "architecture", None)
+        != make_agent(f"./{name}").model.architecture
+    )
+    assert resolve(TrainConfig(init="pretrained"))[0].ppo.width == 64
+    assert resolve(TrainConfig(init=f"file:{name}"))[0].ppo.width == 8
 
 
 @pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
@@ -68,42 +76,24 @@ def test_each_is_small(spec):
     assert pretrained_path(make_game(spec)).stat().st_size < 2_000_000
 
 
-@pytest.mark.parametrize(
-    ("given", "network"),
-    [({}, "lines"), ({"network": "mlp"}, "mlp"), ({"width": 256}, "mlp"), ({"layers": 3}, "lines")],
-)
-def test_init_takes_the_first_model_for_settings_that_fit_only_that(given, network):
-    plan, _ = resolve(TrainConfig(init="pretrained", ppo=PpoSettings(**given)))
-    assert plan.settings.network == with_sources(plan, None).init.target.architecture.network
-    assert plan.settings.network == network
+def test_init_takes_the_model_that_it_names():
+    with pytest.raises(InputError, match="holds a lines network"):
+        resolve(TrainConfig(init="pretrained", ppo=PpoSettings(network="mlp")))
+    assert resolve(TrainConfig(init="pretrained-v1"))[0].ppo.network == "mlp"
+
+
+@pytest.mark.parametrize("name", ["pretrained", "pretrained-v1"])
+@pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
+def test_each_file_says_what_its_training_used(spec, name):
+    used = read_model(pretrained_path(make_game(spec), name)).history.used_in_training
+    assert used == ("greedy" if spec.startswith("oso") else "")
 
 
 def test_a_run_goes_on_against_the_model_that_it_began_with(tmp_path):
-    def opponent():
-        plan, folder = resolve(TrainConfig(resume=tmp_path))
-        agent = make_agent(with_sources(plan, folder).settings.opponents[0], plan.game)
-        return agent.model.architecture.network, agent._options
-
-    fit(
-        tiny_with("ppo", tmp_path, {"opponents": ["pretrained:solver=false,simulations=2"]}),
-        quiet=True,
+    settings = {"opponents": ["pretrained:solver=false,simulations=2"]}
+    fit(tiny_with("ppo", tmp_path, settings), quiet=True)
+    (tmp_path / "opponents" / "0.safetensors").write_bytes(
+        pretrained_path(make_game("otrio"), "pretrained-v1").read_bytes()
     )
-    assert opponent() == ("lines", (2, None, False))
-    for name in ("opponents/0.safetensors", "fingerprints.json"):  # The first release had neither.
-        (tmp_path / name).unlink()
-    for _ in range(2):
-        assert opponent() == ("mlp", (2, None, False))
-        fit(TrainConfig(resume=tmp_path, steps=3 * ROLLOUT), quiet=True)
-
-
-def test_a_tournament_goes_on_with_the_model_that_it_began_with(tmp_path):
-    def records(spec, out=None):
-        field = {"network": f"{spec}:simulations=0", "random": "random"}
-        return tournament(field, TWO_COLORS, games=10, workers=1, out=out).records
-
-    first = records("pretrained-v1", tmp_path)
-    settings = tmp_path / "tournament.json"  # Make it as the first release wrote it.
-    settings.write_text(settings.read_text().replace("pretrained-v1", "pretrained"))
-    (tmp_path / "games.jsonl").unlink()
-    assert records("pretrained", tmp_path) == first != records("pretrained", tmp_path / "new")
-    assert records("pretrained", tmp_path / "new") == records("pretrained")
+    (agent,) = load_sources(*resolve(TrainConfig(resume=tmp_path))).settings.opponents
+    assert (agent.model.architecture.network, agent._options) == ("mlp", (2, None, False))

@@ -1,8 +1,10 @@
 """A user's stable-baselines3 model plays its own moves as an agent, or is refused."""
 
+import contextlib
 import pickle
 import threading
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
     VecEnvWrapper,
     VecExtractDictObs,
     VecFrameStack,
@@ -44,14 +48,14 @@ def normalized(**settings):
     return VecNormalize(Sb3VecEnv("otrio", 16), norm_obs_keys=["observation"], **settings)
 
 
-def assert_plays_its_own_moves(agent, model):
+def assert_plays_its_own_moves(agent, model, meaning=lambda actions: actions):
     env = model.get_env()
     env.training = False
     observations = env.reset()
     for _ in range(12):
         masks = np.stack(env.env_method("action_masks"))
         own, _ = model.predict(observations, action_masks=masks, deterministic=True)
-        assert agent.act_many(env.get_attr("game_state")) == own.tolist()
+        assert agent.act_many(env.get_attr("game_state")) == meaning(own).tolist()
         observations, *_ = env.step(own)
 
 
@@ -66,7 +70,7 @@ def changing_planes(change):
 
 
 class Counting(gymnasium.Wrapper):
-    steps = 0
+    passes_through, steps = True, 0
 
     def step(self, action):
         self.steps += 1
@@ -79,9 +83,28 @@ class Uncopyable(Counting):
         self.lock = threading.Lock()
 
 
-class Backwards(Uncopyable):
+class Backwards(gymnasium.Wrapper):
     def step(self, action):
         return super().step(26 - action)
+
+
+class Reversed(gymnasium.ActionWrapper):
+    def action(self, action):
+        return 26 - action
+
+    def action_masks(self):
+        return self.env.get_wrapper_attr("action_masks")()[::-1]
+
+
+class WithMover(gymnasium.ObservationWrapper):
+    def observation(self, observation):
+        mover = self.unwrapped.game_state.current_player
+        return observation | {"observation": np.roll(observation["observation"], mover, 0)}
+
+
+class WithSteps(gymnasium.ObservationWrapper):
+    def observation(self, observation):
+        return observation | {"observation": observation["observation"] + self.env.steps % 2}
 
 
 class Mirrored(VecEnvWrapper):
@@ -108,6 +131,11 @@ def never_last(env):
         lambda: normalized(norm_obs=False),
         lambda: VecNormalize(VecExtractDictObs(Sb3VecEnv("otrio", 4), "observation")),
         lambda: gymnasium.wrappers.FlattenObservation(single()),
+        lambda: changing_planes(lambda planes: 1 - planes)(single()),
+        lambda: gymnasium.wrappers.FlattenObservation(
+            changing_planes(lambda planes: planes[::-1])(single())
+        ),
+        lambda: VecNormalize(DummyVecEnv([lambda: WithMover(single())] * 2)),
         lambda: Counting(single()),
         lambda: Uncopyable(single()),
         lambda: gymnasium.wrappers.TransformReward(single(), lambda reward: 2 * reward),
@@ -118,29 +146,61 @@ def test_it_plays_its_own_moves(make_env):
     model = trained(make_env())
     agent = make_agent(model, "otrio")
     assert_plays_its_own_moves(agent, model)
-    assert_plays_its_own_moves(pickle.loads(pickle.dumps(agent)), model)
+    assert_plays_its_own_moves(pickle.loads(cloudpickle.dumps(agent)), model)
 
 
-def test_looking_into_a_wrapper_leaves_it_alone():
-    env = Counting(single())
+def test_it_plays_the_moves_that_its_actions_stand_for():
+    model = trained(Reversed(single()))
+    assert_plays_its_own_moves(make_agent(model, "otrio"), model, lambda actions: 26 - actions)
+
+
+def test_playing_leaves_a_wrappers_statistics_alone():
+    env = gymnasium.wrappers.NormalizeObservation(gymnasium.wrappers.FlattenObservation(single()))
     model = trained(env)
-    before = env.steps, env.unwrapped.game_state.moves
-    make_agent(model, "otrio")
-    assert (env.steps, env.unwrapped.game_state.moves) == before
+    before, agent = env.obs_rms.count, make_agent(model, "otrio")
+    env.update_running_mean = False
+    assert_plays_its_own_moves(agent, model)
+    env.update_running_mean = True
+    agent.act(agent.game.new_state())
+    assert env.obs_rms.count == before
+
+
+def test_a_wrapper_in_another_process_is_refused_unless_it_changes_nothing():
+    def in_process(wrapper):
+        return SubprocVecEnv(
+            [lambda: wrapper(gymnasium.make("osotrio.envs:osotrio/Otrio-v0"))], "fork"
+        )
+
+    with contextlib.closing(in_process(gymnasium.wrappers.FlattenObservation)) as env:
+        model = trained(env)
+        assert_plays_its_own_moves(make_agent(model, "otrio"), model)
+    assert make_agent(model, "otrio").game.spec == "otrio"  # Its processes are closed.
+    with (
+        contextlib.closing(in_process(WithMover)) as env,
+        pytest.raises(InputError, match="another process"),
+    ):
+        make_agent(trained(env), "otrio")
+
+
+def test_a_model_keeps_its_wrappers_in_a_tournaments_workers():
+    agents = {"model": trained(Reversed(WithMover(single()))), "random": "random"}
+    here, there = (tournament(agents, "otrio", games=20, workers=count) for count in (1, 2))
+    assert here.records == there.records
 
 
 @pytest.mark.parametrize(
     ("make_env", "reason"),
     [
-        (lambda: changing_planes(lambda planes: 1 - planes)(single()), "TransformObservation"),
-        (lambda: changing_planes(lambda planes: planes[::-1])(single()), "TransformObservation"),
-        (lambda: Backwards(single()), "Backwards"),
+        (lambda: Backwards(single()), "Backwards, which does not declare.*passes_through"),
+        (lambda: WithSteps(Counting(single())), "WithSteps, which needs more than the position"),
+        (lambda: Counting(Backwards(single())), "Backwards"),
+        (lambda: gymnasium.wrappers.DelayObservation(single(), 1), "DelayObservation"),
         (lambda: ActionMasker(single(), never_last), "ActionMasker"),
         (lambda: Mirrored(Sb3VecEnv("otrio", 4)), "Mirrored"),
-        (lambda: VecFrameStack(Sb3VecEnv("otrio", 4), 2), "under a wrapper"),
+        (lambda: VecFrameStack(Sb3VecEnv("otrio", 4), 2), "VecFrameStack"),
     ],
 )
-def test_a_wrapper_that_changes_the_game_is_named(make_env, reason):
+def test_a_wrapper_that_we_cannot_apply_is_named(make_env, reason):
     with pytest.raises(InputError, match=reason):
         make_agent(trained(make_env()), "otrio")
 
@@ -203,5 +263,5 @@ def test_an_agent_that_cannot_be_sent_is_named():
 
 def test_sb3_still_has_the_private_attributes_that_show_wrappers():
     model = trained(normalized())
-    for name in ("_last_obs", "_last_original_obs", "_vec_normalize_env"):
+    for name in ("_last_obs", "_last_original_obs"):
         assert getattr(model, name) is not None

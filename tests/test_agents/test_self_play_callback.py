@@ -96,7 +96,7 @@ def test_it_learns_from_itself_alone():
 @pytest.mark.parametrize(
     ("make_env", "cause"),
     [
-        (lambda: VecFrameStack(wrapped(gymnasium.wrappers.FlattenObservation), 2), "earlier steps"),
+        (lambda: VecFrameStack(wrapped(gymnasium.wrappers.FlattenObservation), 2), "VecFrameStack"),
         (lambda: wrapped(Unmasked), r"action_masks\(\) does not change"),
     ],
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from osotrio.envs import BatchEnv, IllegalMoveError, InputError, make_game
-from osotrio.envs.util import machine
+from osotrio.util import machine
 from support import SOME_VARIANTS
 
 

@@ -11,8 +11,9 @@ import pytest
 
 from osotrio.agents.search.greedy import random_moves
 from osotrio.envs import make_game
+from osotrio.envs.compiler import entry_point, kernel
 from osotrio.envs.core.masks import count_legal, nth_legal
-from osotrio.envs.util import entry_point, kernel, waits
+from osotrio.util import waits
 from support import SOME_VARIANTS, random_game
 
 
@@ -61,7 +62,7 @@ def test_a_copied_state_goes_its_own_way(duplicate):
 
 def test_a_kernel_gets_no_machine_code_of_its_own():
     """This fails if Numba stops calling the private methods that `linking.py` overrides."""
-    from osotrio.envs.util import linking
+    from osotrio.envs.compiler import linking
 
     double = kernel(lambda number: 2 * number)
     assert entry_point(lambda small: double(small[0]) + double(20))(np.ones(1, np.int8)) == 42

@@ -12,18 +12,20 @@ from osotrio.envs import InputError, make_game
 from osotrio.envs.core.header import PLACED
 from osotrio.envs.core.observer import action_masks, encode
 from osotrio.train.alphazero.learner import AlphaZeroLearner
-from osotrio.train.alphazero.replay import Examples, Minibatch, ReplayBuffer
+from osotrio.train.alphazero.replay import Examples, Minibatch, ReplayBuffer, greedy_minibatch
 from osotrio.train.alphazero.self_play import SelfPlay
-from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, fit
 from osotrio.train.cli.main import main
 from support import DATA, SOME_VARIANTS, random_game
-from support.runs import ROLLOUT, tiny_alphazero
+from support.runs import ROLLOUT, settings_for, tiny_alphazero
 
 
 def scripted(game, run, **settings):
     """Self-play from the empty board, whose search is the given function."""
-    chosen = ResolvedAlphaZero(**{"num_games": 1, "opening_moves": 0, "simulations": 2} | settings)
+    chosen = settings_for(
+        "alphazero",
+        **{"num_games": 1, "greedy_opening": 0, "simulations": 2, "easy_share": 1} | settings,
+    )
     games = SelfPlay(game, chosen, np.random.default_rng(0))
     games._search.run = run
     return games
@@ -60,17 +62,6 @@ def test_value_targets_on_a_game_with_movers_a_b_a_a_b():
     assert blended.values[:, 0].tolist() == [-0.25, -1, 0.25, 0.25, 0.5]
 
 
-def test_greedy_replaces_its_share_of_the_moves_but_no_proven_one():
-    game = make_game("otrio")
-    is_proven, blanks = np.arange(400) < 100, (np.zeros((400, 27)), np.zeros((400, 2)))
-    found = SearchResult(np.zeros(400, np.int64), *blanks, is_proven, is_proven)
-    games = scripted(game, lambda *_: found, num_games=400, greedy_share=0.5)
-    games.play(None, 1)
-    is_replaced = action_masks(game, games.snapshot()["states"])[:, 0] == 1
-    assert not is_replaced[is_proven].any()
-    assert 0.4 < is_replaced[~is_proven].mean() < 0.6
-
-
 @pytest.mark.parametrize(
     ("is_proven", "favorite", "value", "share"),
     [(True, 0, 0.0, 0.25), (True, 1, 0.0, 1), (True, 0, 0.5, 1), (False, 0, 0.0, 1)],
@@ -93,14 +84,9 @@ def test_only_proven_positions_that_the_network_gets_right_are_thinned(
     assert len(kept.states) / (3 * count) == pytest.approx(share, abs=0.04)
 
 
-@pytest.mark.parametrize(
-    ("any_best_move", "is_proven", "probability"),
-    [(True, 1, 3 / 27), (True, 0, 1 / 27), (False, 1, 1 / 27)],
-)
-def test_the_policy_loss_of_a_uniform_network_with_three_best_moves(
-    any_best_move, is_proven, probability
-):
-    game, settings = make_game("otrio"), ResolvedAlphaZero("mlp", 8, 1, any_best_move=any_best_move)
+@pytest.mark.parametrize(("is_proven", "probability"), [(1, 3 / 27), (0, 1 / 27)])
+def test_the_policy_loss_of_a_uniform_network_with_three_best_moves(is_proven, probability):
+    game, settings = make_game("otrio"), settings_for("alphazero", network="mlp", width=8)
     learner = AlphaZeroLearner(game, settings, 0, torch.device("cpu"))
     for weight in learner.trained.network.parameters():
         weight.data.zero_()
@@ -120,9 +106,20 @@ def test_no_graded_position_or_image_of_one_enters_the_buffer():
             state.apply(game.symmetries()[number % 16].action(move))
     examples = Examples.zeros(game, len(states))
     examples.states[:] = [state.array for state in states]
-    buffer = ReplayBuffer(game, 1000, skips_graded=True)
+    buffer = ReplayBuffer(game, 1000)
     buffer.add(examples)
     assert buffer.snapshot()["states"].tolist() == [game.new_state().array.tolist()]
+
+
+def test_no_graded_position_is_imitated():
+    game = make_game("otrio")
+    graded = {
+        each.tobytes()
+        for each in encode(game, np.stack([s.array for s, _ in held_out_positions(game)]))
+    }
+    batch = greedy_minibatch(game, 2000, np.random.default_rng(0), "derived")
+    assert 1000 < len(batch.planes) == len(batch.values) < 2000
+    assert graded.isdisjoint(each.tobytes() for each in batch.planes)
 
 
 def test_a_draw_is_worth_the_draw_value_to_both():
@@ -136,7 +133,7 @@ def test_a_symmetry_maps_planes_mask_and_policy_together(spec):
     *_, (state, _) = list(random_game(game, seed=2))[:7]
     policy = (rng.random(game.num_actions) * state.action_mask()).astype(np.float16)
     buffer = ReplayBuffer(game, 1)
-    buffer.add(Examples(state.array[None], policy[None], np.zeros((1, game.num_players)), [False]))
+    buffer.add(Examples.zeros(game, 1)._replace(states=state.array[None], policies=policy[None]))
     expected = set()
     for symmetry in game.symmetries():
         image, moved = game.new_state(), np.zeros_like(policy)
@@ -203,7 +200,7 @@ def test_a_runs_checkpoints_enter_a_tournament(tmp_path, capsys):
 
 def test_a_miniature_run_learns_tic_tac_toe(tmp_path):
     settings = AlphaZeroSettings(
-        width=64, num_games=128, simulations=16, opening_moves=3, learning_rate=0.01, reuse=8
+        width=64, num_games=128, simulations=16, greedy_opening=3, learning_rate=0.01, reuse=8
     )
     config = TrainConfig(
         game="tictactoe",
@@ -221,7 +218,5 @@ def test_a_miniature_run_learns_tic_tac_toe(tmp_path):
 
 
 def test_another_algos_setting_is_refused():
-    with pytest.raises(
-        InputError, match=r"ppo\.width is a setting for algo ppo, not for alphazero"
-    ):
+    with pytest.raises(InputError, match=r"ppo\.width has no effect, since it is for algo ppo"):
         fit(TrainConfig(algo="alphazero", ppo=PpoSettings(width=8)))

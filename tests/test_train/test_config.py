@@ -1,9 +1,12 @@
+import dataclasses
+
 import pytest
 
 from osotrio.envs import InputError, make_game
 from osotrio.train.api import PpoSettings, TrainConfig
 from osotrio.train.runs.config_file import format_config
-from osotrio.train.trainer.config import resolve
+from osotrio.train.trainer.plan import resolve
+from support.networks import Net
 
 CLEAN = '# Café\ngame = "oso:rows=5"\nminutes = 2\n\n[ppo]\nlearning_rate = 0.01\nwidth = 12\n'
 
@@ -26,7 +29,7 @@ def test_arguments_win_over_the_file_and_the_file_over_defaults(tmp_path):
 
 def test_a_resolved_config_resolves_to_itself(tmp_path):
     plan, _ = resolve(TrainConfig(game=make_game("oso:reward=points"), ppo={"minibatches": 7}))
-    assert plan_from(tmp_path, format_config(plan.to_dict())) == plan
+    assert plan_from(tmp_path, format_config(plan.stored_values())) == plan
 
 
 @pytest.mark.parametrize(
@@ -50,6 +53,9 @@ def test_a_file_as_people_save_it(tmp_path, content):
         ("minuts = 2", "config.toml: training has no option 'minuts'; its options are game, algo"),
         ("[ppo]\nlr = 1", "ppo has no option 'lr'; its options are network"),
         ("width = 8", r"width belongs under a \[ppo\] or \[alphazero\] heading"),
+        ('"game.x" = 1\ngame = "oso"', "no option 'game.x'"),
+        ("[ppo]\nreward_scale = 2", "ppo.reward_scale no longer exists"),
+        ("[ppo]\ndraw_penalty = 1\ndraw_value = -1", "is now ppo.draw_value"),
         ("ppo = 3", "ppo must be a table"),
         ("steps = 1.5", "steps must be a whole number"),
         ("minutes = nan", "minutes must be a number"),
@@ -60,7 +66,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
         pytest.param("a." * 20_000 + "a = 1", "over 16 dotted parts", id="dotted"),
         pytest.param("[" + '"a" . ' * 9_000 + "a]", "over 16 dotted parts", id="heading"),
         pytest.param("b = {" + "a." * 20_000 + "a = 1}", "over 16 dotted parts", id="inline"),
-        ("format_version = 3", "needs a newer osotrio"),
+        ("format_version = 4", "needs a newer osotrio"),
         ("[ppo]\nnum_games = 65536\nrollout_steps = 65536", "over 2 GiB"),
         pytest.param("#" * 70_000, "too large", id="large"),
         pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),
@@ -85,16 +91,21 @@ def test_other_ways_to_write_a_number_are_exact(tmp_path):
 
 
 @pytest.mark.parametrize("algo", ["ppo", "alphazero"])
-def test_what_was_tuned_for_lines_holds_for_it_alone(algo):
-    def settings(game="oso", **given):
-        return resolve(TrainConfig(game=game, algo=algo, **{algo: given}))[0].settings
+@pytest.mark.parametrize("game", ["otrio", "otrio:colors_per_player=2", "oso", "oso:claims=manual"])
+def test_every_network_gets_the_same_recipe(game, algo):
+    def recipe(network):
+        plan, _ = resolve(TrainConfig(game=game, algo=algo, **{algo: {"network": network}}))
+        return dataclasses.replace(plan.settings, network=None, width=None, layers=None)
 
-    assert (settings().network, settings().optimizer) == ("lines", "muon")
-    assert (settings(network="pool").width, settings(network="pool").optimizer) == (24, "adam")
-    assert settings("oso:claims=manual").network in ("conv", "pool")
+    assert {recipe(network) for network in ("lines", "conv", "pool", "mlp", Net)} == {recipe(None)}
 
 
-@pytest.mark.parametrize("given", [{"optimizer": "adam"}, {"network": "mlp", "optimizer": "muon"}])
-def test_a_later_setting_is_stored_whenever_it_matters(tmp_path, given):
-    plan, _ = resolve(TrainConfig(game="oso", ppo=given))
-    assert plan_from(tmp_path, format_config(plan.to_dict())) == plan
+@pytest.mark.parametrize("algo", ["ppo", "alphazero"])
+def test_a_plan_leaves_nothing_out(algo):
+    plan, _ = resolve(TrainConfig(algo=algo))
+    assert None not in vars(plan.settings).values()
+
+
+def test_a_typed_file_may_have_a_settings_former_name(tmp_path):
+    plan = plan_from(tmp_path, "[ppo]\ndraw_penalty = 0.5\nopening_moves = 3\nreward_scale = 1")
+    assert (plan.ppo.draw_value, plan.ppo.greedy_opening) == (-0.5, 3)

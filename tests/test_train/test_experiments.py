@@ -165,6 +165,24 @@ def test_a_sweep_compares_an_init_with_none_and_results_name_it(tmp_path):
     assert "It began from" not in str(first)
 
 
+def test_a_model_file_alone_says_what_its_training_and_its_inits_used(tmp_path, capsys):
+    first = fit(tiny_with("ppo", tmp_path / "a", {"opponents": "minimax:depth=1"}), quiet=True)
+    second = fit(
+        tiny_with(
+            "ppo", tmp_path / "b", {"opponents": ["random", make_agent(first.folder)]}, init=first
+        ),
+        quiet=True,
+    )
+    shared = shutil.copy(second.folder / "model.safetensors", tmp_path / "shared.safetensors")
+    assert main(["eval", str(shared), "--games", "2", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (
+        report["used_in_training"] == second.to_dict()["used_in_training"] == ["random", "minimax"]
+    )
+    assert report["init"].startswith("the model ")
+    assert str(tmp_path).encode() not in model_bytes(second)
+
+
 def test_an_init_of_its_class_s_own_width_refuses_another(tmp_path):
     first = fit(tiny_with("ppo", tmp_path / "first", {"network": Net, "width": None}), quiet=True)
     wider = tiny_with("ppo", tmp_path / "second", {"network": Net, "width": 32})

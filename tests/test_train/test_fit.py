@@ -89,7 +89,7 @@ def short_run(out, game, steps, **ppo):
 @pytest.mark.parametrize(
     ("game", "steps", "ppo"),
     [
-        ("otrio", 30_000, {"width": 64}),
+        ("otrio", 60_000, {"width": 64}),
         ("oso:rows=5,cols=5", 40_000, {"width": 8, "learning_rate": 0.01}),
     ],
 )

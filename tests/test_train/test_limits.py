@@ -9,17 +9,17 @@ import torch
 
 from osotrio.agents import evaluate, make_agent
 from osotrio.agents.networks.model_file import encode_model
+from osotrio.agents.players.trained import PolicyAgent
 from osotrio.agents.search.minimax import Minimax
 from osotrio.envs import InputError
 from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, TrainingDiverged, fit
-from osotrio.train.ppo.learner import PpoLearner
 from osotrio.train.runs.metrics import read_rows
-from osotrio.train.trainer import loop
+from osotrio.train.trainer import evaluation, loop
 from support.runs import ROLLOUT, TINY_PPO, tiny, tiny_alphazero
 
 GRID = "oso:rows=3,cols=4"
-BY_CLOCK = {"game": GRID, "steps": None, "eval_games": None, "curve_games": None}
+BY_GAME = {"game": GRID, "steps": 1, "eval_games": None, "curve_games": None}
 
 
 class Clock:
@@ -39,22 +39,28 @@ class Clock:
         self._patch.setattr(owner, name, slow)
 
 
-@pytest.mark.parametrize(
-    ("move_seconds", "games"), [(0, [800]), (0.02, range(100, 400)), (1, [2, 4])]
-)
-def test_the_evaluation_has_as_many_games_as_fit(tmp_path, monkeypatch, move_seconds, games):
+def test_one_seed_gives_one_table_on_any_clock(tmp_path, monkeypatch):
+    def results(name):
+        run = fit(tiny(tmp_path / name, **BY_GAME), quiet=True)
+        rows = read_rows(run.folder / "metrics.jsonl")
+        curve = [{key: row[key] for key in row if "/" in key} for row in rows]
+        return run, curve, run.as_json().replace(str(run.folder), "")
+
+    run, curve, table = results("quick")
     clock = Clock(monkeypatch)
-    clock.charge(PpoLearner, "update", 15)
-    clock.charge(Minimax, "move", move_seconds)
-    run = fit(tiny(tmp_path, minutes=1, **BY_CLOCK), quiet=True)
-    assert clock.now < 60 + 60
-    result = run.evaluation["minimax"]
-    assert result.total.games in games
-    assert run.evaluation["random"].total.games == run.evaluation["greedy"].total.games == 800
-    assert evaluate(run.agent, "greedy", games=800) == run.evaluation["greedy"]
-    last = read_rows(tmp_path / "metrics.jsonl")[-1]
-    assert ("score/greedy" in last, "score/minimax" in last) == (True, move_seconds < 1)
-    assert last.get("games/minimax", 0) <= last["games/greedy"] <= 100
+    clock.charge(Minimax, "move", 100)
+    clock.charge(PolicyAgent, "policies", 100)
+    assert results("slow")[1:] == (curve, table)
+    assert "worst_cases" in table
+    assert curve[-1]["games/minimax"] == 100
+    assert evaluate(run.agent, "minimax", games=800) == run.evaluation["minimax"]
+
+
+def test_a_slow_game_gets_fewer_games(tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "_SECONDS_PER_MOVE_AND_CELL", 1 / 144)  # A second a game.
+    run = fit(tiny(tmp_path, **BY_GAME, minutes=1), quiet=True)
+    assert [each.total.games for each in run.evaluation.values()] == [10, 10, 20]
+    assert "games/random" not in read_rows(tmp_path / "metrics.jsonl")[-1]
 
 
 def test_a_number_of_games_that_is_asked_for_is_played(tmp_path, monkeypatch):

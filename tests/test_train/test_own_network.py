@@ -15,7 +15,7 @@ from osotrio.agents.networks.modules import ConvNet, Mlp, PoolNet
 from osotrio.envs import InputError, make_game
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
-from osotrio.train.trainer.config import resolve
+from osotrio.train.trainer.plan import resolve
 from support import positions_of
 from support.networks import Net, Regularized, TiedAndFrozen
 from support.runs import model_bytes, stopped_and_resumed, tiny_flags, tiny_with
@@ -103,7 +103,7 @@ def test_a_model_file_imports_nothing_and_a_resumed_run_says_that_it_does(
     assert main(["train", *tiny_flags("run"), "--ppo.network", name]) == 0
     assert "Importing" not in capsys.readouterr().err
     del sys.modules["own_network"]
-    with pytest.raises(InputError, match=f"of the class {name}.*network="):
+    with pytest.raises(InputError, match=f"of the class {NET}.*network="):
         make_agent("run")
     assert "own_network" not in sys.modules
     assert main(["train", "--resume", "run", "--steps", "320", "--quiet"]) == 0

@@ -1,19 +1,21 @@
-import dataclasses
 import math
 
+import numpy as np
 import pytest
 import torch
 
+from osotrio.agents.search.exact.positions import held_out_positions
 from osotrio.envs import make_game
-from osotrio.train.alphazero.settings import AlphaZeroSettings, ResolvedAlphaZero
+from osotrio.envs.core.observer import mover_planes
 from osotrio.train.ppo.learner import PpoLearner
-from osotrio.train.ppo.settings import PpoSettings, ResolvedPpo, resolve_settings
-from support.runs import TINY_PPO
+from support.runs import TINY_PPO, settings_for
 
 
-def new_learner(**settings):
+def new_learner(planes="derived", **settings):
     game = make_game("otrio")
-    return PpoLearner(game, resolve_settings(TINY_PPO | settings, game), 0, torch.device("cpu"))
+    return PpoLearner(
+        game, settings_for("ppo", **TINY_PPO | settings), 0, torch.device("cpu"), planes=planes
+    )
 
 
 def bonus(barrier, logits):
@@ -39,8 +41,36 @@ def test_the_barrier_still_pulls_on_a_move_that_entropy_has_given_up(barrier, pu
     assert logits.grad.tolist() == pytest.approx([pull, -pull, 0], abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("given", "resolved"), [(PpoSettings, ResolvedPpo), (AlphaZeroSettings, ResolvedAlphaZero)]
-)
-def test_every_setting_has_a_resolved_value(given, resolved):
-    assert list(dataclasses.asdict(given())) == list(dataclasses.asdict(resolved()))
+def minibatches_of(learner):
+    """The observations of each gradient step in one update."""
+    policy, batches = learner.model.policy, []
+    evaluate = policy.evaluate_actions
+    policy.evaluate_actions = lambda seen, *rest, **more: (
+        batches.append(seen) or evaluate(seen, *rest, **more)
+    )
+    learner.update(remaining=1.0)
+    return [batch.to(torch.int8).numpy() for batch in batches]
+
+
+@pytest.mark.parametrize("planes", ["plain", "derived"])
+def test_no_gradient_step_sees_a_graded_position_that_self_play_reached(planes):
+    learner = new_learner(planes, num_games=256, epochs=1)
+    game, learned = learner.trained.game, np.concatenate(minibatches_of(learner))
+    states = np.stack([state.array for state, _ in held_out_positions(game)])
+    graded = {each.tobytes() for each in mover_planes(game, states, planes)}
+    assert not graded.isdisjoint(
+        each.tobytes() for each in learner.model.rollout_buffer.observations
+    )
+    assert graded.isdisjoint(each.tobytes() for each in learned)
+    assert len(learned) > 500
+
+
+def test_a_rollout_of_graded_positions_alone_teaches_nothing():
+    learner = new_learner()
+    learner.model.rollout_buffer.trainable_rows = lambda observations: np.arange(1)
+    assert (minibatches_of(learner), learner.steps) == ([], 64)
+
+
+def test_minibatches_need_not_divide_the_rollout():
+    sizes = list(map(len, minibatches_of(new_learner(minibatches=7, epochs=1))))
+    assert (len(sizes), max(sizes) - min(sizes) <= 1) == (7, True)

@@ -4,6 +4,7 @@ import functools
 import json
 import pickle
 import shutil
+import tomllib
 
 import gymnasium
 import pytest
@@ -11,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from osotrio.agents import GameRecord, make_agent, read_records
+from osotrio.agents import GameRecord, make_agent, read_records, write_records
 from osotrio.envs import InputError
 from osotrio.train.api import PpoSettings, TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
@@ -92,8 +93,13 @@ def test_the_releases_run_resumes_with_its_settings(tmp_path):
     folder = shutil.copytree(RELEASE / "run", tmp_path / "run")
     run = fit(TrainConfig(resume=folder, steps=3 * ROLLOUT), quiet=True)
     assert run.model.num_timesteps == 3 * ROLLOUT
-    stored = (RELEASE / "run" / "config.toml").read_text().replace("= 128", "= 192")
-    assert (folder / "config.toml").read_text() == stored.replace("version = 1", "version = 2")
+    before, now = (
+        tomllib.loads((each / "config.toml").read_text())["ppo"]
+        for each in (RELEASE / "run", folder)
+    )
+    assert (before.pop("reward_scale"), before.pop("opening_moves")) == (1, now["greedy_opening"])
+    assert before.items() <= now.items()
+    assert (now["optimizer"], now["draw_value"]) == ("adam", 0)  # Today's recipe has others.
 
 
 def test_the_releases_sweep_gives_its_results_again(tmp_path):
@@ -110,7 +116,7 @@ def test_the_releases_tournament_plays_its_missing_games_as_it_did(tmp_path):
     lines = (sample / "games.jsonl").read_text().splitlines(keepends=True)
     (folder / "games.jsonl").write_text("".join(lines[:3]))
     assert main(["tournament", "--resume", str(folder), "--workers", "1", "--quiet"]) == 0
-    assert (folder / "games.jsonl").read_text() == "".join(lines)
+    assert read_records(folder / "games.jsonl") == read_records(sample / "games.jsonl")
     before, now = (json.loads((each / "results.json").read_text()) for each in (sample, folder))
     for old, new in zip(before["standings"], now["standings"], strict=True):
         assert new["rating"]["value"] == pytest.approx(old["rating"]["value"])
@@ -170,13 +176,87 @@ def test_an_old_runs_searching_opponent_keeps_its_solver(study):
 
 def test_an_old_tournament_keeps_its_solver_and_plays_a_users_code_again(study, capsys):
     folder = study / "tournament"
-    games = (folder / "games.jsonl").read_text()
+    games = read_records(folder / "games.jsonl")
     for kept in (2, 6):
         flags = ["--resume", str(folder), "--workers", "1"]
         assert main(["tournament", "python:support.first_move", *flags]) == 0
         assert f"{kept} of 6 games were already there" in capsys.readouterr().err
-    assert (folder / "games.jsonl").read_text() == games
-    assert (folder / "earlier-games.jsonl").read_text() == games
+    assert read_records(folder / "games.jsonl") == games
+    assert read_records(folder / "earlier-games.jsonl") == games
+
+
+@pytest.mark.parametrize("sample", [RELEASE / "alphazero", SECOND_RELEASE / "pool"])
+def test_a_run_with_settings_that_are_gone_says_so_and_keeps_the_rest(sample, tmp_path, capsys):
+    def used_in_training():
+        assert main(["eval", str(folder), "--opponent", "greedy", "--games", "2", "--json"]) == 0
+        return json.loads(capsys.readouterr().out)["used_in_training"]
+
+    folder = shutil.copytree(sample, tmp_path / "run")
+    assert used_in_training() == ["greedy"]
+    fit(TrainConfig(resume=folder, steps=192), quiet=True)
+    said = capsys.readouterr().err
+    for name in ("greedy_share", "any_best_move", "skips_graded"):
+        assert said.count(f"alphazero.{name} no longer exists") == 1
+    now = tomllib.loads((folder / "config.toml").read_text())["alphazero"]
+    assert (now["optimizer"], now["easy_share"], now["td_lambda"]) == ("adam", 1, 0.9)
+    fit(TrainConfig(resume=folder, steps=256), quiet=True)
+    assert "no longer" not in capsys.readouterr().err
+    assert used_in_training() == ["greedy"]
+
+
+def test_a_key_that_an_old_run_left_out_is_checked_too(study):
+    with pytest.raises(InputError, match=r"has alphazero\.optimizer adam, not muon"):
+        fit(TrainConfig(resume=study / "pool", alphazero={"optimizer": "muon"}), quiet=True)
+
+
+def test_a_sweep_over_a_renamed_setting_keeps_its_rows_and_trains_the_missing_one(study):
+    folder = study / "renamed-sweep"
+    shutil.rmtree(folder / "ppo.draw_penalty=0.5")
+    for _ in range(2):
+        rows = sweep(TrainConfig(resume=folder, workers=1), quiet=True).rows
+        assert [(row.setting["ppo.draw_penalty"], row.seeds) for row in rows] == [
+            (0.25, (0,)),
+            (0.5, (0,)),
+        ]
+    new = tomllib.loads((rows[1].folders[0] / "config.toml").read_text())["ppo"]
+    assert (new["draw_value"], new["optimizer"], new["point_bonus"]) == (-0.5, "adam", 0.15)
+
+
+def test_no_run_is_trained_under_the_name_of_a_setting_that_is_gone(study):
+    folder = study / "renamed-sweep"
+    design = (folder / "sweep.json").read_text()
+    (folder / "sweep.json").write_text(design.replace("draw_penalty", "reward_scale"))
+    (folder / "ppo.draw_penalty=0.25").rename(folder / "ppo.reward_scale=0.25")
+    kept, missing = sweep(TrainConfig(resume=folder, workers=1), quiet=True).rows
+    assert (kept.seeds, missing.seeds) == ((0,), ())
+    assert "ppo.reward_scale no longer exists" in missing.failed[0]
+
+
+@pytest.mark.parametrize("release", [RELEASE, SECOND_RELEASE], ids=lambda path: path.name)
+def test_a_tournament_goes_on_with_the_pretrained_model_that_it_had(release, tmp_path):
+    sample = release / "against-pretrained"
+    folder = shutil.copytree(sample, tmp_path / "tournament")
+    for _ in range(2):
+        (folder / "games.jsonl").write_text(
+            (sample / "games.jsonl").read_text().splitlines(True)[0]
+        )
+        assert main(["tournament", "--resume", str(folder), "--workers", "1", "--quiet"]) == 0
+        assert read_records(folder / "games.jsonl") == read_records(sample / "games.jsonl")
+
+
+def test_records_of_both_versions_are_written_again_in_the_newest(tmp_path):
+    def versions(path):
+        return [json.loads(line)["format_version"] for line in path.read_text().splitlines()]
+
+    old, new = SECOND_RELEASE / "records.jsonl", tmp_path / "games.jsonl"
+    write_records(new, read_records(old))
+    assert (versions(old), versions(new)) == ([1, 1, 2, 2], [2] * 4)
+    assert read_records(new) == read_records(old)
+
+
+def test_an_sb3_file_with_a_users_network_plays_as_it_did():
+    agent = make_agent(MaskablePPO.load(SECOND_RELEASE / "sb3-model.zip"), "oso:rows=3,cols=3")
+    assert self_play(agent) == json.loads((SECOND_RELEASE / "moves.json").read_text())
 
 
 def test_an_old_model_that_names_its_arguments_needs_them(study):

@@ -12,7 +12,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from osotrio.agents import make_agent
-from osotrio.agents.search.greedy import Random
+from osotrio.agents.search.greedy import Random, random_moves
 from osotrio.envs import InputError
 from osotrio.train.api import PpoSettings, TrainConfig, TrainingInterrupted, fit
 from osotrio.train.cli.main import main
@@ -96,13 +96,13 @@ def test_after_a_full_disk(tmp_path, unbroken_model, monkeypatch, capsys, writes
 def test_a_signal_cuts_the_games_of_the_curve_short(tmp_path, monkeypatch):
     moves = []
 
-    def signal_at_first_move(self, state, rng):
-        moves.append(state)
+    def signal_at_first_move(self, states, samples):
+        moves.append(states)
         if len(moves) == 1:
             signal.raise_signal(signal.SIGTERM)
-        return state.legal_actions()[0]
+        return random_moves(self.game, states, samples)
 
-    monkeypatch.setattr(Random, "move", signal_at_first_move)
+    monkeypatch.setattr(Random, "moves", signal_at_first_move)
     with pytest.raises(TrainingInterrupted):
         fit(tiny(tmp_path, curve_games=2), quiet=True)
     assert len(moves) == 1

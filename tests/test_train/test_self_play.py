@@ -59,25 +59,26 @@ def learners_rewards(spec, seat, moves, **settings):
 )
 def test_credit_on_hand_computed_games(spec, moves, by_seat):
     for seat, expected in enumerate(by_seat):
-        assert learners_rewards(spec, seat, moves) == pytest.approx(expected)
+        scale = 0.2 if "points" in spec else 1
+        assert learners_rewards(spec, seat, moves) == pytest.approx(scale * np.array(expected))
 
 
-def test_the_draw_penalty_falls_on_a_draws_last_move_alone():
-    assert learners_rewards("oso:rows=1,cols=3", 0, "Sa1 Sb1 Sc1", draw_penalty=0.5) == [0, -0.5]
-    assert learners_rewards("oso:rows=1,cols=3", 0, "Oa1 Sb1 Oc1", draw_penalty=0.5) == [0, 1]
+def test_the_draw_value_falls_on_a_draws_last_move_alone():
+    assert learners_rewards("oso:rows=1,cols=3", 0, "Sa1 Sb1 Sc1", draw_value=-0.5) == [0, -0.5]
+    assert learners_rewards("oso:rows=1,cols=3", 0, "Oa1 Sb1 Oc1", draw_value=-0.5) == [0, 1]
 
 
 def test_the_point_bonus_follows_the_lead_to_the_last_letter():
-    moves, settings = "Oa1 Sb1 Oc1 Sd1 Oe1 Sf1 Og1", {"point_bonus": 0.25, "reward_scale": 2}
-    assert learners_rewards("oso:rows=1,cols=7", 0, moves, **settings) == [0, 0.5, -0.5, 2.5]
-    assert learners_rewards("oso:rows=1,cols=7", 1, moves, **settings) == [-0.5, 0.5, -2.5]
+    moves, settings = "Oa1 Sb1 Oc1 Sd1 Oe1 Sf1 Og1", {"point_bonus": 0.25}
+    assert learners_rewards("oso:rows=1,cols=7", 0, moves, **settings) == [0, 0.25, -0.25, 1.25]
+    assert learners_rewards("oso:rows=1,cols=7", 1, moves, **settings) == [-0.25, 0.25, -1.25]
 
 
 @pytest.mark.parametrize("spec", ["otrio:num_players=4", "oso:rows=1,cols=3,claims=manual"])
 def test_the_learner_is_always_on_turn_and_holds_every_seat(spec):
     game, rng = make_game(spec), np.random.default_rng(0)
 
-    env = SelfPlayEnv(game, 32, rng, opening_moves=12)
+    env = SelfPlayEnv(game, 32, rng, greedy_opening=12)
     env.set_opponents([make_agent("random", game)] * 2, [0.5, 0.5])
     env.reset()
     seats = set()

@@ -5,17 +5,18 @@ import statistics
 import subprocess
 import sys
 import time
+import tomllib
 
 import filelock
 import psutil
 import pytest
 
 from osotrio.envs import InputError
-from osotrio.envs.oso.game import Oso
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from osotrio.train.sweeps.grid import expand
 from osotrio.train.trainer.config import given_values
+from osotrio.train.util.settings import RECIPES
 from support.runs import ROLLOUT, contents, tiny, tiny_flags
 
 
@@ -76,8 +77,8 @@ def test_one_methods_settings_do_not_multiply_the_others_runs():
         ("sweep", "sweep = 3", "a table of lists"),
         ("sweep", "ray = 'local'", "no file makes osotrio join a cluster"),
         ("train", "[sweep]\nseeds = 2", "give it to osotrio sweep"),
-        ("train", "workers = 2", "workers are for algo alphazero"),
-        ("train --ray local", "", "ray is for algo alphazero"),
+        ("train", "workers = 2", "workers has no effect, since it is for algo alphazero"),
+        ("train --ray local", "", "ray has no effect, since it is for algo alphazero"),
     ],
 )
 def test_a_mistake_is_named_before_anything_runs(command, text, message, tmp_path, capsys):
@@ -139,11 +140,17 @@ def test_workers_die_with_a_killed_sweep(tmp_path):
                 child.terminate()
 
 
-def test_a_new_value_takes_the_network_that_the_sweep_began_with(tmp_path, monkeypatch):
+def test_a_new_value_takes_the_defaults_that_the_sweep_began_with(tmp_path, monkeypatch):
     config = tiny(tmp_path / "sweep", game="oso:rows=3,cols=3", workers=1)
     with monkeypatch.context() as patch:
-        patch.setattr(Oso, "lines", lambda game, is_derived: None)
+        patch.setitem(RECIPES, "oso", RECIPES["oso"] | {"ppo.network": "conv", "ppo.entropy": 0.5})
         sweep(config, seeds=1, grid={"ppo.epochs": [1]}, quiet=True)
     sweep(config, seeds=1, grid={"ppo.epochs": [2]}, quiet=True)
-    stored = [path.read_text() for path in tmp_path.glob("sweep/*/seed-0/config.toml")]
-    assert ['network = "conv"' in text for text in stored] == [True, True]
+    stored = [
+        tomllib.loads(path.read_text())["ppo"]
+        for path in sorted(tmp_path.glob("sweep/*/seed-0/config.toml"))
+    ]
+    assert [(each["epochs"], each["network"], each["entropy"]) for each in stored] == [
+        (1, "conv", 0.5),
+        (2, "conv", 0.5),
+    ]

@@ -8,10 +8,17 @@ import torch
 from osotrio.envs import InputError, make_game
 from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames
-from osotrio.train.alphazero.settings import ResolvedAlphaZero
 from osotrio.train.api import TrainConfig, fit
 from support.networks import Net
-from support.runs import ROLLOUT, model_bytes, stopped_and_resumed, tiny, tiny_alphazero, tiny_with
+from support.runs import (
+    ROLLOUT,
+    model_bytes,
+    settings_for,
+    stopped_and_resumed,
+    tiny,
+    tiny_alphazero,
+    tiny_with,
+)
 
 GRID = "oso:rows=4,cols=4"
 
@@ -63,14 +70,23 @@ def test_an_error_in_another_thread_ends_the_run(tmp_path, monkeypatch):
 
 
 def test_ppo_refuses_workers(tmp_path):
-    with pytest.raises(InputError, match="workers are for algo alphazero"):
+    with pytest.raises(InputError, match="workers has no effect, since it is for algo alphazero"):
         fit(tiny(tmp_path, workers=2))
 
 
 @pytest.mark.parametrize(("is_waiting", "reuse"), [(False, 4), (True, 1)])
 def test_the_learner_samples_less_while_a_clusters_worker_waits(is_waiting, reuse, monkeypatch):
     game, steps = make_game(GRID), []
-    settings = ResolvedAlphaZero("mlp", 8, 1, num_games=32, simulations=2, batch_size=8, reuse=4)
+    settings = settings_for(
+        "alphazero",
+        network="mlp",
+        width=8,
+        layers=1,
+        num_games=32,
+        simulations=2,
+        batch_size=8,
+        reuse=4,
+    )
     local, games = (
         LocalGames(game, settings, np.random.default_rng(0)),
         object.__new__(ClusterGames),

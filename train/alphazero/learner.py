@@ -16,12 +16,12 @@ from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
 from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer, greedy_minibatch
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, ThreadedGames
-from osotrio.train.alphazero.settings import ResolvedAlphaZero
+from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 from osotrio.train.util.muon import Muon
 
 GameSource = Callable[
-    [Game, ResolvedAlphaZero, np.random.Generator], LocalGames | ThreadedGames | ClusterGames
+    [Game, AlphaZeroSettings, np.random.Generator], LocalGames | ThreadedGames | ClusterGames
 ]
 
 _OPTIMIZERS = {"adam": torch.optim.AdamW, "muon": Muon}
@@ -36,7 +36,7 @@ class AlphaZeroLearner:
     def __init__(
         self,
         game: Game,
-        settings: ResolvedAlphaZero,
+        settings: AlphaZeroSettings,
         seed: int,
         device: torch.device,
         source: GameSource = LocalGames,
@@ -55,7 +55,7 @@ class AlphaZeroLearner:
             self._network.parameters(), weight_decay=settings.weight_decay, fused=True
         )
         self._games = source(game, settings, self._rng)
-        self._buffer = ReplayBuffer(game, settings.buffer_size, planes, settings.skips_graded)
+        self._buffer = ReplayBuffer(game, settings.buffer_size, planes)
         self._sampled = 0
         self._imitated = 0
         self.steps = 0
@@ -113,11 +113,9 @@ class AlphaZeroLearner:
         with learning(self._network):
             logits, predictions = self._network(planes)
         log_probs = masked_log_probs(logits, masks)
-        losses = -(policies * log_probs).sum(dim=1)
-        if self._settings.any_best_move:
-            on_best = log_probs.masked_fill(policies == 0, -torch.inf).logsumexp(dim=1)
-            losses = torch.where(is_proven > 0, -on_best, losses)
-        policy_loss = losses.mean()
+        on_best = log_probs.masked_fill(policies == 0, -torch.inf).logsumexp(dim=1)
+        # In a proven position an agent needs one of the best moves, and not to know them all.
+        policy_loss = -torch.where(is_proven > 0, on_best, (policies * log_probs).sum(dim=1)).mean()
         value_loss = (predictions.tanh() - values).square().mean()
         self._optimizer.zero_grad()
         (policy_loss + value_loss).backward()
@@ -143,10 +141,7 @@ class AlphaZeroLearner:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.steps, self.updates, self._sampled = saved["steps"], saved["updates"], saved["drawn"]
-        # A checkpoint without the count has imitated in its first update.
-        self._imitated = saved.get(
-            "imitated", self._settings.imitation_steps if self.updates else 0
-        )
+        self._imitated = saved["imitated"]
         self._network.load_state_dict(saved["network"])
         restore_optimizer(self._optimizer, saved["optimizer"])
         self._buffer.restore(as_arrays(saved["buffer"]), saved["added"])

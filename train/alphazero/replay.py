@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.agents.search.exact.positions import held_out_positions
 from osotrio.agents.search.greedy import move_ranks
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
 from osotrio.envs.core.header import MOVER
-from osotrio.envs.core.observer import Planes, action_masks, encode, mover_planes
-from osotrio.envs.util import Array
+from osotrio.envs.core.observer import Planes, action_masks, mover_planes
+from osotrio.train.util.held_out import trainable_rows
+from osotrio.util import Array
 
 
 class Examples(NamedTuple):
@@ -46,7 +46,8 @@ def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Pl
     """Positions from greedy play, with greedy's favourite moves and no opinion of their value."""
     states = np.tile(game.new_state().array, (size, 1))
     play_greedy_openings(game, states, game.max_moves, rng)
-    masks = action_masks(game, states)
+    states = states[trainable_rows(game, planes, mover_planes(game, states, planes))]
+    masks, size = action_masks(game, states), len(states)
     ranks = np.where(masks, move_ranks(game, states), -np.inf)
     favorites = ranks == ranks.max(axis=1, keepdims=True)
     policies = favorites / favorites.sum(axis=1, keepdims=True)
@@ -54,19 +55,10 @@ def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Pl
     return Minibatch(mover_planes(game, states, planes), masks, policies, values, np.zeros(size))
 
 
-def graded_planes(game: Game) -> set[bytes]:
-    """The derived planes of every held-out position, under every symmetry."""
-    if not (positions := held_out_positions(game)):
-        return set()
-    planes = encode(game, np.stack([state.array for state, _ in positions]))
-    return {each.tobytes() for symmetry in game.symmetries() for each in symmetry.encoding(planes)}
-
-
 class ReplayBuffer:
-    def __init__(
-        self, game: Game, capacity: int, planes: Planes = "derived", skips_graded: bool = False
-    ) -> None:
-        self._refused = graded_planes(game) if skips_graded else set()
+    """The latest positions, but for those that grade agents."""
+
+    def __init__(self, game: Game, capacity: int, planes: Planes = "derived") -> None:
         self._planes = planes
         self._game = game
         self._symmetries = game.symmetries()
@@ -78,10 +70,9 @@ class ReplayBuffer:
         return min(self.added, self._capacity)
 
     def add(self, examples: Examples) -> None:
-        if self._refused:
-            planes = encode(self._game, examples.states)
-            is_kept = np.array([each.tobytes() not in self._refused for each in planes], np.bool_)
-            examples = Examples(*(array[is_kept] for array in examples))
+        seen = mover_planes(self._game, examples.states, self._planes)
+        rows = trainable_rows(self._game, self._planes, seen)
+        examples = Examples(*(array[rows] for array in examples))
         count = min(len(examples.states), self._capacity)
         rows = (self.added + np.arange(count)) % self._capacity
         for kept, new in zip(self._examples, examples, strict=True):

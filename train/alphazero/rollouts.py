@@ -15,11 +15,11 @@ from osotrio.agents.networks.model import Model, copy_of
 from osotrio.agents.parallel import Cluster
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
-from osotrio.envs.util import Array
 from osotrio.train.alphazero.replay import Examples
 from osotrio.train.alphazero.self_play import SelfPlay
-from osotrio.train.alphazero.settings import ResolvedAlphaZero
+from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.runs.checkpoint import as_arrays
+from osotrio.util import Array
 
 _SHARDS_PER_WORKER = 3  # So that a thread which finishes early finds more to do.
 
@@ -34,7 +34,7 @@ class Rollout(NamedTuple):
 
 
 class LocalGames:
-    def __init__(self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator) -> None:
+    def __init__(self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
         self._settings = settings
         self.games = SelfPlay(game, settings, rng)
 
@@ -58,7 +58,7 @@ class ThreadedGames:
     """
 
     def __init__(
-        self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator, workers: int
+        self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator, workers: int
     ) -> None:
         self._rng = rng
         self._workers = workers
@@ -106,7 +106,7 @@ class ClusterGames:
     def __init__(
         self,
         game: Game,
-        settings: ResolvedAlphaZero,
+        settings: AlphaZeroSettings,
         rng: np.random.Generator,
         cluster: Cluster,
         should_stop: Callable[[], bool] = lambda: False,
@@ -143,7 +143,7 @@ class ClusterGames:
 
 
 def _warm_up(
-    kept: dict[str, Any], game: Game, settings: ResolvedAlphaZero, architecture: Architecture
+    kept: dict[str, Any], game: Game, settings: AlphaZeroSettings, architecture: Architecture
 ) -> None:
     """Compile on a worker before the run's clock starts."""
     brief = dataclasses.replace(settings, num_games=1, rollout_steps=2)
@@ -153,7 +153,7 @@ def _warm_up(
 def _play(
     kept: dict[str, Any],
     game: Game,
-    settings: ResolvedAlphaZero,
+    settings: AlphaZeroSettings,
     architecture: Architecture,
     weights: dict[str, Array],
     seed: int,

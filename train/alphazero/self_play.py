@@ -3,21 +3,21 @@
 import numpy as np
 
 from osotrio.agents.networks.model import masked_softmax
-from osotrio.agents.search.greedy import greedy_moves
 from osotrio.agents.search.gumbel.search import Evaluator, Search, SearchResult, SearchSettings
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import BatchEnv, Game
 from osotrio.envs.core.header import MOVER, WINNERS
 from osotrio.envs.core.observer import action_masks
-from osotrio.envs.util import Array
 from osotrio.train.alphazero.replay import Examples
-from osotrio.train.alphazero.settings import ResolvedAlphaZero
+from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.util import Array
 
+_SOLVER_VISITS = 50_000  # For one move.
 _ERROR_GAIN = 4  # A position in which the network errs by a quarter is always kept.
 
 
 class SelfPlay:
-    def __init__(self, game: Game, settings: ResolvedAlphaZero, rng: np.random.Generator) -> None:
+    def __init__(self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
         count, empties = settings.num_games, settings.solver_empties
         search = SearchSettings(
             settings.simulations,
@@ -25,7 +25,7 @@ class SelfPlay:
             value_scale=settings.value_scale,
             draw_value=settings.draw_value,
             solve_from=game.max_moves - empties if empties else None,
-            solver_visits=settings.solver_visits,
+            solver_visits=_SOLVER_VISITS,
             solves_every_move=True,
         )
         self._game = game
@@ -75,11 +75,6 @@ class SelfPlay:
         if settings.easy_share < 1:
             self._is_skipped[here] = self._skips(evaluate, found)
         self._lengths += 1
-        if settings.greedy_share:
-            is_greedy = self.rng.random(batch.num_games) < settings.greedy_share
-            is_greedy &= ~found.is_proven
-            samples = self.rng.random(is_greedy.sum())
-            found.actions[is_greedy] = greedy_moves(batch.game, batch.states[is_greedy], samples)
         step = batch.step(found.actions)
         ended = np.flatnonzero(step.done)
         if not len(ended):
@@ -116,7 +111,7 @@ class SelfPlay:
     def _open(self, rows: Array) -> None:
         states, settings = self._batch.states[rows], self._settings
         play_greedy_openings(
-            self._game, states, settings.opening_moves, self.rng, settings.opening_draws
+            self._game, states, settings.greedy_opening, self.rng, settings.opening_samples
         )
         self._batch.states[rows] = states
         self._lengths[rows] = 0

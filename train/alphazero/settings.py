@@ -1,137 +1,98 @@
-"""AlphaZero's settings, as given and as resolved."""
+"""AlphaZero's settings."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
-from osotrio.agents.networks.architecture import DrawValue
+from osotrio.agents.networks.architecture import Architecture, DrawValue
 from osotrio.envs import Game, InputError
-from osotrio.envs.util import Range
-from osotrio.envs.util.machine import GIB
+from osotrio.envs.core.observer import Planes
 from osotrio.train.util.settings import (
+    SELF,
     Count,
     LearningRate,
     NetworkSettings,
     Optimizer,
-    ResolvedNetwork,
     Share,
-    with_defaults,
+    setting,
 )
+from osotrio.util import Range
+from osotrio.util.machine import GIB
 
 _MAX_BYTES = 4 * GIB
-_USUAL_BYTES = GIB // 8  # On large grids the defaults shrink, so that a checkpoint stays quick.
+_USUAL_BYTES = GIB // 8  # So that a checkpoint stays quick.
 
 
 @dataclasses.dataclass(frozen=True)
 class AlphaZeroSettings(NetworkSettings):
-    """Settings of AlphaZero. Each one left out takes the value tuned for the game."""
+    """Settings of AlphaZero. Each one left out comes from the game's recipe."""
 
-    num_games: Count | None = None
+    num_games: Count = setting(256)
     """Games played side by side, and so leaves in a batch."""
-    rollout_steps: Count | None = None
+    rollout_steps: Count = setting(8)
     """Moves in each of them between two updates."""
-    simulations: Annotated[int, Range(2, 4096)] | None = None
+    simulations: Annotated[int, Range(2, 4096)] = setting(16)
     """For each move of self-play."""
-    considered: Annotated[int, Range(2, 4096)] | None = None
-    """Moves that sequential halving begins with."""
-    value_scale: Annotated[float, Range(1e-3, 10)] | None = None
+    considered: Annotated[int, Range(2, 4096)] = setting(4)
+    """The most moves that sequential halving begins with."""
+    value_scale: Annotated[float, Range(1e-3, 10)] = setting(0.2)
     """How far the values that search finds outweigh the network's policy."""
-    solver_empties: Annotated[int, Range(0, 1000)] | None = None
+    solver_empties: Annotated[int, Range(0, 1000)] = setting(0)
     """The exact solver values positions with at most this many places left. 0 for none."""
-    solver_visits: Annotated[int, Range(0, 10**9)] | None = None
-    """The positions that it may visit for one move."""
-    draw_value: DrawValue | None = None
+    draw_value: DrawValue = setting(0.0)
     """What a draw is worth to every seat in training. Below 0 it is a contempt factor."""
-    opening_moves: Annotated[int, Range(0, 1000)] | None = None
+    greedy_opening: Annotated[int, Range(0, 1000)] = setting(10)
     """Each game begins with up to this many greedy moves, which vary the positions."""
-    opening_draws: Annotated[int, Range(1, 100)] | None = None
+    opening_samples: Annotated[int, Range(1, 100)] = setting(1)
     """Their number is the highest of this many samples, so that more games begin late."""
-    imitation_steps: Annotated[int, Range(0, 100_000)] | None = None
+    imitation_steps: Annotated[int, Range(0, 100_000)] = setting(0)
     """Gradient steps towards greedy's moves, before self-play begins."""
-    greedy_share: Share | None = None
-    """Of the moves in unproven positions, so many are played by greedy instead of the search."""
-    td_lambda: Share | None = None
+    td_lambda: Share = setting(0.5)
     """1 trains values on the game's result alone, and 0 on each position's own search."""
-    buffer_size: Annotated[int, Range(1, 10**8)] | None = None
+    buffer_size: Annotated[int, Range(1, 10**8)] = setting(50_000)
     """The latest positions, which training samples from."""
-    reuse: Annotated[float, Range(0.01, 1000)] | None = None
+    reuse: Annotated[float, Range(0.01, 1000)] = setting(3.0)
     """How often each is sampled, on average."""
-    batch_size: Count | None = None
+    batch_size: Count = setting(256)
     """Positions in a gradient step."""
-    learning_rate: LearningRate | None = None
+    learning_rate: LearningRate = setting(0.01)
     """At the start. It falls linearly to zero over the run."""
-    weight_decay: Share | None = None
+    weight_decay: Share = setting(0.01)
     """Decoupled, as in AdamW."""
-    optimizer: Optimizer | None = None
+    optimizer: Optimizer = setting("muon")
     """muon takes the network's matrices, and leaves its other weights to Adam."""
-    easy_share: Share | None = None
+    easy_share: Share = setting(0.1)
     """Of the proven and forced positions that the network already gets right, so many are kept."""
-    any_best_move: bool | None = None
-    """Whether, in a proven position, any of the best moves satisfies the policy's loss."""
-    skips_graded: bool | None = None
-    """Whether the positions that grade agents, and their images, are kept out of training."""
-
-
-@dataclasses.dataclass(frozen=True)
-class ResolvedAlphaZero(ResolvedNetwork):
-    """The settings with all decided. These defaults hold where a game has no tuned ones."""
-
-    num_games: int = 512
-    rollout_steps: int = 8
-    simulations: int = 32
-    considered: int = 8
-    value_scale: float = 0.2
-    solver_empties: int = 0
-    solver_visits: int = 20_000
-    draw_value: float = 0.0
-    opening_moves: int = 6
-    opening_draws: int = 1
-    imitation_steps: int = 0
-    greedy_share: float = 0.0
-    td_lambda: float = 0.5
-    buffer_size: int = 100_000
-    reuse: float = 4.0
-    batch_size: int = 256
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.01
-    optimizer: str = "adam"
-    easy_share: float = 1.0
-    any_best_move: bool = False
-    skips_graded: bool = False
 
     @property
-    def agents_used(self) -> list[str]:
-        return ["greedy"] if self.greedy_share or self.imitation_steps else []
+    def opponents(self) -> tuple[str, ...]:
+        return (SELF,)
+
+    def architecture(self, planes: Planes) -> Architecture:
+        return Architecture(self.network, self.width, self.layers, self.draw_value, planes)
+
+    @staticmethod
+    def largest_defaults(game: Game) -> dict[str, int]:
+        """On large grids the defaults shrink to these."""
+        positions = _USUAL_BYTES // _position_bytes(game)
+        return {"buffer_size": positions, "num_games": max(positions // game.max_moves, 1)}
 
     def without_effect(self, game: Game) -> dict[str, str]:
         """The settings whose values change nothing here, each with the reason."""
         reasons = {}
-        if not self.solver_empties:
-            reasons["solver_visits"] = "solver_empties is 0"
-        if not self.solver_visits:
-            reasons["solver_empties"] = "solver_visits is 0"
-        if game.why_unsolvable:
-            unsolvable = f"{game.spec} has no exact solver"
-            reasons |= dict.fromkeys(("solver_empties", "solver_visits"), unsolvable)
-        if not self.opening_moves:
-            reasons["opening_draws"] = "opening_moves is 0"
+        if not game.solver:
+            reasons["solver_empties"] = f"{game.spec} has no exact solver"
+        if not self.greedy_opening:
+            reasons["opening_samples"] = "greedy_opening is 0"
         return reasons
 
+    def check(self, game: Game) -> None:
+        positions = self.buffer_size + self.num_games * game.max_moves
+        if positions * _position_bytes(game) > _MAX_BYTES:
+            raise InputError(
+                f"{positions:,} positions would take over {_MAX_BYTES // GIB} GiB: "
+                "lower buffer_size or num_games"
+            )
 
-def resolve_settings(given: Mapping[str, Any], game: Game) -> ResolvedAlphaZero:
-    """Fill in whatever was left out."""
-    position_bytes = 4 * game.state_size + 2 * game.num_actions + 4 * game.num_players
-    usual = ResolvedAlphaZero(**with_defaults(given, game, "alphazero"))
-    affordable = _USUAL_BYTES // position_bytes
-    sizes = {
-        "buffer_size": min(usual.buffer_size, affordable),
-        "num_games": min(usual.num_games, max(affordable // game.max_moves, 1)),
-    }
-    settings = dataclasses.replace(usual, **{**sizes, **given})
-    positions = settings.buffer_size + settings.num_games * game.max_moves
-    if positions * position_bytes > _MAX_BYTES:
-        raise InputError(
-            f"{positions:,} positions would take over {_MAX_BYTES // GIB} GiB: "
-            "lower buffer_size or num_games"
-        )
-    return settings
+
+def _position_bytes(game: Game) -> int:
+    return 4 * game.state_size + 2 * game.num_actions + 4 * game.num_players

@@ -14,18 +14,19 @@ from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.records import add_record, check_appendable
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.worst_case import WorstCase
+from osotrio.agents.networks.shipped import pretrained_path
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, shared_game
-from osotrio.agents.players.specs import is_model_file
+from osotrio.agents.players.specs import is_model_file, split_model_spec
 from osotrio.envs import Game
 from osotrio.envs.core.referee import Illegal
-from osotrio.envs.util import InputError, Seconds, checked
-from osotrio.envs.util.waits import unannounced
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
-from osotrio.train.trainer.history import training_history
 from osotrio.train.util.evaluating import evaluate_against
 from osotrio.train.util.progress import COMPILING, Display
+from osotrio.util import InputError, Seconds, checked
+from osotrio.util.options import parse_spec
+from osotrio.util.waits import unannounced
 
 _MATCH_FLAGS = ("opening_moves", "first_player", "move_seconds", "illegal")
 _DEFAULT_GAMES = 400
@@ -81,7 +82,7 @@ def run(arguments: Sequence[str]) -> None:
             make_agent(opponent, game)
     # A model is read once, since its run may still be training.
     player = agent if is_model_file(given.agent) and agent.deterministic else given.agent
-    report, cases = Report([]), list[WorstCase]()
+    report, cases, history = Report([]), list[WorstCase](), _history(given.agent, game)
     try:
         if given.grade:
             with display.waiting("grading"):
@@ -89,9 +90,8 @@ def run(arguments: Sequence[str]) -> None:
                     report, grades=grade_beside_baselines(agent, given.seed)
                 )
         settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
-        evaluations = evaluate_against(
-            player, opponents, display, game=game, games=games or _DEFAULT_GAMES, **settings
-        )
+        counts = [games or _DEFAULT_GAMES] * len(opponents)
+        evaluations = evaluate_against(player, opponents, counts, display, game=game, **settings)
         report = dataclasses.replace(report, evaluations=evaluations, worst_cases=cases)
         if given.ladder:
             climbed = _climb(player, game, games or rungs.DEFAULT_GAMES, given.seed, display)
@@ -100,13 +100,21 @@ def run(arguments: Sequence[str]) -> None:
             cases.append(_exploit(given, player, game, seat, seconds, display))
     finally:
         if report.grades or report.evaluations or report.ladder or cases:  # Even if cut short.
-            show(_with_history(report, given.agent, game), given.json)
+            show(_with_history(report, *history), given.json)
 
 
-def _with_history(report: Report, agent: str, game: Game) -> Report:
-    used, init = training_history(agent, game)
+def _history(agent: str, game: Game) -> tuple[str, str]:
+    """What a trained agent's file says of its training."""
+    if (trained := split_model_spec(agent)) is None:
+        return "", ""
+    from osotrio.agents.networks.model_file import read_model  # The agent has imported torch.
+
+    return read_model(trained[0] or pretrained_path(game, parse_spec(agent, "agent")[0])).history
+
+
+def _with_history(report: Report, used: str, init: str) -> Report:
     faced = dict.fromkeys(each.opponent for each in (*report.evaluations, *report.ladder))
-    flattering = [name for name in faced if name.partition(":")[0] in used]
+    flattering = [name for name in faced if name.partition(":")[0] in used.split()]
     return dataclasses.replace(report, used_in_training=flattering, init=init if faced else None)
 
 

@@ -1,4 +1,4 @@
-"""Picks the command, and turns whatever goes wrong into one line and an exit status."""
+"""Picks the command, and turns whatever goes wrong into a message and an exit status."""
 
 import contextlib
 import importlib
@@ -45,9 +45,9 @@ def _run(arguments: list[str]) -> int:
         return 0
 
     # Imported here, so that Ctrl-C during the slow imports is caught too.
-    from osotrio.envs.util import InputError, SolveLimitError, printable, quote
-    from osotrio.envs.util.waits import unannounced
     from osotrio.train.util.errors import hints_for_shell
+    from osotrio.util import InputError, SolveLimitError, printable, quote
+    from osotrio.util.waits import unannounced
 
     try:
         if name not in _COMMANDS:
@@ -55,6 +55,10 @@ def _run(arguments: list[str]) -> int:
             raise InputError(f"there is no command {quote(name)}; the commands are {choices}")
         with unannounced("--quiet" in rest), hints_for_shell():
             importlib.import_module(f"osotrio.train.cli.{name}_command").run(rest)
+    except SystemExit as stop:  # From tyro, which has given the help or named the mistake.
+        if stop.code != _BAD_INPUT:
+            raise
+        return _BAD_INPUT
     except InputError as error:
         return _leave(f"error: {printable(error)}", _BAD_INPUT)
     except SolveLimitError as error:

@@ -1,18 +1,18 @@
-"""Flags from a dataclass, by tyro, with errors of one line in place of its boxes."""
+"""Flags from a dataclass, by tyro."""
 
 import contextlib
 import dataclasses
-import difflib
 import io
-import itertools
-import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
-from osotrio.envs.util import InputError, quote
-from osotrio.envs.util.options import Converted
+from osotrio.train.trainer.config import in_words
+from osotrio.train.util.settings import RECIPES
+from osotrio.util import InputError, printable
+from osotrio.util.options import Converted
 
 Arguments = TypeVar("Arguments")
 
@@ -23,7 +23,6 @@ RepeatableWords = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
 _OPPONENTS = "--ppo.opponents"  # Of a repeated flag, tyro keeps only the last.
-_NO_HINT = tyro.conf.arg(help_behavior_hint="")
 _AS_TYPED = tyro.constructors.ConstructorRegistry()
 
 
@@ -53,77 +52,47 @@ def shown_as(metavar: str) -> Any:
 
 
 def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Arguments:
-    flags = dict(_flags(cls))
-    for flag, equals, _ in (word.partition("=") for word in arguments):
-        if equals and flags.get(flag) is False:
-            raise InputError(f"{flag} takes no value")
+    """The arguments. For a mistake, tyro says what it is and exits."""
     if sum(word.partition("=")[0] == _OPPONENTS for word in arguments) > 1:
         raise InputError(f"give {_OPPONENTS} once, with all its agents, as in greedy greedy self")
+    said, prog = io.StringIO(), f"osotrio {command}"
     try:
-        with contextlib.redirect_stderr(io.StringIO()):
-            parsed, unknown = tyro.cli(
-                _without_none_in_help(cls),
-                prog=f"osotrio {command}",
-                args=arguments,
-                return_unknown_args=True,
-                config=_STYLE,
-                registry=_AS_TYPED,
+        with contextlib.redirect_stderr(said):
+            return tyro.cli(
+                _as_flags(cls), prog=prog, args=arguments, config=_STYLE, registry=_AS_TYPED
             )
-    except SystemExit as stop:
-        if not stop.code:
-            raise
-        cause = _what_is_missing(cls, flags, arguments)
-        raise InputError(f"{cause}; see osotrio {command} --help") from None
-    if unknown:
-        close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1)
-        guess = f" (did you mean {close[0]}?)" if close else ""
-        general = ", ".join(dict.fromkeys(re.sub(r"\..*", ".*", flag) for flag in flags))
-        raise InputError(f"{command} does not take {quote(unknown[0])}{guess}; it takes {general}")
-    return parsed
+    finally:
+        for line in said.getvalue().splitlines():  # It repeats the user's text, control codes too.
+            print(printable(line), file=sys.stderr)
 
 
-def _without_none_in_help(cls: type[Arguments]) -> type[Arguments]:
-    """A subclass whose help omits "(default: None)": each flag's text gives the real default."""
+def _as_flags(cls: type[Arguments], prefix: str = "") -> type[Arguments]:
+    """A subclass in which what may be left out shows its real default in the help, not None."""
     fields: list[Any] = []
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]
         if field.default is None:
-            fields.append((field.name, _flag_type(field.type), None))
+            fields.append((field.name, _flag_type(field, prefix + field.name), None))
         elif isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
-            nested = _without_none_in_help(field.type)
+            nested = _as_flags(field.type, f"{field.name}.")
             fields.append((field.name, nested, dataclasses.field(default_factory=nested)))
     return dataclasses.make_dataclass(
         cls.__name__, fields, bases=(cls,), frozen=True, namespace={"__doc__": cls.__doc__}
     )
 
 
-def _flag_type(hint: Any) -> Any:
-    """An optional setting's type on the command line, where no Python object can be given."""
-    metadata = (mark for member in get_args(hint) for mark in getattr(member, "__metadata__", ()))
-    for mark in metadata:
-        if isinstance(mark, Converted):
-            words = tuple[str, ...] if mark.metavar.endswith("...]") else str
-            return Annotated[words | None, shown_as(mark.metavar)]
-    if hint == bool | None:  # A bare switch could not turn off what is on by default.
-        return Annotated[str | None, shown_as("{true,false}")]
-    return Annotated[hint, _NO_HINT]
-
-
-def _what_is_missing(cls: Any, takes_value: dict[str, bool], arguments: Sequence[str]) -> str:
-    """Why tyro refused. It checks no values, so a flag or a positional has too few or too many."""
-    for word, following in itertools.pairwise([*arguments, "--"]):
-        if takes_value.get(word.replace("_", "-")) and following.startswith("--"):
-            return f"{word} needs a value"
-    first = dataclasses.fields(cls)[0]
-    if first.default is dataclasses.MISSING:
-        return f"give one {first.name.upper()}, before the flags"
-    return "these arguments cannot be read"
-
-
-def _flags(cls: Any, prefix: str = "--") -> Iterator[tuple[str, bool]]:
-    """Each flag, and whether it takes a value."""
-    for field in dataclasses.fields(cls):
-        flag = prefix + field.name.replace("_", "-")
-        if dataclasses.is_dataclass(field.type):
-            yield from _flags(field.type, f"{flag}.")
-        elif field.default is not dataclasses.MISSING:
-            yield flag, not isinstance(field.default, bool)
+def _flag_type(field: dataclasses.Field[Any], name: str) -> Any:
+    """Its type on the command line, where no Python object can be given."""
+    kind: Any = field.type
+    metavar, hint = None, ""
+    if "default" in field.metadata:
+        key = name.replace("greedy_opening", "opening_share")
+        others = "; other in some games" if any(key in each for each in RECIPES.values()) else ""
+        hint = f"(default: {in_words(field.metadata['default'])}{others})"
+    for member in (kind, *get_args(kind)):
+        for mark in getattr(member, "__metadata__", ()):
+            if isinstance(mark, Converted):
+                kind, metavar = (
+                    tuple[str, ...] if mark.metavar.endswith("...]") else str,
+                    mark.metavar,
+                )
+    return Annotated[kind | None, tyro.conf.arg(metavar=metavar, help_behavior_hint=hint)]

@@ -12,12 +12,12 @@ from rich.text import Text
 
 from osotrio.agents.play.animation import to_gif
 from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
-from osotrio.envs.util import InputError, printable
-from osotrio.envs.util.files import require_writable, save_file
 from osotrio.train.cli.board_text import marked_board
 from osotrio.train.cli.parsing import Quiet, parse
 from osotrio.train.cli.terminal import ask
 from osotrio.train.util.progress import COMPILING, Display
+from osotrio.util import InputError, printable
+from osotrio.util.files import require_writable, save_file
 
 _FORMAT_VERSION = 1
 

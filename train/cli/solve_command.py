@@ -11,13 +11,14 @@ from typing import Annotated, Any
 
 from osotrio.agents import Solution, SolveLimitError, can_force_win, solve
 from osotrio.agents.arena.tables import wrapped_moves
+from osotrio.agents.search.exact.prover import solver_of
 from osotrio.agents.search.exact.solution import DEFAULT_SECONDS
 from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import Game, InputError, State, make_game
 from osotrio.envs.core.parsing import MAX_BYTES
-from osotrio.envs.util.files import decode, read_text
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
 from osotrio.train.util.progress import Display
+from osotrio.util.files import decode, read_text
 
 _FORMAT_VERSION = 1
 _VERDICTS = {True: " can force a win", False: " cannot force a win", None: ": unknown"}
@@ -81,14 +82,14 @@ def _coalitions(game: Game, typed: Sequence[Sequence[str]]) -> list[list[int]]:
     if typed:
         words = (" ".join(group).replace(",", " ").split() for group in typed)
         return [sorted({game.check_seat("a seat", word) for word in each}) for each in words]
-    seats = range(game.num_players if game.why_unsolvable else 0)
+    seats = range(0 if game.solver else game.num_players)
     return [list(each) for size in seats[1:] for each in itertools.combinations(seats, size)]
 
 
 def _position(given: SolveArguments) -> State:
     game = make_game("otrio" if given.game is None else given.game)
-    if game.why_unsolvable and not game.solves_coalitions:
-        raise InputError(f"{game.spec} cannot be solved: {game.why_unsolvable}")
+    if not game.coalition_solver:
+        solver_of(game)  # Before a position is read for nothing.
     board = None if given.board is None else _text(given.board)
     moves = "\n".join(_text(" ".join(group)) for group in given.moves)
     try:

@@ -12,11 +12,11 @@ from osotrio.agents.arena.records import GameRecord, add_record
 from osotrio.agents.play.advice import Adviser
 from osotrio.agents.play.interactive import InteractiveGame, strongest_agent
 from osotrio.envs import InputError, State
-from osotrio.envs.util import printable
-from osotrio.envs.util.errors import NotAMoveError
-from osotrio.envs.util.files import save_failure
 from osotrio.train.cli.board_text import marked_board
 from osotrio.train.util.stopping import StopRequest, stopping_on_signals
+from osotrio.util import printable
+from osotrio.util.errors import NotAMoveError
+from osotrio.util.files import save_failure
 
 _COMMANDS = {
     "hint": "what the solver or an agent would play",

@@ -21,13 +21,13 @@ from osotrio.agents.players.specs import (
     path_and_options,
 )
 from osotrio.envs import InputError
-from osotrio.envs.util.folders import DEFAULT_PARENT, create_numbered
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import Json, Quiet, Words, parse, shown_as
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.util.errors import resumable, resume_hint
 from osotrio.train.util.progress import Display
 from osotrio.train.util.stopping import stopping_on_signals
+from osotrio.util.folders import DEFAULT_PARENT, create_numbered
 
 _STORED = ("game", "games", "seed", "opening_moves", "first_player", "move_seconds", "anchor")
 

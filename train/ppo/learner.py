@@ -1,5 +1,7 @@
 """MaskablePPO in self-play, one update at a time, with all its state open to checkpoints."""
 
+import contextlib
+import functools
 from typing import Any
 
 import numpy as np
@@ -19,10 +21,12 @@ from osotrio.agents.players.noise import Tempered
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
-from osotrio.train.ppo.policy import NetworkPolicy, SeededBuffer
+from osotrio.train.ppo.policy import NetworkPolicy, NothingToLearnError, SeededBuffer
 from osotrio.train.ppo.self_play import SelfPlayEnv
-from osotrio.train.ppo.settings import SELF, ResolvedPpo
+from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
+from osotrio.train.util.held_out import trainable_rows
+from osotrio.train.util.settings import SELF
 
 _PAST_OPPONENTS = 2  # Each one more costs a pass through a network at every move.
 _METRICS = (
@@ -40,7 +44,7 @@ class PpoLearner:
     def __init__(
         self,
         game: Game,
-        settings: ResolvedPpo,
+        settings: PpoSettings,
         seed: int,
         device: torch.device,
         *,
@@ -56,10 +60,9 @@ class PpoLearner:
             settings.num_games,
             self._rng,
             planes=planes,
-            opening_moves=settings.opening_moves,
+            greedy_opening=settings.greedy_opening,
             point_bonus=settings.point_bonus,
-            draw_penalty=settings.draw_penalty,
-            reward_scale=settings.reward_scale,
+            draw_value=settings.draw_value,
         )
         self._rollout_size: int = settings.num_games * settings.rollout_steps
         self.model = MaskablePPO(
@@ -67,7 +70,7 @@ class PpoLearner:
             self._env,
             learning_rate=settings.learning_rate,
             n_steps=settings.rollout_steps,
-            batch_size=self._rollout_size // settings.minibatches,
+            batch_size=max(self._rollout_size // settings.minibatches, 2),
             n_epochs=settings.epochs,
             gamma=settings.discount,
             gae_lambda=settings.gae_lambda,
@@ -83,13 +86,15 @@ class PpoLearner:
         assert isinstance(self.model.rollout_buffer, SeededBuffer)
         self._policy = self.model.policy
         self._policy.rng = self.model.rollout_buffer.rng = self._rng
+        self.model.rollout_buffer.minibatches = settings.minibatches
+        self.model.rollout_buffer.trainable_rows = functools.partial(trainable_rows, game, planes)
         self.network = self._policy.features_extractor.network
         self.trained = Model(game, self._policy.features_extractor.architecture, self.network)
         if init is not None:
             start_from(init, self.trained)
         self._opponents = [
             None if spec == SELF else make_agent(spec, game, seed + number)
-            for number, spec in enumerate(settings.opponents or [SELF])
+            for number, spec in enumerate(settings.opponents)
         ]
         self._pool = SnapshotPool[nn.Module](settings.pool_size, self._rng)
         self._keep_snapshot()
@@ -108,14 +113,17 @@ class PpoLearner:
         model.lr_schedule = ConstantSchedule(settings.learning_rate * remaining)
         model.ent_coef = settings.entropy * remaining
         self._seat_opponents()
-        with learning(self._policy):
+        metrics = {"learning_rate": settings.learning_rate * remaining}
+        with learning(self._policy), contextlib.suppress(NothingToLearnError):
             model.learn(self._rollout_size, reset_num_timesteps=False)
+            metrics |= {
+                name: float(model.logger.name_to_value[f"train/{name}"]) for name in _METRICS
+            }
+            metrics["entropy"] = self._policy.entropy
         self.updates += 1
         if self.updates % settings.snapshot_interval == 0:
             self._keep_snapshot()
-        logged = model.logger.name_to_value
-        metrics = {name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_METRICS)}
-        return metrics | {"entropy": self._policy.entropy}
+        return metrics
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -1,7 +1,7 @@
 """A network, ours or a user's, as a stable-baselines3 policy."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.modules import LEAST_LOGIT, masked_log_probs
 from osotrio.agents.players.noise import sample_actions
 from osotrio.envs import Game
-from osotrio.envs.util import Array
 from osotrio.train.util.muon import Muon
+from osotrio.util import Array
 
 _LARGEST_OUTPUT = 1e7  # Beyond this, an illegal move could outbid a legal one.
 _BY_STEP = (
@@ -60,10 +60,17 @@ class Columns(nn.Module):
         return features[:, self.columns]
 
 
+class NothingToLearnError(Exception):
+    """A rollout had fewer than two moves outside the graded positions."""
+
+
 class SeededBuffer(MaskableRolloutBuffer):
-    """Shuffles by `rng`, in place of NumPy's global generator."""
+    """Shuffles by `rng`, in place of NumPy's global generator, into nearly equal `minibatches`."""
 
     rng: np.random.Generator | None = None
+    minibatches: int
+    trainable_rows: Callable[[Array], Array]
+    """Picks from the observations those to learn from."""
 
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         if self.rng is None or batch_size is None:
@@ -72,8 +79,11 @@ class SeededBuffer(MaskableRolloutBuffer):
         if not self.generator_ready:
             for name in _BY_STEP:
                 setattr(self, name, self.swap_and_flatten(getattr(self, name)))
-            self.generator_ready = True
-        for rows in self.rng.permutation(len(self.actions)).reshape(-1, batch_size):
+            self._rows, self.generator_ready = self.trainable_rows(self.observations), True
+        count = min(self.minibatches, len(self._rows) // 2)  # Advantages are normalized in each.
+        if not count:
+            raise NothingToLearnError
+        for rows in np.array_split(self.rng.permutation(self._rows), count):
             yield self._get_samples(rows)
 
 

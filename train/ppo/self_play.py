@@ -12,7 +12,9 @@ from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game, State
 from osotrio.envs.core.header import POINTS, WINNERS
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
-from osotrio.envs.util import Array
+from osotrio.util import Array
+
+_POINT_VALUE = 0.2  # With `reward=points`, this keeps returns near those of an outcome.
 
 
 class SelfPlayEnv(Sb3VecEnv):
@@ -28,20 +30,19 @@ class SelfPlayEnv(Sb3VecEnv):
         rng: np.random.Generator,
         *,
         planes: Planes = "derived",
-        opening_moves: int = 0,
+        greedy_opening: int = 0,
         point_bonus: float = 0.0,
-        draw_penalty: float = 0.0,
-        reward_scale: float = 1.0,
+        draw_value: float = 0.0,
         **settings: Any,
     ) -> None:
         self._planes = planes
         super().__init__(game, num_games, illegal="raise", **settings)
         self.batch.streams[:] = rng.integers(2**62, size=num_games)
         self._rng = rng
-        self._opening_moves = opening_moves
+        self._greedy_opening = greedy_opening
         self._point_bonus = point_bonus
-        self._draw_penalty = draw_penalty
-        self._reward_scale = reward_scale
+        self._draw_value = draw_value
+        self._reward_scale = _POINT_VALUE if game.pays_margin else 1.0
 
     def set_opponents(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
         self.batch.opponents.share(agents, shares)
@@ -53,10 +54,8 @@ class SelfPlayEnv(Sb3VecEnv):
         return {name: getattr(batch, name) for name in names}
 
     def restore(self, snapshot: dict[str, Array]) -> None:
-        """Go on with these games. A checkpoint without streams keeps those of its seed."""
-        self.batch.forget_histories()
         for name, array in snapshot.items():
-            self.snapshot()[name][:] = array
+            self.snapshot()[name][tuple(map(slice, array.shape))] = array
         self.skips_reset = True
 
     def reset(self) -> Any:
@@ -77,13 +76,13 @@ class SelfPlayEnv(Sb3VecEnv):
             rows = rows[self.batch.over[rows]]
 
     def _open(self, states: Array) -> Array:
-        return play_greedy_openings(self.game, states, self._opening_moves, self._rng)
+        return play_greedy_openings(self.game, states, self._greedy_opening, self._rng)
 
     def _play(self, actions: Array) -> Array:
         before = self._leads()
         rewards = super()._play(actions) + self._point_bonus * (self._leads() - before)
-        if self._draw_penalty:
-            rewards -= self._draw_penalty * (self.batch.over & (self.batch.states[:, WINNERS] == 0))
+        if self._draw_value:
+            rewards += self._draw_value * (self.batch.over & (self.batch.states[:, WINNERS] == 0))
         return np.asarray(self._reward_scale * rewards)
 
     def _infos(self, done: Array) -> list[dict[str, Any]]:

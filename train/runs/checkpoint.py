@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from osotrio import migrations
 from osotrio.agents.networks.tensor_file import TensorFormat
-from osotrio.envs.util import Array
-from osotrio.envs.util.files import write_atomically
+from osotrio.util import Array
+from osotrio.util.files import write_atomically
 
-_FORMAT = TensorFormat("checkpoint", version=2, max_bytes=16 * 2**30)
+_FORMAT = TensorFormat("checkpoint", version=migrations.CHECKPOINT, max_bytes=16 * 2**30)
 _OUTLINE = "outline"  # The JSON, kept as a tensor of bytes so that the checksum covers it.
 _TENSOR = "$tensor"
 
@@ -28,16 +29,16 @@ def save_checkpoint(path: Path, content: dict[str, Any]) -> None:
 
     outline = json.dumps(content, default=set_aside).encode()
     tensors[_OUTLINE] = torch.frombuffer(bytearray(outline), dtype=torch.uint8)
-    write_atomically(path, _FORMAT.encode(tensors, {}, _FORMAT.version))
+    write_atomically(path, _FORMAT.encode(tensors, {}))
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
-    tensors, metadata = _FORMAT.read(path)
+    tensors, _, version = _FORMAT.read(path)
     content: dict[str, Any] = json.loads(
         tensors[_OUTLINE].numpy().tobytes(),
         object_hook=lambda fields: tensors[fields[_TENSOR]] if _TENSOR in fields else fields,
     )
-    return content | {"format_version": int(metadata["format_version"])}
+    return migrations.checkpoint(content, version)
 
 
 def as_tensors(arrays: dict[str, Array]) -> dict[str, Tensor]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import tomli_w
 
-from osotrio.envs.util import InputError, quote
-from osotrio.envs.util.files import read_text
-from osotrio.envs.util.options import check_version, parse_decimal
+from osotrio import migrations
+from osotrio.util import InputError, quote
+from osotrio.util.files import read_text
+from osotrio.util.options import check_version, nested, parse_decimal
 
-_FORMAT_VERSION = 2
 _MAX_BYTES = 64 * 1024
 _MOST_KEY_PARTS = 16  # The time to parse a dotted key grows with the square of its parts.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -21,7 +21,7 @@ _LONG_KEY = re.compile(
 
 
 def format_config(values: dict[str, Any]) -> bytes:
-    return tomli_w.dumps({"format_version": _FORMAT_VERSION, **values}).encode()
+    return tomli_w.dumps({"format_version": migrations.CONFIG, **nested(values)}).encode()
 
 
 def read_config(path: Path) -> tuple[dict[str, Any], int]:
@@ -33,8 +33,8 @@ def read_config(path: Path) -> tuple[dict[str, Any], int]:
         values = _with_plain_keys(tomllib.loads(text, parse_float=parse_decimal))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    found = values.pop("format_version", _FORMAT_VERSION)
-    return values, check_version(path, found, _FORMAT_VERSION)
+    found = values.pop("format_version", migrations.CONFIG)
+    return values, check_version(path, found, migrations.CONFIG)
 
 
 def _with_plain_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from osotrio.agents.networks.architecture import MODEL_NAME
 from osotrio.envs import InputError
-from osotrio.envs.util.folders import DEFAULT_PARENT, Entry, WorkFolder, create_numbered
+from osotrio.util.folders import DEFAULT_PARENT, Entry, WorkFolder, create_numbered
 
 _EVENT_FILES = "events.out.tfevents.*.osotrio"
 

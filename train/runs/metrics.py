@@ -11,19 +11,17 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from osotrio.envs.util.files import write_atomically
+from osotrio import migrations
 from osotrio.train.runs.folder import RunFolder
+from osotrio.util.files import write_atomically
 
 Row = dict[str, float]
 
 PAR = "par"
 
-_SCORE = "score/"
-_HALF_FOR_A_DRAW = "wins_and_half_the_draws/"
-
 
 def score_key(baseline: str) -> str:
-    return f"{_SCORE}{baseline}"
+    return f"score/{baseline}"
 
 
 class MetricsLog:
@@ -32,7 +30,7 @@ class MetricsLog:
     def __init__(self, folder: RunFolder, keep_until_steps: int, par: float) -> None:
         """Open the log without the rows from after the checkpoint, which will be trained again."""
         stored = [row for row in read_rows(folder.metrics) if row["steps"] <= keep_until_steps]
-        self.rows = without_old_scores(stored, par)
+        self.rows = migrations.metrics(stored, par)
         for path in folder.events_by_number().values() if self.rows != stored else ():
             path.unlink()  # They are written again from the rows.
         self._lines = folder.metrics
@@ -68,15 +66,6 @@ def read_rows(path: Path) -> list[Row]:
             if isinstance(row, dict) and isinstance(row.get("steps"), int):
                 rows.append({name: row[name] for name in row if isinstance(row[name], int | float)})
     return rows
-
-
-def without_old_scores(rows: list[Row], par: float) -> list[Row]:
-    """Rename the scores of rows without a par, which gave half a win for a draw among many."""
-
-    def renamed(row: Row) -> Row:
-        return {name.replace(_SCORE, _HALF_FOR_A_DRAW): value for name, value in row.items()}
-
-    return [row if PAR in row or par == 1 / 2 else renamed(row) for row in rows]
 
 
 def _as_line(row: Row) -> bytes:

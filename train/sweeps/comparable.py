@@ -7,19 +7,20 @@ from pathlib import Path
 from osotrio.envs import InputError
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps.grid import Trial
-from osotrio.train.trainer.config import BUDGET, check_same_run, in_words, stored_plan
-from osotrio.train.trainer.sources import fingerprints_of, with_sources
+from osotrio.train.trainer.config import BUDGET, in_words, read_settings
+from osotrio.train.trainer.plan import require_same_settings
+from osotrio.train.trainer.sources import load_sources
 
 
 def require_unaltered(trials: Sequence[Trial], root: Path) -> None:
     """Refuse a run that was replaced or trained on by hand: its row would average unlike things."""
     for trial in trials:
         if (folder := RunFolder(root / trial.folder)).settings.exists():
-            stored = stored_plan(folder)
+            stored = read_settings(folder.settings).values
             try:
-                check_same_run(stored.identity(), trial.plan)
+                require_same_settings(stored, trial.plan)
                 for name in BUDGET:
-                    had, wanted = getattr(stored, name), getattr(trial.plan, name)
+                    had, wanted = stored.get(name), getattr(trial.plan, name)
                     if had != wanted:
                         raise InputError(f"this run has {name} {in_words(had)}, not {wanted}")
             except InputError as error:
@@ -42,13 +43,13 @@ def fingerprinter(
     is_asked = not is_resumed or len(begun) < len(trials)
     for trial in {each.folder.parent: each for each in begun}.values() if is_asked else ():
         with contextlib.suppress(InputError):  # A finished run's sources may be gone.
-            trials = [*trials, trial._replace(plan=with_sources(trial.plan, None))]
+            trials = [*trials, trial._replace(sources=load_sources(trial.plan, None))]
 
     def fingerprints() -> dict[str, str]:
         found: dict[str, str] = {}
         for trial in trials:
             place = f" of {trial.folder.parent.as_posix()}" if trial.setting else ""
-            for source, digest in fingerprints_of(trial.plan).items():
+            for source, digest in trial.sources.fingerprints().items() if trial.sources else ():
                 if found.setdefault(source + place, digest) != digest:
                     raise InputError(
                         f"{source}{place} has changed since some of the runs in {root} began: "

@@ -2,14 +2,15 @@
 
 from typing import Any, NamedTuple
 
+from osotrio import migrations
 from osotrio.envs import InputError
-from osotrio.envs.util.folders import Entry, WorkFolder
-from osotrio.train.sweeps.grid import Grid, checked_grid, checked_seeds, flattened
-from osotrio.train.sweeps.results import FORMAT_VERSION, Sweep
-from osotrio.train.sweeps.slices import MOVABLE
-from osotrio.train.trainer.config import checked_values, upgraded
+from osotrio.train.sweeps.grid import Grid, checked_grid, checked_seeds
+from osotrio.train.sweeps.results import Sweep
+from osotrio.train.trainer.config import as_stored, checked_values
+from osotrio.util.folders import Entry, WorkFolder
+from osotrio.util.options import flattened, nested
 
-_MAY_CHANGE = (*MOVABLE, "seed")
+_MAY_CHANGE = ("device", "threads", "checkpoint_seconds", "seed")
 
 
 class Design(NamedTuple):
@@ -20,16 +21,22 @@ class Design(NamedTuple):
 
 
 class SweepFolder(WorkFolder):
-    kind, format_version = "sweep", FORMAT_VERSION
+    kind, format_version = "sweep", migrations.SWEEP
     settings = Entry("sweep.json")
 
     def read_design(self) -> Design:
         stored = self.read_settings()
         try:
-            settings = upgraded(checked_values(stored["settings"]), stored["format_version"])
+            values = dict(flattened(stored["settings"]))
+            settings = checked_values(migrations.settings(values, stored["format_version"])[0])
             return Design(settings, checked_grid(stored["grid"]), checked_seeds(stored["seeds"], 0))
         except (InputError, KeyError, AttributeError) as error:
             raise InputError(f"{self.settings} is damaged: {error}") from None
+
+    def write_design(self, design: Design) -> None:
+        settings = nested({name: as_stored(value) for name, value in design.settings.items()})
+        grid = {name: list(map(as_stored, values)) for name, values in design.grid.items()}
+        self.write_settings({"settings": settings, "grid": grid, "seeds": design.seeds})
 
     def joined(self, design: Design) -> Design:
         """The design with the seeds and values already here, if its runs are comparable."""
@@ -38,7 +45,8 @@ class SweepFolder(WorkFolder):
             return design
         stored = self.read_design()
         before, now = (
-            dict(flattened(each.settings)) | {"a grid over": sorted(each.grid)}
+            {name: as_stored(value) for name, value in each.settings.items()}
+            | {"a grid over": sorted(each.grid)}
             for each in (stored, design)
         )
         for name in sorted((before.keys() | now.keys()) - set(_MAY_CHANGE)):
@@ -55,5 +63,5 @@ class SweepFolder(WorkFolder):
 
 
 def _union(old: list[Any], new: list[Any]) -> list[Any]:
-    """Of equal values the new one stays, since it may carry a user's object."""
-    return list({value: value for value in [*old, *new]}.values())
+    """Of equal values the new one stays, since it may be a user's object."""
+    return list({as_stored(value): value for value in [*old, *new]}.values())

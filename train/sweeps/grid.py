@@ -6,36 +6,36 @@ import hashlib
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from osotrio import migrations
 from osotrio.envs import InputError, make_game
-from osotrio.envs.util import Range, checked, quote
-from osotrio.envs.util.references import Reference
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.config import (
     BUDGET,
     PLACES,
-    Plan,
+    SCRATCH,
     RunSeed,
-    algos_with,
+    as_stored,
     checked_values,
     in_words,
     merge,
-    plan_for,
     read_settings,
-    stored_plan,
 )
-from osotrio.train.trainer.init import SCRATCH
-from osotrio.train.trainer.sources import carried
+from osotrio.train.trainer.plan import Plan, make_plan
+from osotrio.train.trainer.sources import Sources
+from osotrio.train.util.settings import Values
+from osotrio.util import Range, checked, quote
+from osotrio.util.options import flattened
 
 DEFAULT_SEEDS = 3
 _MOST_RUNS = 1_000
 _LONGEST_NAME = 100
-_FIXED_BY_FIRST_RUN = ("ppo", "alphazero", "planes", "init")
+_PICK_DEFAULTS = ("game", "algo", "init", "ppo.network", "alphazero.network")
 
 Grid = dict[str, list[Any]]
 """The values of each setting, by names such as `minutes` and `ppo.width`."""
@@ -47,6 +47,8 @@ class Trial(NamedTuple):
     setting: dict[str, Any]
     """Its values from the grid."""
     plan: Plan
+    sources: Sources | None = None
+    """Loaded only for a run that is still to be trained."""
 
     @property
     def folder(self) -> Path:
@@ -82,8 +84,6 @@ def checked_grid(table: Any) -> Grid:
         if name in ("seed", *PLACES):
             way = "; give seeds" if name == "seed" else ""
             raise InputError(f"a grid cannot vary {name}{way}")
-        if algos := algos_with(name):
-            raise InputError(f"in a grid, write {name} with its method, as in {algos[0]}.{name}")
         if name in grid:
             raise InputError(f"the grid has {name} twice")
         if not _is_list(values) or not len(values):
@@ -91,14 +91,6 @@ def checked_grid(table: Any) -> Grid:
         _require_few(len(values))
         grid[name] = _distinct(name, [_checked_value(name, value) for value in values])
     return grid
-
-
-def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
 
 
 def expand(
@@ -113,7 +105,8 @@ def expand(
             setting = {n: v for n, v in setting.items() if _applies(n, setting["algo"])}
         if setting not in settings:
             settings.append(setting)
-    plans = [_plan(values, each, root) for each in settings]
+    begun = [(each, stored) for each in settings if root and (stored := _first_run(root, each))]
+    plans = [_plan(values, each, begun) for each in settings]
     return [
         Trial(setting, dataclasses.replace(plan, seed=seed))
         for seed in seeds
@@ -121,49 +114,42 @@ def expand(
     ]
 
 
-def _plan(values: dict[str, Any], setting: dict[str, Any], root: Path | None) -> Plan:
-    """A setting's plan. Once one of its seeds has begun, the others take the same defaults."""
-    common = {n: v for n, v in flattened(values) if _applies(n, setting.get("algo"))}
-    merged = merge(*(checked_values(_nested(each)) for each in (common, setting)))
-    for path in sorted((root / _folder_of(setting)).glob("seed-*")) if root else []:
+def _first_run(root: Path, setting: Values) -> Values:
+    """What one of a setting's runs has stored of all that has a default."""
+    for path in sorted((root / _folder_of(setting)).glob("seed-*")):
         with contextlib.suppress(InputError):
-            stored, _ = read_settings(RunFolder(path).settings)
-            fixed = _FIXED_BY_FIRST_RUN + (() if merged.keys() & BUDGET else BUDGET)
-            kept = {name: stored[name] for name in fixed if name in stored}
-            return plan_for(merged | carried(kept, merged), has_begun=True)
-    plan = plan_for(merged)
-    if root and "network" not in merged[plan.algo] and plan.init is None:
-        merged[plan.algo] |= _network_so_far(root, plan)
-        return plan_for(merged)
-    return plan
-
-
-def _network_so_far(root: Path, plan: Plan) -> dict[str, Any]:
-    """That of the sweep's runs from scratch, which may have begun under an earlier default."""
-    for path in sorted(root.glob("**/seed-*")):
-        with contextlib.suppress(InputError):
-            begun = stored_plan(RunFolder(path))
-            if (begun.game, begun.algo, begun.init) == (plan.game, plan.algo, None):
-                return {"network": begun.settings.network}
+            stored = read_settings(RunFolder(path).settings).values
+            return {n: v for n, v in stored.items() if "." in n or n in ("planes", "init", *BUDGET)}
     return {}
 
 
-def _applies(name: str, algo: str | None) -> bool:
-    return algo is None or "." not in name or name.startswith(f"{algo}.")
+def _plan(values: Values, setting: Values, begun: list[tuple[Values, Values]]) -> Plan:
+    """A setting's plan. The defaults stay those that the sweep began with, in any release."""
+    given = merge(values, checked_values(migrations.settings(setting, migrations.SWEEP)[0]))
+    for other, stored in begun:
+        if other == setting:  # Its paths are as they were found then, and no file holds an object.
+            again = {
+                n: v
+                for n, v in given.items()
+                if n not in stored or n in BUDGET or as_stored(v) != v
+            }
+            return make_plan(merge(stored, again), has_begun=True)
+    for other, stored in begun:
+        if all(other.get(name) == setting.get(name) for name in _PICK_DEFAULTS):
+            return make_plan(merge(stored, given))
+    return make_plan(given)
 
 
-def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for name, value in flat.items():
-        heading, _, key = name.rpartition(".")
-        (table.setdefault(heading, {}) if heading else table)[key] = value
-    return table
+def _applies(name: str, algo: str) -> bool:
+    return "." not in name or name.startswith(f"{algo}.")
 
 
 def _checked_value(name: str, value: Any) -> Any:
     if name == "init" and value is None:
         return SCRATCH
-    known = dict(flattened(checked_values(_nested({name: value})))).get(name)
+    if name in migrations.FORMER:  # A stored sweep's folders and rows keep their names.
+        return checked(name, value, migrations.FORMER[name])
+    known = checked_values({name: value}).get(name)
     if known is None:
         raise InputError(f"{name} in the grid cannot be {quote(value)}")
     return make_game(known).spec if name == "game" else known
@@ -174,14 +160,9 @@ def _distinct(name: str, values: list[Any]) -> list[Any]:
     by_folder: dict[str, Any] = {}
     for value in values:
         first = by_folder.setdefault(_folder_name(value), value)
-        if first != value or _objects_in(first) != _objects_in(value):
+        if first != value:
             raise InputError(f"two values of {name} in the grid are both called {in_words(value)}")
     return list(by_folder.values())
-
-
-def _objects_in(value: Any) -> list[int]:
-    names = value if isinstance(value, tuple) else [value]
-    return [id(name.target) for name in names if isinstance(name, Reference)]
 
 
 def _is_list(values: Any) -> bool:

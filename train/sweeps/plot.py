@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from osotrio import migrations
 from osotrio.agents.arena.charts import figure_png, mark_par, tidy
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.envs.render.shapes import COLORS
 from osotrio.train.runs.curve import series
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.runs.metrics import read_rows, score_key, without_old_scores
+from osotrio.train.runs.metrics import read_rows, score_key
 from osotrio.train.sweeps.results import Sweep, SweepRow
 
 _MARKERS = "os^Dv"
@@ -61,7 +62,7 @@ def plot_sweep(results: Sweep) -> bytes:
 
 def _curves(row: SweepRow) -> list[_Curve | None]:
     """A row's curve against each baseline."""
-    logs = [without_old_scores(read_rows(RunFolder(path).metrics), row.par) for path in row.folders]
+    logs = [migrations.metrics(read_rows(RunFolder(path).metrics), row.par) for path in row.folders]
     return [_aligned([series(log, score_key(name)) for log in logs]) for name in BASELINES]
 
 

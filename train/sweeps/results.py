@@ -11,18 +11,17 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
-from osotrio.agents.arena.report import FORMAT_VERSION as EVALUATION_VERSION
+from osotrio import migrations
 from osotrio.agents.arena.scoring import SCORE_IN_WORDS, par_of
 from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
 from osotrio.agents.players.baselines import BASELINES
-from osotrio.envs.util import InputError, printable
-from osotrio.envs.util.files import read_versioned_json
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.runs.metrics import read_rows
 from osotrio.train.sweeps.grid import Trial
-from osotrio.train.trainer.config import in_words
+from osotrio.train.trainer.config import as_stored, in_words
+from osotrio.util import InputError, printable
+from osotrio.util.files import read_versioned_json
 
-FORMAT_VERSION = 2
 BLUNDERS = "blunder_rate"
 CPU_MINUTES = "cpu_minutes"
 
@@ -77,7 +76,7 @@ class Sweep(Tabular):
             | {"failed": {str(seed): reason for seed, reason in row.failed.items()}}
             for row in self.rows
         ]
-        return {"format_version": FORMAT_VERSION, "rows": rows}
+        return {"format_version": migrations.SWEEP, "rows": rows}
 
     def as_csv(self) -> str:
         page = io.StringIO()
@@ -144,23 +143,19 @@ def summarize(trials: Sequence[Trial], failures: Mapping[int, str], root: Path) 
         finished = [trials[number] for number in numbers if number not in failures]
         failed = {trials[each].plan.seed: failures[each] for each in numbers if each in failures}
         folders = tuple(root / trial.folder for trial in finished)
-        runs = [_measured(RunFolder(folder).evaluation) for folder in folders]
+        measured = [_measured(RunFolder(folder).evaluation) for folder in folders]
+        runs = [scores for scores, _ in measured]
         shared = [name for name in next(iter(runs), {}) if all(name in run for run in runs)]
         measures = {name: Spread.of([run[name] for run in runs]) for name in shared}
         seeds = tuple(trial.plan.seed for trial in finished)
-        setting, plan = trials[numbers[0]]
-        names = {name: _without_objects(value) for name, value in setting.items()}
-        cost, used = _cpu_minutes(folders), tuple(plan.baselines_used)
+        setting, plan, _ = trials[numbers[0]]
+        names = {name: as_stored(value) for name, value in setting.items()}
+        met = set(plan.agents_used).union(*(used for _, used in measured))
+        cost, used = _cpu_minutes(folders), tuple(name for name in BASELINES if name in met)
         rows.append(
             SweepRow(names, seeds, folders, measures, failed, cost, used, par_of(plan.game))
         )
     return Sweep(root, tuple(rows))
-
-
-def _without_objects(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(str, value))
-    return str(value) if isinstance(value, str) else value
 
 
 def _cpu_minutes(folders: Sequence[Path]) -> Spread | None:
@@ -170,22 +165,19 @@ def _cpu_minutes(folders: Sequence[Path]) -> Spread | None:
     return Spread.of([each / 60 for each in seconds]) if 0 < len(folders) == len(seconds) else None
 
 
-def _measured(path: Path) -> dict[str, float]:
+def _measured(path: Path) -> tuple[dict[str, float], list[str]]:
+    """A run's measures, and the baselines that its training used."""
     try:
-        content = read_versioned_json(path, "evaluation", EVALUATION_VERSION)
+        content = migrations.evaluation(
+            read_versioned_json(path, "evaluation", migrations.EVALUATION)
+        )
         results = {result["opponent"]: result for result in content["results"]}
-        scores = {name: _score(results[name]) for name in BASELINES}
+        scores = {name: float(results[name]["total"]["score"]["value"]) for name in BASELINES}
         if "grades" in content:
             scores[BLUNDERS] = float(content["grades"][0]["total"][BLUNDERS]["value"])
-        return scores
+        return scores, list(content.get("used_in_training", []))
     except (LookupError, TypeError, ValueError, ZeroDivisionError):
         raise InputError(f"{path} is damaged: delete it, and its run is evaluated again") from None
-
-
-def _score(result: dict[str, Any]) -> float:
-    """From the counts, which mean the same in every format."""
-    total = result["total"]
-    return float((total["wins"] + total["draws"] / len(result["seats"])) / total["games"])
 
 
 def _cell(name: str, spread: Spread | None, row: SweepRow) -> Text:

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from osotrio import migrations
 from osotrio.agents.parallel import Cluster, WorkerDiedError, cluster_at, local_pool
 from osotrio.envs import InputError
-from osotrio.envs.util.folders import create_numbered
-from osotrio.envs.util.machine import cores
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.sweeps import slices
 from osotrio.train.sweeps.comparable import fingerprinter, require_unaltered
@@ -21,14 +20,15 @@ from osotrio.train.sweeps.grid import (
     checked_grid,
     checked_seeds,
     expand,
-    flattened,
 )
 from osotrio.train.sweeps.results import Sweep, summarize
-from osotrio.train.trainer.cautions import warn_about
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
-from osotrio.train.trainer.sources import announce_imports, try_sources, with_sources
+from osotrio.train.trainer.plan import Plan, refuse_useless
+from osotrio.train.trainer.sources import announce_imports, load_sources, try_sources
 from osotrio.train.util.errors import resumable, resume_hint
 from osotrio.train.util.progress import COMPILING, Display
+from osotrio.util.folders import create_numbered
+from osotrio.util.machine import cores
 
 _Layer = tuple[dict[str, Any], Any, Any]
 """Settings, a grid and seeds from one source."""
@@ -54,13 +54,15 @@ def sweep(
         design = SweepFolder(path).joined(design)
     root = SweepFolder(path).path if path else None
     trials, display = expand(*design, root), Display(quiet)
-    file = settings_file or path
-    announce_imports([trial.plan for trial in trials], [values, checked_grid(grid or {})], file)
-    warn_about(trial.plan for trial in trials)
+    plans, typed = [trial.plan for trial in trials], checked_grid(grid or {}).values()
+    if not (path and SweepFolder(path).settings.exists()):
+        _refuse_useless(design, plans)
+    announce_imports(plans, [*values.values(), *typed], settings_file or path)
     with display.waiting(COMPILING):
         trials = _with_sources(trials, root)
     if root:
         require_unaltered(trials, root)
+        _say_what_is_gone(trials, root)
     threads = max(trial.plan.threads for trial in trials)
     with cluster_at(ray, workers, threads) as cluster:
         folder = SweepFolder(path or create_numbered("sweep"))
@@ -70,7 +72,7 @@ def sweep(
             folder.claimed(),
             folder.pinned(fingerprinter(trials, folder.path, resume is not None)),
         ):
-            folder.write_settings(design._asdict())
+            folder.write_design(design)
             size = workers or max(cores() // threads, 1)
             failures = _train(trials, folder.path, size, cluster, display)
             if len(failures) == len(trials):
@@ -81,7 +83,9 @@ def sweep(
 
 
 def _file_layer(file: Path) -> _Layer:
-    settings, table = read_settings(file)
+    settings, table, notes = read_settings(file)
+    for note in notes:
+        Display(quiet=False).say(note)
     try:
         seeds = table.pop("seeds", None) if isinstance(table, dict) else None
         return settings, checked_grid({} if table is None else table), seeds
@@ -92,13 +96,31 @@ def _file_layer(file: Path) -> _Layer:
 def _design(layers: list[_Layer], resume: Path | None) -> Design:
     """Merge the layers: arguments win over the config file, and that over a stored sweep."""
     design = SweepFolder(resume).read_design() if resume else None
-    settings, table, listed = design or (given_values(TrainConfig()), {}, DEFAULT_SEEDS)
+    settings, table, listed = design or ({}, {}, DEFAULT_SEEDS)
     for own_settings, own_grid, own_seeds in layers:
-        fixed = dict(flattened(own_settings))
-        table = {name: each for name, each in table.items() if name not in fixed}
+        table = {name: each for name, each in table.items() if name not in own_settings}
         table |= checked_grid(own_grid or {})
         settings, listed = merge(settings, own_settings), listed if own_seeds is None else own_seeds
     return Design(settings, table, checked_seeds(listed, settings.get("seed", 0)))
+
+
+def _refuse_useless(design: Design, plans: list[Plan]) -> None:
+    given = list(design.settings.items())
+    for name, values in design.grid.items():
+        for value in values:
+            renamed, notes = migrations.settings({name: value}, migrations.SWEEP)
+            if notes:
+                raise InputError(f"{notes[0]}. Leave it out of the grid")
+            given += renamed.items()
+    refuse_useless(plans, given)
+
+
+def _say_what_is_gone(trials: list[Trial], root: Path) -> None:
+    """Name the settings of its earlier runs that those still to be trained no longer have."""
+    files = (RunFolder(root / trial.folder).settings for trial in trials)
+    if any(trial.sources for trial in trials):
+        for note in (note for file in files if file.exists() for note in read_settings(file).notes):
+            Display(quiet=False).say(note)
 
 
 def _with_sources(trials: list[Trial], root: Path | None) -> list[Trial]:
@@ -107,11 +129,14 @@ def _with_sources(trials: list[Trial], root: Path | None) -> list[Trial]:
     for trial in trials:
         folder = RunFolder(root / trial.folder) if root else None
         if not (folder and folder.evaluation.exists()):
-            trial = trial._replace(plan=with_sources(trial.plan, folder))
-            to_try[trial.folder.parent] = trial.plan
+            sources = load_sources(trial.plan, folder)
+            trial, to_try[trial.folder.parent] = (
+                trial._replace(sources=sources),
+                (trial.plan, sources),
+            )
         loaded.append(trial)
-    for plan in to_try.values():
-        try_sources(plan)
+    for plan, sources in to_try.values():
+        try_sources(plan, sources)
     return loaded
 
 
@@ -122,6 +147,11 @@ def _train(
     failures: dict[int, str] = {}
     worker_of: dict[int, int] = {}
     shares = [float(RunFolder(root / trial.folder).evaluation.exists()) for trial in trials]
+    for number, trial in enumerate(trials):  # Else it would be trained under a false name.
+        if shares[number] < 1 and (
+            notes := migrations.settings(trial.setting, migrations.SWEEP)[1]
+        ):
+            shares[number], failures[number] = 1.0, notes[0]
     waiting = collections.deque(number for number, share in enumerate(shares) if share < 1)
     display.say(f"Runs to train in {root}: {len(waiting)} of {len(trials)}")
     with contextlib.ExitStack() as held:
@@ -132,13 +162,13 @@ def _train(
             while waiting and len(pool) < pool.size:
                 number = waiting.popleft()
                 name = trials[number].folder
-                plan = pool.share(trials[number].plan, f"the run {name}")
+                job = pool.share((trials[number].plan, trials[number].sources), f"the run {name}")
                 worker = worker_of[number] = min(set(range(pool.size)) - set(worker_of.values()))
                 if cluster is None:
-                    pool.submit(number, slices.train_slice, plan, root / name, worker)
+                    pool.submit(number, slices.train_slice, job, root / name, worker)
                 else:
                     files = slices.files_to_resume(root / name)
-                    pool.submit(number, slices.train_copy, plan, name, worker, files)
+                    pool.submit(number, slices.train_copy, job, name, worker, files)
             try:
                 number, progress = pool.next_result()
                 if cluster is not None:

@@ -1,22 +1,19 @@
 """A run trains from one checkpoint to the next in each job, so a lost worker costs only that."""
 
 import contextlib
-import dataclasses
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from osotrio.envs.util import InputError, describe
-from osotrio.envs.util.files import write_atomically
-from osotrio.envs.util.folders import LOCK_NAMES
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.trainer.config import Plan, TrainConfig, resolve
-from osotrio.train.trainer.sources import carried
+from osotrio.train.trainer.plan import Plan
+from osotrio.train.trainer.sources import Sources
 from osotrio.train.util.progress import Display
+from osotrio.util import InputError, describe
+from osotrio.util.files import write_atomically
+from osotrio.util.folders import LOCK_NAMES
 
-MOVABLE = ("device", "threads", "checkpoint_seconds")
-"""Settings that may change while a run is under way."""
-
+Job = tuple[Plan, Sources]
 Files = dict[str, bytes]
 
 
@@ -26,41 +23,35 @@ class Progress(NamedTuple):
     failure: str = ""
 
 
-def train_slice(plan: Plan, path: Path, worker: int) -> Progress:
+def train_slice(job: Job, path: Path, worker: int) -> Progress:
     """Train to the next checkpoint. Only a fault of the system, which all runs meet, is raised."""
     try:
-        return Progress(_train(plan, path, worker))
+        return Progress(_train(*job, path, worker))
     except OSError:
         raise
     except Exception as error:
         return Progress(1.0, str(error) if isinstance(error, InputError) else describe(error))
 
 
-def _train(plan: Plan, path: Path, worker: int) -> float:
+def _train(plan: Plan, sources: Sources, path: Path, worker: int) -> float:
     from osotrio.agents.networks.isolation import torch_defaults  # Only workers need torch.
     from osotrio.train.trainer.loop import Trainer
     from osotrio.train.util.runtime import pick_device
 
-    if RunFolder(path).settings.exists():
-        movable = {name: getattr(plan, name) for name in MOVABLE}
-        stored, folder = resolve(TrainConfig(resume=path, **movable))
-        objects = carried(vars(stored.settings), vars(plan.settings))
-        settings = dataclasses.replace(stored.settings, **objects)
-        plan = dataclasses.replace(stored, settings=settings, init=carried(stored.init, plan.init))
-    else:
-        folder = RunFolder.new(path, plan.game.name)
+    has_begun = RunFolder(path).settings.exists()
+    folder = RunFolder.existing(path) if has_begun else RunFolder.new(path, plan.game.name)
     device = pick_device(plan.device, worker)
     with torch_defaults(plan.threads):
-        trainer = Trainer(plan, folder, device, Display(quiet=True))
+        trainer = Trainer(plan, sources, folder, device, Display(quiet=True))
         trainer.run(until_checkpoint=True)
     return trainer.share_done
 
 
-def train_copy(plan: Plan, name: Path, worker: int, files: Files) -> tuple[Progress, Files]:
+def train_copy(job: Job, name: Path, worker: int, files: Files) -> tuple[Progress, Files]:
     """`train_slice` on a machine without the folder. Returns the changed files too."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         _write(name, files)
-        progress = train_slice(plan, name, worker)
+        progress = train_slice(job, name, worker)
         now = _read(name, [path for path in name.rglob("*") if path.name not in LOCK_NAMES])
         return progress, {key: new for key, new in now.items() if files.get(key) != new}
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from osotrio.agents import Agent
 from osotrio.agents.players.arguments import can_take, named_parameters
-from osotrio.envs.util import InputError, quote
 from osotrio.train.runs.metrics import Row
+from osotrio.util import InputError, quote
 
 OnProgress = Callable[[float, Sequence[Row]], Any]
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,31 +15,34 @@ from osotrio.agents.arena.scoring import par_of
 from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
 from osotrio.agents.networks.model import Model, copy_of
-from osotrio.agents.networks.model_file import encode_model
+from osotrio.agents.networks.model_file import History, encode_model
+from osotrio.agents.networks.shipped import SHIPPED
 from osotrio.agents.parallel import Cluster
 from osotrio.agents.players.baselines import BASELINES
+from osotrio.agents.players.fingerprint import fingerprint
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.agents.search.exact.positions import has_shipped_positions
-from osotrio.envs.util.files import write_atomically
-from osotrio.train.ppo.settings import ResolvedPpo
+from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from osotrio.train.runs.config_file import format_config
 from osotrio.train.runs.curve import plot_curve
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.runs.metrics import MetricsLog, Row, score_key
 from osotrio.train.trainer.callback import with_agent
-from osotrio.train.trainer.config import Plan
 from osotrio.train.trainer.evaluation import RunEvaluator
+from osotrio.train.trainer.plan import Plan
 from osotrio.train.trainer.resuming import describe_run, require_same_run
-from osotrio.train.trainer.sources import fingerprints_of, opponents_from_files, runs_users_code
+from osotrio.train.trainer.sources import Sources, is_from_file, runs_users_code
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted
 from osotrio.train.util.progress import Display
+from osotrio.train.util.settings import SELF
 from osotrio.train.util.stopping import StopRequest
+from osotrio.util.files import write_atomically
+from osotrio.util.naming import name_of
 
 _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
-_CLOSING_SECONDS = 35  # From the end of the budget to the end of the evaluation.
-_BRIEF_SECONDS = 10
+_FINAL_SECONDS, _BRIEF_SECONDS = 36, 10  # Of games at the end of a run, and after a stop.
 _NOTHING_LEARNED = "the budget ended before {} had learned from any game: give it a larger one"
 
 
@@ -65,6 +67,7 @@ class Trainer:
     def __init__(
         self,
         plan: Plan,
+        sources: Sources,
         folder: RunFolder,
         device: torch.device,
         display: Display,
@@ -73,6 +76,8 @@ class Trainer:
         stop: StopRequest | None = None,
     ) -> None:
         self._plan = plan
+        self._sources = sources
+        self._history = _history_of(plan, sources)
         self._folder = folder
         self._device = device
         self._display = display
@@ -82,7 +87,7 @@ class Trainer:
         self._saved_steps: int | None = None
         self._generators = GlobalGenerators(plan.seed, device)
         with self._isolated():
-            self.learner = _make_learner(plan, device, cluster, self._stop)
+            self.learner = _make_learner(plan, sources, device, cluster, self._stop)
         self.agent = PolicyAgent(self.learner.trained, name="")
         self.agent.warm_up()
 
@@ -97,29 +102,28 @@ class Trainer:
                 self._restore()
             if not until_checkpoint:  # Else a sweep does so, for all its runs.
                 held.enter_context(
-                    folder.pinned(lambda: fingerprints_of(plan, only_opponents=True))
+                    folder.pinned(lambda: self._sources.fingerprints(only_opponents=True))
                 )
             has_budget = self.share_done < 1
             if has_budget:
-                write_atomically(folder.settings, format_config(plan.to_dict()))
+                write_atomically(folder.settings, format_config(plan.stored_values()))
                 folder.evaluation.unlink(missing_ok=True)  # It would describe an earlier model.
                 self._keep_opponents()
             log = MetricsLog(folder, self.learner.steps if resumed else -1, par_of(plan.game))
             self._announce(resumed)
             self._save()
-            closing = time.monotonic()
             if has_budget:
-                closing = self._train(log, until_checkpoint)
+                self._train(log, until_checkpoint)
                 self._save()
             if until_checkpoint and self.share_done < 1:
                 self._leave_if_asked()
                 return None
             if self.share_done == 1 and not any("value_loss" in row for row in log.rows):
                 Display(quiet=False).say(f"Warning: {_NOTHING_LEARNED.format(folder.path)}")
-            kind = "" if getattr(plan.settings, "opponents", None) else " self-play"
+            kind = " self-play" if plan.settings.opponents == (SELF,) else ""
             title = f"{_TITLES[plan.algo]}{kind} in {plan.game.spec}"
             write_atomically(folder.curve, plot_curve(log.rows, title))
-            report = self._evaluate(closing + _CLOSING_SECONDS - time.monotonic())
+            report = self._evaluate(_FINAL_SECONDS)
             write_atomically(folder.evaluation, report.as_json().encode())
         return report
 
@@ -130,18 +134,17 @@ class Trainer:
             return self._evaluate(_BRIEF_SECONDS)
 
     def _evaluate(self, seconds: float) -> Report:
-        plan, evaluator, began = self._plan, self._evaluator, time.monotonic()
+        plan, evaluator = self._plan, self._evaluator
         with self._display.waiting("looking for its worst case"):
             worst_cases = evaluator.worst_cases()
-        evaluations = evaluator.final(seconds - (time.monotonic() - began), self._display)
+        evaluations = evaluator.final(seconds, self._display)
         is_graded = has_shipped_positions(plan.game)
         grades = grade_beside_baselines(evaluator, plan.seed) if is_graded else []
-        return Report(
-            evaluations, grades, plan.baselines_used, plan.init and str(plan.init), worst_cases
-        )
+        used = [name for name in BASELINES if name in self._history.used_in_training.split()]
+        return Report(evaluations, grades, used, plan.init, worst_cases)
 
-    def _train(self, log: MetricsLog, until_checkpoint: bool) -> float:
-        """Train until the budget is spent or something stops it. Returns the time of that."""
+    def _train(self, log: MetricsLog, until_checkpoint: bool) -> None:
+        """Train until the budget is spent or something stops it."""
         learner = self.learner
         if not log.rows and not learner.steps:
             with self._display.waiting("getting the baselines ready"):
@@ -166,11 +169,12 @@ class Trainer:
                         break
                     self._save()
                     saved_at = self._seconds
-        return began + min(self._seconds, 60 * (self._plan.minutes or math.inf))
 
     def _report(self, log: MetricsLog, row: Row, done_before: float) -> None:
         if int(self.share_done * _CURVE_POINTS) > int(done_before * _CURVE_POINTS):
-            _write_model(self._folder.kept_model(self.learner.steps), self.learner.trained)
+            _write_model(
+                self._folder.kept_model(self.learner.steps), self.learner.trained, self._history
+            )
             row = row | self._curve_point()
         log.add({"steps": self.learner.steps} | self._clocks() | row)
         if self._on_progress:
@@ -223,28 +227,30 @@ class Trainer:
         return PolicyAgent(frozen, f"{self.agent.name}@{self.learner.steps}")
 
     def _keep_opponents(self) -> None:
-        for place, agent in opponents_from_files(self._plan).items():
-            if not self._folder.opponent(place).exists():
-                _write_model(self._folder.opponent(place), agent.model)
+        for place, opponent in enumerate(self._plan.settings.opponents):
+            if is_from_file(opponent) and not (path := self._folder.opponent(place)).exists():
+                agent: Any = self._sources.settings.opponents[place]
+                _write_model(path, agent.model, None)
 
     def _save(self) -> None:
         learner = self.learner
         content = {
             **describe_run(self._plan, learner.trained),
+            "history": self._history._asdict(),
             "seconds": self._seconds,
             "cpu_seconds": self._cpu_seconds,
             "generators": self._generators.states,
             "learner": learner.state_dict(),
         }
         save_checkpoint(self._folder.checkpoint, content)
-        _write_model(self._folder.model, learner.trained)
+        _write_model(self._folder.model, learner.trained, self._history)
         self._saved_steps = learner.steps
 
     def _restore(self) -> None:
         saved = load_checkpoint(self._folder.checkpoint)
         require_same_run(saved, self._plan, self.learner.trained)
-        self._seconds = saved["seconds"]
-        self._cpu_seconds = saved.get("cpu_seconds", self._seconds)
+        self._seconds, self._cpu_seconds = saved["seconds"], saved["cpu_seconds"]
+        self._history = History(**saved["history"])
         self.learner.load_state_dict(saved["learner"])
         self.learner.trained.check()
         self._generators.states |= saved["generators"]
@@ -266,8 +272,8 @@ class Trainer:
         helpers = f" with {plan.workers} workers" if (plan.workers or 1) > 1 else ""
         helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else helpers
         start = start or (f", from the weights of {plan.init}" if plan.init else "")
-        opponents = getattr(plan.settings, "opponents", None)
-        against = f" against {', '.join(opponents)}" if opponents else ""
+        opponents = list(map(name_of, plan.settings.opponents))
+        against = f" against {', '.join(opponents)}" if opponents != [SELF] else ""
         self._display.say(
             f"Training {plan.game.spec}{against} for {' or '.join(budgets)} "
             f"on {self._device}{helpers}, in {self._folder.path}{start}"
@@ -279,13 +285,13 @@ class Trainer:
 
 
 def _make_learner(
-    plan: Plan, device: torch.device, cluster: Cluster | None, stop: StopRequest
+    plan: Plan, sources: Sources, device: torch.device, cluster: Cluster | None, stop: StopRequest
 ) -> Learner:
-    start: dict[str, Any] = {"planes": plan.planes, "init": getattr(plan.init, "target", None)}
-    if isinstance(plan.settings, ResolvedPpo):
+    start: dict[str, Any] = {"planes": plan.planes, "init": sources.init}
+    if isinstance(sources.settings, PpoSettings):
         from osotrio.train.ppo.learner import PpoLearner
 
-        return PpoLearner(plan.game, plan.settings, plan.seed, device, **start)
+        return PpoLearner(plan.game, sources.settings, plan.seed, device, **start)
     from osotrio.train.alphazero.learner import AlphaZeroLearner
     from osotrio.train.alphazero.rollouts import ClusterGames, ThreadedGames
 
@@ -295,12 +301,20 @@ def _make_learner(
         )
     elif plan.workers and plan.workers > 1:
         start["source"] = functools.partial(ThreadedGames, workers=plan.workers)
-    return AlphaZeroLearner(plan.game, plan.settings, plan.seed, device, **start)
+    return AlphaZeroLearner(plan.game, sources.settings, plan.seed, device, **start)
 
 
-def _write_model(path: Path, model: Model) -> None:
+def _history_of(plan: Plan, sources: Sources) -> History:
+    used, init = plan.agents_used, ""
+    if sources.init:
+        used += sources.init.history.used_in_training.split()
+        init = str(plan.init) if plan.init in SHIPPED else f"the model {fingerprint(sources.init)}"
+    return History(" ".join(dict.fromkeys(used)), init)
+
+
+def _write_model(path: Path, model: Model, history: History | None) -> None:
     path.parent.mkdir(exist_ok=True)
-    write_atomically(path, encode_model(model))
+    write_atomically(path, encode_model(model, history))
 
 
 def _latest_scores(rows: list[Row]) -> str:

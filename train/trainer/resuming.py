@@ -6,29 +6,26 @@ from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import misfit
 from osotrio.agents.networks.probe import agree, probe
 from osotrio.agents.players.fingerprint import fingerprint
-from osotrio.agents.players.specs import first_meaning
 from osotrio.envs import InputError
-from osotrio.train.trainer.config import Plan, check_same_run
+from osotrio.train.trainer.plan import Plan, require_same_settings
 
 
 def describe_run(plan: Plan, model: Model) -> dict[str, Any]:
     """Its settings, and for a user's network its code and what that computes."""
     if model.architecture.is_ours:
-        return {"identity": plan.identity()}
+        return {"identity": plan.stored_values()}
     network = {
         "code": fingerprint(model.architecture.network),
         "playing": probe(model),
         "learning": probe(model, is_training=True),
     }
-    return {"identity": plan.identity(), "network": network}
+    return {"identity": plan.stored_values(), "network": network}
 
 
 def require_same_run(saved: dict[str, Any], plan: Plan, model: Model) -> None:
     """Refuse other settings, or a network that computes otherwise. The model gets the weights."""
-    identity, network = saved["identity"], saved.get("network")
-    if saved["format_version"] == 1 and (opponents := identity.get("ppo.opponents")):
-        identity["ppo.opponents"] = list(map(first_meaning, opponents))
-    check_same_run(identity, plan, takes_any_class=network is not None)
+    network = saved.get("network")
+    require_same_settings(saved["identity"], plan, any_class=network is not None)
     weights = saved["learner"]["network"]
     if not (cause := misfit(weights, model)):
         model.network.load_state_dict(weights)

@@ -1,8 +1,8 @@
-"""What a run takes from outside its settings: a user's code, first weights and opponents."""
+"""Loads what a plan only names: a user's code, the first weights and the opponents."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from osotrio.agents.networks.shipped import default_simulations, pretrained_path
 from osotrio.agents.players.factory import make_agent, portable
@@ -11,115 +11,115 @@ from osotrio.agents.players.specs import (
     FILE_PREFIX,
     code_in,
     file_spec,
-    frozen_spec,
     is_pretrained,
     path_and_options,
 )
 from osotrio.envs import Game
-from osotrio.envs.util import checked
-from osotrio.envs.util.options import parse_spec
-from osotrio.envs.util.references import OBJECT_PREFIX, Reference, imported, names_code
-from osotrio.envs.util.waits import interrupt_deferred
-from osotrio.train.ppo.settings import SELF, ResolvedPpo
+from osotrio.train.alphazero.settings import AlphaZeroSettings
+from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.trainer.config import Plan
-from osotrio.train.trainer.init import read_init
+from osotrio.train.trainer.plan import Plan, read_init
 from osotrio.train.util.progress import Display
+from osotrio.train.util.settings import SELF
+from osotrio.util import checked
+from osotrio.util.naming import OBJECT_PREFIX, imported, names_code
+from osotrio.util.options import parse_spec
+from osotrio.util.waits import interrupt_deferred
+
+if TYPE_CHECKING:
+    from osotrio.agents.networks.model_file import StoredModel
 
 
-class _FromFile(Reference):
-    """An opponent whose model the run keeps a copy of."""
+class Sources(NamedTuple):
+    settings: PpoSettings | AlphaZeroSettings
+    """The plan's, with objects in place of the names of code and of files."""
+    init: "StoredModel | None"
+    """None too once the run has a checkpoint."""
+
+    def fingerprints(self, only_opponents: bool = False) -> dict[str, str]:
+        """Those of all the objects, by what a message calls each."""
+        opponents = enumerate(self.settings.opponents, start=1)
+        sources: dict[str, Any] = {f"opponent {place}": each for place, each in opponents}
+        if not only_opponents:
+            sources |= {"the network": self.settings.network, "the init": self.init}
+        return {
+            name: fingerprint(each)
+            for name, each in sources.items()
+            if not isinstance(each, str | None)
+        }
 
 
-def announce_imports(plans: Iterable[Plan], typed: Any, file: object) -> None:
-    """Say, even when quiet, what code a file names that the user did not."""
-    named = dict.fromkeys(code for plan in plans for code in _code_in(vars(plan.settings)))
-    for code in named:
-        if code not in _code_in(typed):
-            Display(quiet=False).say(f"Importing {code}, which {file} names")
-
-
-def with_sources(plan: Plan, folder: RunFolder | None) -> Plan:
-    """The plan with all of that loaded into `Reference`s. `folder` is that of a run under way."""
-    settings, init = plan.settings, plan.init
+def load_sources(plan: Plan, folder: RunFolder | None) -> Sources:
+    """`folder` is that of a run under way."""
+    settings = plan.settings
     if names_code(settings.network):
         settings = dataclasses.replace(settings, network=imported(settings.network))
-    if isinstance(settings, ResolvedPpo) and (opponents := settings.opponents):
-        loaded = [_opponent(spec, plan.game, folder, at) for at, spec in enumerate(opponents)]
+    if isinstance(settings, PpoSettings):
+        loaded = [
+            _opponent(each, plan.game, folder, at) for at, each in enumerate(settings.opponents)
+        ]
         settings = dataclasses.replace(settings, opponents=tuple(loaded))
-    if init and not (folder and folder.checkpoint.exists()):
-        init = Reference(init, read_init(init, plan.game, vars(settings)))
-    return dataclasses.replace(plan, settings=settings, init=init)
+    has_begun = folder and folder.checkpoint.exists()
+    return Sources(
+        settings, read_init(plan.init, plan.game) if plan.init and not has_begun else None
+    )
 
 
-def try_sources(plan: Plan) -> None:
-    """Refuse a loaded plan whose network, first weights or opponents could not be used."""
-    for spec in getattr(plan.settings, "opponents", None) or ():
-        if spec != SELF:
-            make_agent(spec, plan.game)
-    if names_code(plan.settings.network) or isinstance(plan.init, Reference):
+def try_sources(plan: Plan, sources: Sources) -> None:
+    """Refuse a network, first weights or opponents that could not be used."""
+    for opponent in sources.settings.opponents:
+        if opponent != SELF:
+            make_agent(opponent, plan.game)
+    architecture = sources.settings.architecture(plan.planes)
+    if sources.init or not architecture.is_ours:
         with interrupt_deferred():  # Importing takes seconds, and our own networks need no trial.
             from osotrio.agents.networks.building import new_model
             from osotrio.agents.networks.transfer import start_from
 
-        model = new_model(plan.game, plan.settings.architecture(plan.planes))
-        if isinstance(plan.init, Reference):
-            start_from(plan.init.target, model)
+        model = new_model(plan.game, architecture)
+        if sources.init:
+            start_from(sources.init, model)
 
 
-def opponents_from_files(plan: Plan) -> dict[int, Any]:
-    """The loaded agents that came from model files, by their place among the opponents."""
-    opponents = enumerate(getattr(plan.settings, "opponents", None) or ())
-    return {at: spec.target for at, spec in opponents if isinstance(spec, _FromFile)}
+def is_from_file(opponent: Any) -> bool:
+    """Whether a plan's opponent is a model, of which the run keeps a copy."""
+    return is_pretrained(opponent) or (
+        isinstance(opponent, str) and opponent.startswith(FILE_PREFIX)
+    )
 
 
 def runs_users_code(plan: Plan) -> bool:
-    opponents = getattr(plan.settings, "opponents", None) or ()
-    return any(names_code(each) or code_in(each) for each in (plan.settings.network, *opponents))
+    players = (plan.settings.network, *plan.settings.opponents)
+    return any(not isinstance(each, str) or code_in(each) for each in players)
 
 
-def fingerprints_of(plan: Plan, only_opponents: bool = False) -> dict[str, str]:
-    """Those of what a loaded plan takes from outside, by what a message calls each."""
-    opponents = enumerate(getattr(plan.settings, "opponents", None) or (), start=1)
-    sources = {f"opponent {place}": spec for place, spec in opponents}
-    if not only_opponents:
-        sources |= {"the network": plan.settings.network, "the init": plan.init}
-    return {
-        name: fingerprint(each) for name, each in sources.items() if isinstance(each, Reference)
-    }
+def announce_imports(plans: Iterable[Plan], typed: Iterable[Any], file: object) -> None:
+    """Say, even when quiet, what code a file names that is not among the values the user typed."""
+    named = _code_in((plan.settings.network, plan.settings.opponents) for plan in plans)
+    for code in sorted(set(named) - set(_code_in(typed))):
+        Display(quiet=False).say(f"Importing {code}, which {file} names")
 
 
-def carried(stored: Any, given: Any) -> Any:
-    """Stored settings, with the objects that `given` has for their names."""
-    if isinstance(stored, Mapping):
-        return {name: carried(value, given.get(name)) for name, value in stored.items()}
-    if isinstance(stored, tuple) and isinstance(given, tuple) and len(stored) == len(given):
-        return tuple(map(carried, stored, given))
-    return given if isinstance(given, Reference) else stored
-
-
-def _opponent(spec: str, game: Game, folder: RunFolder | None, place: int) -> str:
-    if spec.startswith(OBJECT_PREFIX):
-        return imported(spec)
-    kept = folder.opponent(place) if folder and folder.opponent(place).exists() else None
-    if is_pretrained(spec):
-        if kept is None and folder and folder.checkpoint.exists():
-            return Reference(spec, frozen_spec(spec))
-        path, options = pretrained_path(game), parse_spec(spec, "agent")[1]
+def _opponent(player: Any, game: Game, folder: RunFolder | None, place: int) -> Any:
+    if isinstance(player, str) and player.startswith(OBJECT_PREFIX):
+        return imported(player)  # That says why it cannot.
+    if not is_from_file(player):
+        return player if player == SELF else portable(player, game)
+    if is_pretrained(player):
+        path, options = pretrained_path(game), parse_spec(player, "agent")[1]
         if "seconds" not in options:
             options.setdefault("simulations", str(default_simulations(game)))
         if checked("simulations", options.get("simulations", 1), int):
             options.setdefault("solver", "true")
-    elif spec.startswith(FILE_PREFIX):
-        path, options = path_and_options(spec)
     else:
-        return spec if spec == SELF else portable(spec, game)
-    return _FromFile(spec, make_agent(file_spec(kept or path, options), game))
+        path, options = path_and_options(player)
+    kept = folder.opponent(place) if folder and folder.opponent(place).exists() else None
+    return make_agent(file_spec(kept or path, options), game)
 
 
-def _code_in(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping | list | tuple):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from _code_in(each)
-    elif not isinstance(value, Reference) and (code := code_in(value)):
-        yield code
+def _code_in(values: Iterable[Any]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, list | tuple):
+            yield from _code_in(value)
+        elif code := code_in(value):
+            yield code

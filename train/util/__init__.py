@@ -1,1 +1,1 @@
-"""What every command needs: progress, signals, devices and tuned defaults."""
+"""What every command needs: progress, signals, devices and the recipes."""

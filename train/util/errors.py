@@ -12,8 +12,8 @@ from pathlib import Path
 from signal import SIGINT
 
 from osotrio.envs import InputError
-from osotrio.envs.util import printable
-from osotrio.envs.util.folders import WorkFolder
+from osotrio.util import printable
+from osotrio.util.folders import WorkFolder
 
 _PROGRAM = "osotrio"
 _IN_SHELL = contextvars.ContextVar("in_shell", default=False)

@@ -9,8 +9,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.status import Status
 
 from osotrio.envs.render.screen import NotebookOutput, in_notebook
-from osotrio.envs.util import printable
-from osotrio.envs.util.waits import PATIENCE_SECONDS, announced, unannounced
+from osotrio.util import printable
+from osotrio.util.waits import PATIENCE_SECONDS, announced, unannounced
 
 Show = Callable[[float, str], None]
 """Takes the share of the work that is done, and a few words on how it is going."""

@@ -2,7 +2,7 @@
 
 import torch
 
-from osotrio.envs.util import InputError, quote
+from osotrio.util import InputError, quote
 
 
 def pick_device(name: str, worker: int | None = None) -> torch.device:

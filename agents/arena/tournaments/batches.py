@@ -16,7 +16,7 @@ from osotrio.agents.players.factory import Player, make_agent, portable
 from osotrio.agents.players.specs import is_python_spec
 from osotrio.envs import InputError, State
 from osotrio.envs.core.referee import Referee
-from osotrio.envs.util import printable
+from osotrio.util import printable
 
 
 class Batch(NamedTuple):

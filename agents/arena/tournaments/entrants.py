@@ -20,14 +20,13 @@ from osotrio.agents.players.specs import (
     AgentSpec,
     absolute_spec,
     code_in,
-    frozen_spec,
     is_model_file,
     is_pretrained,
     path_and_options,
 )
 from osotrio.envs import Game, InputError
-from osotrio.envs.util import quote
-from osotrio.envs.util.options import with_options
+from osotrio.util import quote
+from osotrio.util.options import with_options
 
 _MOST_AGENTS = 64
 
@@ -53,22 +52,16 @@ class Field(NamedTuple):
 
 
 def enter(
-    agents: Sequence[Player] | Mapping[str, Player],
-    game: Game | str | None,
-    anchor: str | None,
-    begun: Sequence[str] = (),
+    agents: Sequence[Player] | Mapping[str, Player], game: Game | str | None, anchor: str | None
 ) -> Field:
-    """Check and name the entrants. Each is made once, so mistakes show and code compiles early.
-
-    `begun` has the identities of a tournament under way.
-    """
+    """Check and name the entrants. Each is made once, so mistakes show and code compiles early."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError(f"give a list of agents, or a dict of them by name, not {quote(agents)}")
     if len(agents) > _MOST_AGENTS:
         raise InputError(f"a tournament takes up to {_MOST_AGENTS} agents, not {len(agents)}")
     named = list(agents.items()) if isinstance(agents, Mapping) else [("", one) for one in agents]
     game = shared_game([player for _, player in named], game)
-    entrants = [_entrant(str(name), player, game, begun) for name, player in named]
+    entrants = [_entrant(str(name), player, game) for name, player in named]
     names = [entrant.name for entrant in entrants]
     if anchor is None:
         identities = [entrant.identity for entrant in entrants]
@@ -76,7 +69,7 @@ def enter(
     elif anchor in names:
         number = names.index(anchor)
     else:
-        number = _join(entrants, anchor, game, begun)
+        number = _join(entrants, anchor, game)
     for name, count in collections.Counter(entrant.name for entrant in entrants).items():
         if count > 1:
             raise InputError(f"{name} is entered twice; in Python, a dict gives each its own name")
@@ -85,10 +78,10 @@ def enter(
     return Field(game, entrants, number)
 
 
-def _join(entrants: list[Entrant], spec: str, game: Game, begun: Sequence[str]) -> int:
+def _join(entrants: list[Entrant], spec: str, game: Game) -> int:
     """The number of the entrant with this spec, which is added if there is none."""
     try:
-        anchor = _entrant("", spec, game, begun)
+        anchor = _entrant("", spec, game)
     except InputError as error:
         raise InputError(f"the anchor: {error}") from None
     if anchor.identity not in [entrant.identity for entrant in entrants]:
@@ -96,7 +89,7 @@ def _join(entrants: list[Entrant], spec: str, game: Game, begun: Sequence[str]) 
     return [entrant.identity for entrant in entrants].index(anchor.identity)
 
 
-def _entrant(name: str, player: Player, game: Game, begun: Sequence[str]) -> Entrant:
+def _entrant(name: str, player: Player, game: Game) -> Entrant:
     with contextlib.redirect_stdout(sys.stderr):
         agent = make_agent(player, game, seed=0)
     identity, spec = agent.name, None
@@ -105,8 +98,6 @@ def _entrant(name: str, player: Player, game: Game, begun: Sequence[str]) -> Ent
         if is_model_file(player):
             identity = _model_identity(player)
             player = agent  # Its file may be trained on while the tournament runs.
-        elif is_pretrained(player) and identity in begun:
-            player = frozen_spec(str(player))
         elif is_pretrained(player):
             identity = f"{identity} with {_checksum(pretrained_path(game))}"
     own_code = agent if spec is None or code_in(spec) else None

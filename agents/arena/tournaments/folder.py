@@ -5,20 +5,20 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from osotrio import migrations
 from osotrio.agents.arena.records import MAX_BYTES, GameRecord, read_records
 from osotrio.agents.arena.tournaments.entrants import Field
-from osotrio.agents.arena.tournaments.results import FORMAT_VERSION, Tournament
+from osotrio.agents.arena.tournaments.results import Tournament
 from osotrio.agents.arena.tournaments.schedule import Settings
-from osotrio.agents.players.specs import first_meaning
 from osotrio.envs import Game, InputError
-from osotrio.envs.util.files import read_text, write_atomically
-from osotrio.envs.util.folders import Entry, WorkFolder
+from osotrio.util.files import read_text, write_atomically
+from osotrio.util.folders import Entry, WorkFolder
 
 _OTHER_BYTES = 4096  # Of a record, beside its moves and names.
 
 
 class TournamentFolder(WorkFolder):
-    kind, format_version = "tournament", FORMAT_VERSION
+    kind, format_version = "tournament", migrations.TOURNAMENT
     settings = Entry("tournament.json")
     games = Entry("games.jsonl")
     earlier_games = Entry("earlier-games.jsonl")
@@ -36,22 +36,8 @@ class TournamentFolder(WorkFolder):
                 f"a record file: the limit for these is {MAX_BYTES // record:,} games"
             )
 
-    def identities(self) -> list[str]:
-        """Those of the entrants, if a tournament has begun here."""
-        stored = self.read_settings().get("identities") if self.settings.exists() else None
-        return stored if isinstance(stored, list) else []
-
     def read_settings(self) -> dict[str, Any]:
-        stored = super().read_settings()
-        if stored["format_version"] == 1:
-            with contextlib.suppress(KeyError, TypeError, AttributeError):  # Its reader says so.
-                stored["specs"] = [spec and first_meaning(spec) for spec in stored["specs"]]
-                parts = (identity.partition(" with ") for identity in stored["identities"])
-                stored["identities"] = [
-                    "".join([first_meaning(name) if spec else name, *model])
-                    for spec, (name, *model) in zip(stored["specs"], parts, strict=False)
-                ]
-        return stored
+        return migrations.tournament(super().read_settings())
 
     @contextlib.contextmanager
     def begun(self, settings: Settings, field: Field) -> Iterator[list[GameRecord]]:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from osotrio.agents.arena.charts import figure_png, tidy
 from osotrio.agents.arena.tournaments.results import PAR, Tournament
 from osotrio.envs.render.shapes import COLORS
-from osotrio.envs.util import printable
+from osotrio.util import printable
 
 _LONGEST_NAME = 44
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from osotrio.agents.arena.statistics import Estimate, student_quantile
-from osotrio.envs.util import Array
+from osotrio.util import Array
 
 ELO_PER_LOGIT = 400 / math.log(10)
 

@@ -9,14 +9,14 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
+from osotrio import migrations
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.scoring import SCORE_IN_WORDS
 from osotrio.agents.arena.statistics import Estimate
 from osotrio.agents.arena.tables import Tabular, as_plain, csv_text, plain_table
 from osotrio.agents.arena.tournaments.schedule import Settings
-from osotrio.envs.util import printable
+from osotrio.util import printable
 
-FORMAT_VERSION = 2
 PAR = 0.5
 """With any number of players, since each agent of a pair holds half of the seats in all."""
 
@@ -48,7 +48,7 @@ class Tournament(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": migrations.TOURNAMENT,
             **vars(self.settings),
             "anchor": self.anchor,
             "par": PAR,

@@ -21,8 +21,8 @@ from osotrio.agents.players.factory import Player
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.referee import FirstPlayer, checked_seat_rule
 from osotrio.envs.core.starts import opening_length
-from osotrio.envs.util import Seconds, Seed, checked
-from osotrio.envs.util.machine import cores
+from osotrio.util import Seconds, Seed, checked
+from osotrio.util.machine import cores
 
 _OPENINGS_PER_BATCH = 5
 
@@ -49,7 +49,7 @@ def tournament(
     """
     workers = checked("workers", workers, WorkerCount | None)
     folder = None if out is None else TournamentFolder(checked("out", out, Path))
-    field = enter(agents, game, anchor, folder.identities() if folder else ())
+    field = enter(agents, game, anchor)
     game, entrants = field.game, field.entrants
     settings = Settings(
         game=game.spec,

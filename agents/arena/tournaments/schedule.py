@@ -11,7 +11,7 @@ import numpy as np
 from osotrio.agents.search.openings import random_opening
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.referee import FirstPlayers
-from osotrio.envs.util.streams import new_stream
+from osotrio.envs.core.streams import new_stream
 
 _MOST_GAMES = 200_000
 _ATTEMPTS = 10  # At an opening that has not come up yet.

@@ -16,12 +16,12 @@ from osotrio.agents.networks.lines.graph import NO_ROW, Graph, add_position
 from osotrio.agents.networks.lines.module import LinesNet
 from osotrio.agents.search.gumbel.search import Evaluator
 from osotrio.envs import Game
+from osotrio.envs.compiler import inlined, kernel, long_entry_point, unchecked
+from osotrio.envs.compiler.simd import LANES, add, load, maximum, multiply, splat, store, sum_lanes
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.lines import Lines
-from osotrio.envs.util import Array, inlined, kernel, long_entry_point
-from osotrio.envs.util.compiled import unchecked
-from osotrio.envs.util.simd import LANES, add, load, maximum, multiply, splat, store, sum_lanes
+from osotrio.util import Array
 
 _TILE = 6  # Rows of a product at a time. With AVX2 their sums take 12 of the 16 registers.
 

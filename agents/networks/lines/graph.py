@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from osotrio.envs.compiler import kernel, long_entry_point
 from osotrio.envs.core.lines import Lines
-from osotrio.envs.util import Array, kernel, long_entry_point
+from osotrio.util import Array
 
 NO_ROW = -1
 COPY_OFFSET = -12.0

@@ -10,9 +10,9 @@ from torch.nn.functional import embedding_bag, pad
 
 from osotrio.agents.networks.lines.graph import build_graph, num_features, num_kinds
 from osotrio.agents.networks.modules import Shape
+from osotrio.envs.compiler.simd import LANES
 from osotrio.envs.core.lines import Lines
-from osotrio.envs.util import Array
-from osotrio.envs.util.simd import LANES
+from osotrio.util import Array
 
 
 class LinesNet(nn.Module):

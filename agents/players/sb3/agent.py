@@ -8,24 +8,23 @@ import numpy as np
 import torch
 from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv
 
 from osotrio.agents.networks.finite import NotFiniteError, require_finite
-from osotrio.agents.networks.model import masked_softmax
-from osotrio.agents.players.agent import ArrayAgent
-from osotrio.agents.players.sb3.inputs import Inputs
-from osotrio.agents.players.sb3.wrappers import checked_normalizer
+from osotrio.agents.networks.model import masked_softmax, sample_states
+from osotrio.agents.players.agent import BuiltInAgent, Positions
+from osotrio.agents.players.sb3.wrappers import Wrappers
 from osotrio.envs import Game, InputError
 from osotrio.envs.core import observer
-from osotrio.envs.util import Array, Lock
+from osotrio.util import Array, Lock
 
 _LOCK = Lock()  # A policy keeps its last distribution, and several agents may share one.
 
 
-class Sb3Agent(ArrayAgent):
+class Sb3Agent(BuiltInAgent):
     """Plays what `predict` gives, or if that is illegal, the legal action that it rates highest."""
 
-    deterministic = True
+    deterministic = has_policy = True
 
     def __init__(self, game: Game, name: str, model: Any) -> None:
         super().__init__(game, name)
@@ -35,8 +34,7 @@ class Sb3Agent(ArrayAgent):
             raise InputError(f"{name} does not score each action: wrap it in a function")
         if hasattr(policy, "lstm_actor"):
             raise InputError(f"{name} is recurrent, and an agent keeps no memory between positions")
-        self._inputs = Inputs(game, name, model)
-        self._normalizer = checked_normalizer(model, self._inputs, name)
+        self.wrappers = Wrappers(game, name, model)
         self._takes_masks = "action_masks" in inspect.signature(policy.predict).parameters
         try:
             require_finite("weights", policy.parameters())
@@ -52,38 +50,36 @@ class Sb3Agent(ArrayAgent):
         return vars(self) | {"_model": light(self._model)}
 
     def contents(self) -> object:
-        return self._policy, self._normalizer and self._normalizer.obs_rms
+        return self._policy, self._inputs(sample_states(self.game))
 
     def frozen(self) -> "Sb3Agent":
         """The agent as it is now, whatever its model learns later."""
         twin = object.__new__(Sb3Agent)
-        now = {
-            "_model": frozen_policy(self._policy),
-            "_normalizer": copy.deepcopy(self._normalizer),
-        }
+        now = {"_model": frozen_policy(self._policy), "wrappers": copy.deepcopy(self.wrappers)}
         vars(twin).update(vars(self) | now)
         return twin
 
-    def choose_rows(self, states: Array, samples: Array) -> Array:
-        masks = observer.action_masks(self.game, states).view(np.bool_)
-        observations = self._observations(states)
+    def choose_many(self, positions: Positions, samples: Array) -> Array:
+        observations, masks = self._inputs(positions.arrays)
         given = {"action_masks": masks} if self._takes_masks else {}
         with _LOCK:
             actions, _ = self._model.predict(observations, deterministic=True, **given)
-            actions = np.reshape(actions, len(states)).astype(np.int64)
-            is_legal = masks[np.arange(len(states)), actions]
-            if is_legal.all():
-                return np.asarray(actions)
-            rated = np.where(masks, ratings(self._policy, observations), -np.inf)
-        return np.where(is_legal, actions, rated.argmax(axis=1))
+        actions = np.reshape(actions, len(masks)).astype(np.int64)
+        if not (is_legal := masks[np.arange(len(masks)), actions]).all():
+            rated = np.where(masks, _ratings(self._policy, observations), -np.inf)
+            actions = np.where(is_legal, actions, rated.argmax(axis=1))
+        return np.asarray(self.wrappers.actions[actions])
 
-    def policies(self, states: Array) -> Array:
-        masks = observer.action_masks(self.game, states)
-        return masked_policies(self._policy, self._observations(states), masks)
+    def policies(self, arrays: Array) -> Array:
+        observations, masks = self._inputs(arrays)
+        policies = masked_softmax(_ratings(self._policy, observations), masks)
+        return policies[:, self.wrappers.actions.argsort()]
 
-    def _observations(self, states: Array) -> Any:
-        observations = self._inputs.of(states)
-        return self._normalizer.normalize_obs(observations) if self._normalizer else observations
+    def _inputs(self, arrays: Array) -> tuple[Any, Array]:
+        """Observations and masks, as the model gets them in its environment."""
+        masks = observer.action_masks(self.game, arrays).view(np.bool_)
+        with _LOCK:
+            return self.wrappers.observations(arrays), masks[:, self.wrappers.actions]
 
 
 def frozen_policy(policy: Any) -> Any:
@@ -94,7 +90,7 @@ def frozen_policy(policy: Any) -> Any:
     return twin.requires_grad_(False)
 
 
-def ratings(policy: Any, observations: Any) -> Array:
+def _ratings(policy: Any, observations: Any) -> Array:
     """Each action's logit, or its Q-value."""
     with _LOCK, torch.no_grad():
         policy.set_training_mode(False)
@@ -108,16 +104,11 @@ def ratings(policy: Any, observations: Any) -> Array:
     return np.asarray(rated.nan_to_num().cpu().numpy())
 
 
-def masked_policies(policy: Any, observations: Any, masks: Array) -> Array:
-    return masked_softmax(ratings(policy, observations), masks)
-
-
 def without_training_state(model: Any) -> Any:
     """A shallow copy that can predict. Its loggers and environments may hold files and threads."""
     light = copy.copy(model)
     light.policy = frozen_policy(model.policy)
     for name, value in vars(model).items():
-        # A VecNormalize pickles its statistics alone.
-        if isinstance(value, BaseBuffer | Logger | VecEnv) and not isinstance(value, VecNormalize):
+        if isinstance(value, BaseBuffer | Logger | VecEnv):
             setattr(light, name, None)
     return light

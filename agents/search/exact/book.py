@@ -4,18 +4,18 @@ import functools
 import math
 
 from osotrio.agents.search.exact.data_files import data_path, position_keys, read_lines
-from osotrio.agents.search.exact.prover import Prover
-from osotrio.agents.search.exact.solver import Solver
+from osotrio.agents.search.exact.prover import MarginProver
+from osotrio.agents.search.exact.solver import TwoSidedSolver
 from osotrio.envs import Game, State
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import PLACED
 
 
-class BookSolver(Solver):
+class BookSolver(TwoSidedSolver):
     """Looks a position up in the book, and searches only if it is not there."""
 
     def __init__(self, game: Game, by_margin: bool = False, seconds: float = math.inf) -> None:
-        super().__init__(Prover(game, seconds=seconds), by_margin)
+        super().__init__(MarginProver(game, seconds=seconds), by_margin)
 
     def _mover_reaches(self, state: State, margin: int) -> bool:
         value = book_value(state)
@@ -24,7 +24,8 @@ class BookSolver(Solver):
 
 def book_value(state: State) -> int | None:
     """The mover's result, if the book has it."""
-    book = _load(state.game) if state.array[PLACED] <= state.game.quick_from else None
+    solver = state.game.solver
+    book = _load(state.game) if solver and state.array[PLACED] <= solver.quick_from else None
     return book.get(position_keys([state])[0]) if book else None
 
 

@@ -1,12 +1,13 @@
 """Ground truth with more than two sides, where a position has no one value."""
 
+import math
 from collections.abc import Iterable
 
-from osotrio.agents.search.exact.prover import CoalitionProver, OnProgress, Prover
+from osotrio.agents.search.exact.prover import CoalitionProver, MarginProver, OnProgress
 from osotrio.agents.search.exact.solution import DEFAULT_SECONDS, checked_limits
-from osotrio.agents.search.exact.solver import Solver, final_margin
+from osotrio.agents.search.exact.solver import Solver, TwoSidedSolver
 from osotrio.envs import Game, InputError, State
-from osotrio.envs.util import limited, quote
+from osotrio.util import limited, quote
 
 _MOST_LISTED = 64
 
@@ -27,16 +28,13 @@ def can_force_win(
     game, allies = state.game, _checked_seats(state.game, seats)
     if state.is_over:
         return bool(allies.intersection(state.winners()))
-    if game.solves_coalitions:
-        return CoalitionProver(game, *limits, on_progress).reaches(state, as_bits(allies))
+    if game.coalition_solver:
+        return CoalitionProver(game, *limits, on_progress).can_force_win(state, allies)
     if len(allies) > 1:
         raise InputError(f"{game.spec} is solved for one seat against the other: give one seat")
     (seat,) = allies
-    return Solver(Prover(game, *limits, on_progress), by_margin=False).reaches(state, seat, 1)
-
-
-def as_bits(seats: Iterable[int]) -> int:
-    return sum(1 << seat for seat in seats)
+    prover = MarginProver(game, *limits, on_progress)
+    return TwoSidedSolver(prover, by_margin=False).reaches(state, seat, 1)
 
 
 def _checked_seats(game: Game, seats: object) -> set[int]:
@@ -54,25 +52,25 @@ def _checked_seats(game: Game, seats: object) -> set[int]:
 class ParanoidSolver(Solver):
     """A seat's result when all the others play together against it."""
 
-    def __init__(self, prover: CoalitionProver) -> None:
-        super().__init__(prover, by_margin=False)
+    prover: CoalitionProver
 
-    def reaches(self, state: State, seat: int, margin: int) -> bool:
-        if not -1 < margin <= 1:
-            return margin <= -1
-        if state.is_over:
-            return final_margin(state, seat) >= margin
+    def __init__(self, game: Game, seconds: float = math.inf) -> None:
+        super().__init__(CoalitionProver(game, seconds=seconds), by_margin=False)
+
+    def _search(self, state: State, seat: int, margin: int) -> bool:
         if margin == 1:
-            return self.prover.reaches(state, 1 << seat)
-        return not any(self.prover.reaches(state, each) for each in self._threats(state.game, seat))
+            return self.prover.can_force_win(state, [seat])
+        sides = state.game.sides
+        rivals = [other for other, side in enumerate(sides) if side != sides[seat]]
+        return not any(self.prover.can_force_win(state, each) for each in self._threats(rivals))
 
-    def _threats(self, game: Game, seat: int) -> list[int]:
-        """The coalitions whose forced win is this seat's loss."""
-        return [int(game.rivals[seat])]
+    def _threats(self, rivals: list[int]) -> list[list[int]]:
+        """The coalitions whose forced win is the seat's loss."""
+        return [rivals]
 
 
 class LoneWinSolver(ParanoidSolver):
     """1 for a seat that can force a win alone, -1 if another can, and else 0."""
 
-    def _threats(self, game: Game, seat: int) -> list[int]:
-        return [1 << other for other in range(game.num_players) if other != seat]
+    def _threats(self, rivals: list[int]) -> list[list[int]]:
+        return [[rival] for rival in rivals]

@@ -9,7 +9,7 @@ import numpy as np
 from osotrio.envs import Game, State
 from osotrio.envs.core.observer import encode
 from osotrio.envs.core.symmetry import Symmetry
-from osotrio.envs.util.options import file_stem
+from osotrio.util.options import file_stem
 
 _SIGNS = "-0+"  # A loss, a draw and a win for the mover.
 

@@ -20,8 +20,8 @@ from osotrio.agents.search.exact.positions import (
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.envs.core.registry import as_game
-from osotrio.envs.util import Array, Range, Seed, SolveLimitError, checked
-from osotrio.envs.util.waits import announced
+from osotrio.util import Array, Range, Seed, SolveLimitError, checked
+from osotrio.util.waits import announced
 
 _Count = Annotated[int, Range(1, 1_000_000)]
 

@@ -11,7 +11,7 @@ from osotrio.agents.search.exact.book import BookSolver, book_value
 from osotrio.agents.search.greedy import greedy_move
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.header import PLACED
-from osotrio.envs.util import Range, SolveLimitError
+from osotrio.util import Range, SolveLimitError
 
 
 class _BySolver(Algorithm):
@@ -30,8 +30,10 @@ class _BySolver(Algorithm):
 
 class Perfect(_BySolver):
     def __init__(self, game: Game, options: NoOptions) -> None:
-        if game.why_not_perfect and not game.why_unsolvable:
-            raise InputError(f"{game.spec} is too large for perfect: {game.why_not_perfect}")
+        if game.solver and not game.solver.solves_whole_games:
+            raise InputError(
+                f"{game.spec} is too large for perfect: expert plays the end perfectly"
+            )
         super().__init__(game, options)
 
 

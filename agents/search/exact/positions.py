@@ -9,15 +9,15 @@ import numpy as np
 
 from osotrio.agents.search.exact.coalitions import LoneWinSolver
 from osotrio.agents.search.exact.data_files import data_path, format_line, position_keys, read_lines
-from osotrio.agents.search.exact.prover import CoalitionProver, Prover
-from osotrio.agents.search.exact.solver import Solver
+from osotrio.agents.search.exact.prover import MarginProver
+from osotrio.agents.search.exact.solver import Solver, TwoSidedSolver
 from osotrio.agents.search.greedy import greedy_move, move_ranks
 from osotrio.envs import Game, State, make_game
+from osotrio.envs.compiler.cache import read_cached, write_cached
 from osotrio.envs.core.header import PLACED
-from osotrio.envs.util import SolveLimitError
-from osotrio.envs.util.cache import read_cached, write_cached
-from osotrio.envs.util.options import file_stem
-from osotrio.envs.util.waits import announced
+from osotrio.util import SolveLimitError
+from osotrio.util.options import file_stem
+from osotrio.util.waits import announced
 
 _MADE_POSITIONS = 200
 _GAMES_PER_POSITION = 5  # A tiny game has few positions that matter.
@@ -99,9 +99,9 @@ def make_positions(
 ) -> list[SolvedPosition]:
     """Solved positions, one a game so that they are independent."""
     solver = (
-        LoneWinSolver(CoalitionProver(game))
-        if game.why_unsolvable and game.solves_coalitions
-        else Solver(Prover(game), by_margin=False)
+        LoneWinSolver(game)
+        if game.coalition_solver and not game.solver
+        else TwoSidedSolver(MarginProver(game), by_margin=False)
     )
     rng, seen, found = np.random.default_rng(seed), set(excluded), list[SolvedPosition]()
     for _ in range(count * _GAMES_PER_POSITION):
@@ -123,7 +123,7 @@ def solvable_positions(solver: Solver, rng: np.random.Generator) -> list[State]:
     game = solver.prover.game
     state, solvable = game.new_state(), []
     while not state.is_over:
-        is_quick = state.array[PLACED] >= game.quick_from
+        is_quick = state.array[PLACED] >= solver.prover.facts.quick_from
         if is_quick:
             solvable.append(state.clone())
         if is_quick and rng.random() < _PERFECT_SHARE:

@@ -1,11 +1,13 @@
 """Runs a game's exact search within limits of time and memory, and stops it on Ctrl-C."""
 
+import abc
 import concurrent.futures
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from osotrio.envs import Game, InputError, State
+from osotrio.envs.compiler import long_entry_point
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.transposition import (
     BUCKET_BYTES,
@@ -16,8 +18,9 @@ from osotrio.envs.core.transposition import (
     YES,
     TranspositionTable,
 )
-from osotrio.envs.util import Array, Lock, SolveLimitError, long_entry_point
-from osotrio.envs.util.machine import GIB
+from osotrio.envs.core.variant import SolverFacts
+from osotrio.util import Array, Lock, SolveLimitError
+from osotrio.util.machine import GIB
 
 OnProgress = Callable[[int], None]
 
@@ -29,8 +32,8 @@ _POLL_SECONDS = 0.05
 _NO_LIMIT = 2**62
 
 
-class Prover:
-    """Runs null-window searches. Its transposition table grows up to `table_bytes`."""
+class Prover(abc.ABC):
+    """Runs yes-or-no searches. Its transposition table grows up to `table_bytes`."""
 
     def __init__(
         self,
@@ -40,9 +43,9 @@ class Prover:
         on_progress: OnProgress | None = None,
     ) -> None:
         self.game = game
-        self._require_solvable()
-        self.most_visits = _NO_LIMIT
-        """For one question. Past it the search raises `SolveLimitError`."""
+        self.facts = self._facts()
+        self.most_visits = self.visits_in_all = _NO_LIMIT
+        """For one question, and for all. Past either, the search raises `SolveLimitError`."""
         self.visited = 0
         self.seconds_spent = 0.0
         self._seconds = seconds
@@ -51,24 +54,26 @@ class Prover:
         self._sizes = [int(table_bytes) // BUCKET_BYTES]
         while self._sizes[-1] * BUCKET_BYTES >= _GROWTH * _SMALLEST_TABLE:
             self._sizes.append(self._sizes[-1] // _GROWTH)
-        self._table = TranspositionTable.allocate(self._sizes[-1], self.game.new_solver_stack())
+        self._table = TranspositionTable.allocate(self._sizes[-1], self.facts.new_stack())
         self._warm_up()
 
-    def reaches(self, state: State, margin: int) -> bool:
-        """Whether the mover can end with at least this margin."""
+    @abc.abstractmethod
+    def _facts(self) -> SolverFacts:
+        """Those of its kernel, or an error if the game has none."""
+
+    @abc.abstractmethod
+    def _search(self, state: State, question: int) -> int: ...
+
+    def _answer(self, state: State, question: int) -> bool:
         state = state.clone()  # Other threads run meanwhile, and may be using the original.
         with self._lock:
-            limit = self.visited + self.most_visits
-            answer = self._run(state, margin, min(_QUICK_VISITS, self.most_visits))
+            limit = min(self.visited + self.most_visits, self.visits_in_all)
+            answer = self._run(state, question, min(_QUICK_VISITS, limit - self.visited))
             while answer == UNKNOWN:
                 if self.visited >= limit:
                     raise SolveLimitError(f"not solved within {self.most_visits:,} positions")
-                answer = self._run(state, margin, limit - self.visited)
+                answer = self._run(state, question, limit - self.visited)
         return answer == YES
-
-    def _require_solvable(self) -> None:
-        if self.game.why_unsolvable:
-            raise InputError(f"{self.game.spec} cannot be solved: {self.game.why_unsolvable}")
 
     def _warm_up(self) -> None:
         """Compile off the clock, by a search of a finished game that may visit nothing."""
@@ -77,7 +82,7 @@ class Prover:
             state.apply(state.legal_actions()[0])
         self._prove(state, 0)
 
-    def _run(self, state: State, margin: int, visits: int) -> int:
+    def _run(self, state: State, question: int, visits: int) -> int:
         self._require_time()
         if self._room() <= 0:
             self._grow()
@@ -86,18 +91,18 @@ class Prover:
         counters[NODE_LIMIT] = before + min(visits, self._room())
         try:
             if visits <= _QUICK_VISITS:
-                return self._prove(state, margin)
-            return self._run_in_thread(state, margin, began, before)
+                return self._prove(state, question)
+            return self._run_in_thread(state, question, began, before)
         finally:
             self.visited += int(counters[NODES]) - before
             self.seconds_spent += time.monotonic() - began
 
-    def _run_in_thread(self, state: State, margin: int, began: float, before: int) -> int:
+    def _run_in_thread(self, state: State, question: int, began: float, before: int) -> int:
         """Search in a second thread, since compiled code hears no signals."""
         counters = self._table.counters
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
             try:
-                search = pool.submit(self._prove, state, margin)
+                search = pool.submit(self._prove, state, question)
                 while concurrent.futures.wait([search], _POLL_SECONDS).not_done:
                     self._require_time(time.monotonic() - began)
                     if self._on_progress:
@@ -106,10 +111,10 @@ class Prover:
             finally:
                 counters[NODE_LIMIT] = 0
 
-    def _prove(self, state: State, margin: int) -> int:
-        answer = _prove(self.game.rules, state.array, margin, self._table)
+    def _prove(self, state: State, question: int) -> int:
+        answer = self._search(state, question)
         if answer == TOO_LARGE:
-            raise SolveLimitError(f"this position is too large to solve: {self.game.solver_limit}")
+            raise SolveLimitError(f"this position is too large to solve: {self.facts.limit}")
         return answer
 
     def _room(self) -> int:
@@ -122,7 +127,7 @@ class Prover:
         """Replace the table by a larger, empty one, which costs a fraction of what it will hold."""
         self._sizes.pop()
         del self._table
-        self._table = TranspositionTable.allocate(self._sizes[-1], self.game.new_solver_stack())
+        self._table = TranspositionTable.allocate(self._sizes[-1], self.facts.new_stack())
 
     def _require_time(self, running: float = 0.0) -> None:
         if self.seconds_spent + running <= self._seconds:
@@ -136,15 +141,35 @@ class Prover:
         raise SolveLimitError(message)
 
 
+class MarginProver(Prover):
+    def reaches(self, state: State, margin: int) -> bool:
+        """Whether the mover can end with at least this margin: a null-window search."""
+        return self._answer(state, margin)
+
+    def _facts(self) -> SolverFacts:
+        return solver_of(self.game)
+
+    def _search(self, state: State, question: int) -> int:
+        return _prove(self.game.rules, state.array, question, self._table)
+
+
 class CoalitionProver(Prover):
-    """In place of a margin, `reaches` takes seats as bits: whether they can force a win."""
+    def can_force_win(self, state: State, seats: Iterable[int]) -> bool:
+        """Whether these seats, playing together, can make sure that one of them wins."""
+        return self._answer(state, sum(1 << seat for seat in seats))
 
-    def _require_solvable(self) -> None:
-        if not self.game.solves_coalitions:
-            raise InputError(f"{self.game.spec} has no solver for seats that play together")
+    def _facts(self) -> SolverFacts:
+        assert self.game.coalition_solver
+        return self.game.coalition_solver
 
-    def _prove(self, state: State, margin: int) -> int:
-        return _prove_coalition(self.game.rules, state.array, margin, self._table)
+    def _search(self, state: State, question: int) -> int:
+        return _prove_coalition(self.game.rules, state.array, question, self._table)
+
+
+def solver_of(game: Game) -> SolverFacts:
+    if game.solver is None:
+        raise InputError(f"{game.spec} cannot be solved: {game.why_no_solver()}")
+    return game.solver
 
 
 @long_entry_point

@@ -3,12 +3,12 @@
 import functools
 from typing import Annotated
 
-from osotrio.agents.search.exact.prover import OnProgress, Prover
-from osotrio.agents.search.exact.solver import Solver
+from osotrio.agents.search.exact.prover import MarginProver, OnProgress
+from osotrio.agents.search.exact.solver import Solver, TwoSidedSolver
 from osotrio.envs import InputError, State
 from osotrio.envs.core.game import after
-from osotrio.envs.util import Range, Seconds, checked, quote
-from osotrio.envs.util.machine import GIB, machine_bytes, require_memory
+from osotrio.util import Range, Seconds, checked, quote
+from osotrio.util.machine import GIB, machine_bytes, require_memory
 
 DEFAULT_SECONDS = 900.0
 _DEFAULT_BYTES = 2 * GIB
@@ -67,10 +67,10 @@ def solve(
     During a long search, `on_progress` is told how many positions have been visited.
     """
     limits = checked_limits("solve", state, seconds, memory_gb)
-    prover = Prover(state.game, *limits, on_progress)
+    prover = MarginProver(state.game, *limits, on_progress)
     if state.is_over:
         raise InputError("there is nothing to solve: the game is over")
-    return Solution(state, Solver(prover, by_margin=state.game.pays_margin))
+    return Solution(state, TwoSidedSolver(prover, by_margin=state.game.pays_margin))
 
 
 def checked_limits(

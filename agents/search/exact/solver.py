@@ -1,8 +1,10 @@
 """Values and best moves, from the yes-or-no answers of a `Prover`."""
 
+import abc
+
 import numpy as np
 
-from osotrio.agents.search.exact.prover import Prover
+from osotrio.agents.search.exact.prover import MarginProver, Prover
 from osotrio.agents.search.greedy import ranked_moves
 from osotrio.envs import State
 from osotrio.envs.core.game import after
@@ -11,12 +13,11 @@ from osotrio.envs.core.header import lead
 RESULTS = {1: "win", 0: "draw", -1: "loss"}
 
 
-class Solver:
+class Solver(abc.ABC):
     """Finds values by null-window searches: the final margin, or without `by_margin` its sign."""
 
     def __init__(self, prover: Prover, by_margin: bool) -> None:
         self.prover = prover
-        self._sides = prover.game.sides
         self.cap = prover.game.max_margin if by_margin else 1
 
     def value(self, state: State, seat: int | None = None) -> int:
@@ -40,12 +41,11 @@ class Solver:
             return margin <= -self.cap
         if state.is_over:
             return final_margin(state, seat) >= margin
-        if self._sides[state.current_player] == self._sides[seat]:
-            return self._mover_reaches(state, margin)
-        return not self._mover_reaches(state, 1 - margin)
+        return self._search(state, seat, margin)
 
-    def _mover_reaches(self, state: State, margin: int) -> bool:
-        return self.prover.reaches(state, margin)
+    @abc.abstractmethod
+    def _search(self, state: State, seat: int, margin: int) -> bool:
+        """`reaches`, in an unfinished game and for a margin that is in doubt."""
 
     def best_action(self, state: State, value: int, rng: np.random.Generator | None = None) -> int:
         """Greedy's favourite of the moves that keep the position's `value`.
@@ -57,6 +57,18 @@ class Solver:
         return next(
             (move for move in actions if self.reaches(after(state, move), seat, value)), last
         )
+
+
+class TwoSidedSolver(Solver):
+    prover: MarginProver
+
+    def _search(self, state: State, seat: int, margin: int) -> bool:
+        if state.game.sides[state.current_player] == state.game.sides[seat]:
+            return self._mover_reaches(state, margin)
+        return not self._mover_reaches(state, 1 - margin)
+
+    def _mover_reaches(self, state: State, margin: int) -> bool:
+        return self.prover.reaches(state, margin)
 
 
 def final_margin(state: State, seat: int) -> int:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from osotrio.envs import Game
+from osotrio.envs.compiler import kernel, long_entry_point
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, WINNERS
 from osotrio.envs.core.transposition import NO, NODE_LIMIT, NODES, YES, TranspositionTable
-from osotrio.envs.util import Array, kernel, long_entry_point
+from osotrio.util import Array
 
 _LOWEST_RANK = -(2**31)
 

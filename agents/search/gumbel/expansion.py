@@ -4,10 +4,11 @@ import math
 
 from osotrio.agents.search.gumbel.selection import inner_edge, root_edge
 from osotrio.agents.search.gumbel.tree import EXPANDED, NO_NODE, PENDING, PROVEN, Forest, is_proven
+from osotrio.envs.compiler import kernel, long_entry_point
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, PLACED, WINNERS
 from osotrio.envs.core.transposition import NO, NODE_LIMIT, NODES, YES, TranspositionTable
-from osotrio.envs.util import Array, kernel, long_entry_point
+from osotrio.util import Array
 
 _LEAST_PRIOR = 1e-7
 _SOLVER_TRIES = 16  # Below the root's own moves, one try may use this part of a move's visits.

@@ -13,8 +13,8 @@ from osotrio.agents.search.gumbel.selection import read_results
 from osotrio.agents.search.gumbel.tree import PROVEN, Forest, node_bytes
 from osotrio.envs import Game
 from osotrio.envs.core.transposition import TranspositionTable
-from osotrio.envs.util import Array
-from osotrio.envs.util.machine import require_memory
+from osotrio.util import Array
+from osotrio.util.machine import require_memory
 
 Evaluator = Callable[[Array], tuple[Array, Array]]
 """From state arrays to float32 logits, and values for each seat from the mover on."""
@@ -61,8 +61,9 @@ class Search:
         self._capacity = capacity = 2 + settings.simulations + solved_moves
         require_memory("the search", most_trees * capacity * node_bytes(game))
         self.forest = Forest.allocate(game, most_trees, capacity, settings.leaves_per_tree)
-        self.table = TranspositionTable.allocate(_SOLVER_BUCKETS, game.new_solver_stack())
-        solves = settings.solve_from is not None and not game.why_unsolvable
+        stack = game.solver.new_stack() if game.solver else np.zeros(1, np.int64)
+        self.table = TranspositionTable.allocate(_SOLVER_BUCKETS, stack)
+        solves = settings.solve_from is not None and game.solver
         chosen = vars(settings) | {"solve_from": settings.solve_from if solves else _NEVER}
         facts = {"num_players": game.num_players, "loss_value": game.loss_value}
         for name, value in (chosen | facts).items():

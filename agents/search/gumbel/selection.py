@@ -10,8 +10,9 @@ from osotrio.agents.search.gumbel.tree import (
     is_proven,
     started_visits,
 )
+from osotrio.envs.compiler import entry_point, inlined, kernel
 from osotrio.envs.core import Rules, kernels
-from osotrio.envs.util import Array, entry_point, inlined, kernel
+from osotrio.util import Array
 
 _NO_EDGE = -1
 _FINALISTS = 2

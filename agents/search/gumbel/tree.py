@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from osotrio.envs import Game
+from osotrio.envs.compiler import inlined
 from osotrio.envs.core.header import MAX_SEATS
-from osotrio.envs.util import Array, inlined
+from osotrio.util import Array
 
 NO_NODE = -1
 PENDING, EXPANDED, PROVEN = range(3)  # A pending node waits for the network.

@@ -1,0 +1,3 @@
+from osotrio.agents.networks.architecture import Architecture
+
+__all__ = ["Architecture"]

@@ -1,0 +1,3 @@
+from osotrio.agents.gym.single import SingleAgentEnv
+
+__all__ = ["SingleAgentEnv"]

@@ -1,0 +1,3 @@
+from osotrio.agents.gym.vector import NativeVectorEnv
+
+__all__ = ["NativeVectorEnv"]

@@ -1,0 +1,12 @@
+"""Compiles kernels with Numba, and caches them. No other package uses Numba's internals."""
+
+from osotrio.envs.compiler.decorators import (
+    entry_point,
+    inlined,
+    kernel,
+    long_entry_point,
+    specialize,
+    unchecked,
+)
+
+__all__ = ["entry_point", "inlined", "kernel", "long_entry_point", "specialize", "unchecked"]

@@ -1,0 +1,34 @@
+"""Errors, option checks, files and waits. Nothing here knows a game or the compiler."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from osotrio.util.errors import (
+    IllegalMoveError,
+    InputError,
+    SolveLimitError,
+    describe,
+    printable,
+    quote,
+)
+from osotrio.util.locks import Lock
+from osotrio.util.options import Range, Seconds, Seed, checked, limited
+
+__all__ = [
+    "Array",
+    "IllegalMoveError",
+    "InputError",
+    "Lock",
+    "Range",
+    "Seconds",
+    "Seed",
+    "SolveLimitError",
+    "checked",
+    "describe",
+    "limited",
+    "printable",
+    "quote",
+]
+
+Array = NDArray[Any]
