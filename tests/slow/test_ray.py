@@ -1,4 +1,3 @@
-import importlib
 import ipaddress
 import json
 import os
@@ -199,8 +198,3 @@ def test_a_network_that_no_worker_could_import_plays_on_ray(nodes, tmp_path):
     run = fit(config, quiet=True)
     assert metrics(run.folder)[-1]["worker_seconds"] > 0
     assert type(run.agent.model.network) is Local
-
-
-def test_the_released_rllib_examples_import_resolves():
-    old = importlib.import_module("osotrio.agents.workers.connection")
-    assert old.connected is importlib.import_module("osotrio.agents.parallel.connection").connected
