@@ -49,10 +49,8 @@ class Noisy(BuiltInAgent):
     def __init__(self, agent: Any, amount: float, rng: np.random.Generator) -> None:
         super().__init__(agent.game, with_options(str(agent.name), {self.option: f"{amount:g}"}))
         self._agent, self._amount, self.rng = built_in(agent), amount, rng
-        self.plays_legally, self.needs_history = (
-            self._agent.plays_legally,
-            self._agent.needs_history,
-        )
+        self.plays_legally = self._agent.plays_legally
+        self.needs_history = self._agent.needs_history
         if self._agent.model:
             self.model, self.analyze = agent.model, agent.analyze
 
@@ -90,9 +88,7 @@ class _Epsilon(Noisy):
             stretched = np.minimum((samples[rows] - self._amount) / (1 - self._amount), _BELOW_ONE)
             given = self._agent.choose_many(positions.only(rows), stretched)
             if not self.plays_legally:  # Its answers go to the arena as they are.
-                actions, given = (
-                    actions.astype(object),
-                    np.fromiter(one_each(given, len(rows)), object),
-                )
+                actions = actions.astype(object)
+                given = np.fromiter(one_each(given, len(rows)), object)
             actions[rows] = given
         return actions

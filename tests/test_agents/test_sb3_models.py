@@ -23,6 +23,7 @@ from stable_baselines3.common.vec_env import (
 
 from osotrio.agents import Sb3VecEnv, make_agent, tournament
 from osotrio.envs import InputError
+from support.wrappers import Reversed
 
 pytestmark = pytest.mark.filterwarnings("ignore:an illegal action forfeited")
 
@@ -86,14 +87,6 @@ class Uncopyable(Counting):
 class Backwards(gymnasium.Wrapper):
     def step(self, action):
         return super().step(26 - action)
-
-
-class Reversed(gymnasium.ActionWrapper):
-    def action(self, action):
-        return 26 - action
-
-    def action_masks(self):
-        return self.env.get_wrapper_attr("action_masks")()[::-1]
 
 
 class WithMover(gymnasium.ObservationWrapper):

@@ -10,18 +10,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 from osotrio.agents import Sb3VecEnv, SelfPlayCallback, evaluate
 from osotrio.envs import InputError
+from support.wrappers import Reversed
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*illegal action")
 
 ID, MIDDLE = "osotrio/Otrio-v0", 13
-
-
-class Reversed(gymnasium.ActionWrapper):
-    def action(self, action):
-        return 26 - action
-
-    def action_masks(self):
-        return self.env.get_wrapper_attr("action_masks")()[::-1]
 
 
 class Unmasked(gymnasium.ActionWrapper):

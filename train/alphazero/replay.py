@@ -46,13 +46,15 @@ def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Pl
     """Positions from greedy play, with greedy's favourite moves and no opinion of their value."""
     states = np.tile(game.new_state().array, (size, 1))
     play_greedy_openings(game, states, game.max_moves, rng)
-    states = states[trainable_rows(game, planes, mover_planes(game, states, planes))]
-    masks, size = action_masks(game, states), len(states)
+    seen = mover_planes(game, states, planes)
+    rows = trainable_rows(game, planes, seen)
+    states = states[rows]
+    masks = action_masks(game, states)
     ranks = np.where(masks, move_ranks(game, states), -np.inf)
     favorites = ranks == ranks.max(axis=1, keepdims=True)
     policies = favorites / favorites.sum(axis=1, keepdims=True)
-    values = np.zeros((size, game.num_players))
-    return Minibatch(mover_planes(game, states, planes), masks, policies, values, np.zeros(size))
+    values = np.zeros((len(rows), game.num_players))
+    return Minibatch(seen[rows], masks, policies, values, np.zeros(len(rows)))
 
 
 class ReplayBuffer:

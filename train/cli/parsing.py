@@ -91,8 +91,6 @@ def _flag_type(field: dataclasses.Field[Any], name: str) -> Any:
     for member in (kind, *get_args(kind)):
         for mark in getattr(member, "__metadata__", ()):
             if isinstance(mark, Converted):
-                kind, metavar = (
-                    tuple[str, ...] if mark.metavar.endswith("...]") else str,
-                    mark.metavar,
-                )
+                metavar = mark.metavar
+                kind = tuple[str, ...] if metavar.endswith("...]") else str
     return Annotated[kind | None, tyro.conf.arg(metavar=metavar, help_behavior_hint=hint)]

@@ -130,10 +130,8 @@ def _with_sources(trials: list[Trial], root: Path | None) -> list[Trial]:
         folder = RunFolder(root / trial.folder) if root else None
         if not (folder and folder.evaluation.exists()):
             sources = load_sources(trial.plan, folder)
-            trial, to_try[trial.folder.parent] = (
-                trial._replace(sources=sources),
-                (trial.plan, sources),
-            )
+            to_try[trial.folder.parent] = trial.plan, sources
+            trial = trial._replace(sources=sources)
         loaded.append(trial)
     for plan, sources in to_try.values():
         try_sources(plan, sources)
