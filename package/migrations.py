@@ -13,7 +13,7 @@ from typing import Any
 
 from osotrio.util import InputError, checked
 from osotrio.util.files import read_text
-from osotrio.util.naming import names_code
+from osotrio.util.naming import OBJECT_PREFIX, names_code
 from osotrio.util.options import flattened, split_options, with_options
 
 CONFIG = CHECKPOINT = SWEEP = 3
@@ -55,6 +55,7 @@ _UNSTATED: dict[str, dict[str, Any]] = {
     },
 }
 _ALGORITHMS_OF_VERSION_1 = ("random", "greedy", "minimax", "mcts", "expert", "perfect")
+_SHIPPED = ("pretrained", "pretrained-v1")
 _IMITATED_GREEDY = ("92814f33270af4f3", "164917bf07982bb0", "0641fd128de37477", "36b57a38ab1eafd8")
 """How the checksums begin of the shipped OSO models, whose files must stay as they are."""
 
@@ -163,12 +164,13 @@ def _completed(values: Values) -> Values:
 
 
 def _history(values: Mapping[str, Any]) -> dict[str, str]:
-    used = [
-        spec.removeprefix("object:").partition(":")[0] for spec in values.get("ppo.opponents", ())
-    ]
+    """An object's name may be a path, which must not pass into a file that is shared."""
+    specs = (spec.removeprefix(OBJECT_PREFIX) for spec in values.get("ppo.opponents", ()))
+    names = (spec.partition(":")[0].strip().lower() for spec in specs)
+    used = [name for name in names if name in (*_ALGORITHMS_OF_VERSION_1, *_SHIPPED, "python")]
     if values.get("alphazero.imitation_steps") or values.get("alphazero.greedy_share"):
         used.append("greedy")
-    return {"used_in_training": " ".join(used).lower(), "init": Path(values.get("init", "")).name}
+    return {"used_in_training": " ".join(used), "init": Path(values.get("init", "")).name}
 
 
 def _with_solver(spec: str) -> str:
@@ -178,7 +180,7 @@ def _with_solver(spec: str) -> str:
     if not options or names_code(stem) or name in _ALGORITHMS_OF_VERSION_1:
         return spec
     searches = checked("simulations", options.get("simulations", int("seconds" in options)), int)
-    if searches and name not in ("pretrained", "pretrained-v1"):
+    if searches and name not in _SHIPPED:
         options.setdefault("solver", "true")
     if not searches and not checked("solver", options.get("solver", False), bool):
         options.pop("seconds", None)

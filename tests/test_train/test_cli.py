@@ -54,6 +54,7 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("eval random --game oso:rows=5 --ladder", "no ladder for oso:rows=5"),
         ("eval random --game oso --ladder --opening-moves 4", "--opponent take --opening-moves"),
         ("eval random --game oso --exploit --games 4", "--opponent take --games"),
+        ("eval random --game oso --grade --games 4", "--opponent take --games"),
         ("eval random --game oso --seconds 1 --save x", "--exploit takes --seconds and --save"),
         ("eval random --game oso --exploit --seconds 0", "seconds must be"),
         ("solve --game otrio:num_players=3 --seats 3", "a seat must be"),

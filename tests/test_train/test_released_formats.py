@@ -8,17 +8,19 @@ import tomllib
 
 import gymnasium
 import pytest
+import tomli_w
 from gymnasium.envs.registration import EnvSpec
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from osotrio.agents import GameRecord, make_agent, read_records, write_records
+from osotrio.agents.networks.model_file import read_model
 from osotrio.envs import InputError
 from osotrio.train.api import PpoSettings, TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
 from support import DATA, positions_of
 from support.networks import Net
-from support.runs import ROLLOUT
+from support.runs import ROLLOUT, tiny
 
 SAMPLES = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
 RELEASE, SECOND_RELEASE = DATA / "release-b840bfc", DATA / "release-65a8e3a"
@@ -230,6 +232,20 @@ def test_no_run_is_trained_under_the_name_of_a_setting_that_is_gone(study):
     kept, missing = sweep(TrainConfig(resume=folder, workers=1), quiet=True).rows
     assert (kept.seeds, missing.seeds) == ((0,), ())
     assert "ppo.reward_scale no longer exists" in missing.failed[0]
+
+
+def test_a_grid_over_the_reward_scale_is_judged_by_its_game(tmp_path):
+    config = tiny(tmp_path / "sweep", game="oso:rows=3,cols=3,reward=points")
+    with pytest.raises(InputError, match=r"as with 0\.2, not 1\.0\. Leave it out of the grid"):
+        sweep(config, grid={"ppo.reward_scale": [1.0]}, quiet=True)
+
+
+def test_an_old_model_owns_up_to_its_baselines_and_to_no_path(tmp_path):
+    folder = shutil.copytree(RELEASE / "run", tmp_path / "run")
+    stored = tomllib.loads((folder / "config.toml").read_text())
+    stored["ppo"]["opponents"] = ["self", "object:runs/private", "Minimax:depth=2"]
+    (folder / "config.toml").write_text(tomli_w.dumps(stored))
+    assert read_model(folder).history.used_in_training == "minimax"
 
 
 @pytest.mark.parametrize("release", [RELEASE, SECOND_RELEASE], ids=lambda path: path.name)

@@ -132,13 +132,12 @@ def _check_flags_apply(given: EvalArguments, opponents: Sequence[str], display: 
 
     if not given.exploit and (idle := flags("seconds", "save")):
         raise InputError(f"only --exploit takes {idle}")
-    is_fixed = given.ladder or given.exploit
-    idle = flags(*_MATCH_FLAGS, *([] if given.ladder or opponents else ["games"]))
-    if idle and (is_fixed or not opponents):
+    if idle := flags(*_MATCH_FLAGS, *([] if given.ladder or opponents else ["games"])):
         message = f"only games against a named --opponent take {idle}"
-        if is_fixed and not opponents:
+        if not opponents:
             raise InputError(message)
-        display.say(f"Note: {message}")
+        if given.ladder or given.exploit:
+            display.say(f"Note: {message}")
     if given.save:
         check_appendable(given.save)
 

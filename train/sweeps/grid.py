@@ -54,6 +54,12 @@ class Trial(NamedTuple):
     def folder(self) -> Path:
         return _folder_of(self.setting) / f"seed-{self.plan.seed}"
 
+    @property
+    def why_untrainable(self) -> str:
+        """What of its setting no longer exists, and would give the run a false name."""
+        values = {"game": self.plan.game.spec} | self.setting
+        return next(iter(migrations.settings(values, migrations.SWEEP)[1]), "")
+
 
 def _folder_of(setting: dict[str, Any]) -> Path:
     return Path(*(f"{name}={_folder_name(value)}" for name, value in setting.items()))

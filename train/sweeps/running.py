@@ -23,7 +23,7 @@ from osotrio.train.sweeps.grid import (
 )
 from osotrio.train.sweeps.results import Sweep, summarize
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
-from osotrio.train.trainer.plan import Plan, refuse_useless
+from osotrio.train.trainer.plan import refuse_useless
 from osotrio.train.trainer.sources import announce_imports, load_sources, try_sources
 from osotrio.train.util.errors import resumable, resume_hint
 from osotrio.train.util.progress import COMPILING, Display
@@ -56,7 +56,7 @@ def sweep(
     trials, display = expand(*design, root), Display(quiet)
     plans, typed = [trial.plan for trial in trials], checked_grid(grid or {}).values()
     if not (path and SweepFolder(path).settings.exists()):
-        _refuse_useless(design, plans)
+        _refuse_useless(design, trials)
     announce_imports(plans, [*values.values(), *typed], settings_file or path)
     with display.waiting(COMPILING):
         trials = _with_sources(trials, root)
@@ -104,15 +104,15 @@ def _design(layers: list[_Layer], resume: Path | None) -> Design:
     return Design(settings, table, checked_seeds(listed, settings.get("seed", 0)))
 
 
-def _refuse_useless(design: Design, plans: list[Plan]) -> None:
+def _refuse_useless(design: Design, trials: list[Trial]) -> None:
+    for trial in trials:
+        if trial.why_untrainable:
+            raise InputError(f"{trial.why_untrainable}. Leave it out of the grid")
     given = list(design.settings.items())
     for name, values in design.grid.items():
         for value in values:
-            renamed, notes = migrations.settings({name: value}, migrations.SWEEP)
-            if notes:
-                raise InputError(f"{notes[0]}. Leave it out of the grid")
-            given += renamed.items()
-    refuse_useless(plans, given)
+            given += migrations.settings({name: value}, migrations.SWEEP)[0].items()
+    refuse_useless([trial.plan for trial in trials], given)
 
 
 def _say_what_is_gone(trials: list[Trial], root: Path) -> None:
@@ -145,11 +145,9 @@ def _train(
     failures: dict[int, str] = {}
     worker_of: dict[int, int] = {}
     shares = [float(RunFolder(root / trial.folder).evaluation.exists()) for trial in trials]
-    for number, trial in enumerate(trials):  # Else it would be trained under a false name.
-        if shares[number] < 1 and (
-            notes := migrations.settings(trial.setting, migrations.SWEEP)[1]
-        ):
-            shares[number], failures[number] = 1.0, notes[0]
+    for number, trial in enumerate(trials):
+        if shares[number] < 1 and trial.why_untrainable:
+            shares[number], failures[number] = 1.0, trial.why_untrainable
     waiting = collections.deque(number for number, share in enumerate(shares) if share < 1)
     display.say(f"Runs to train in {root}: {len(waiting)} of {len(trials)}")
     with contextlib.ExitStack() as held:
