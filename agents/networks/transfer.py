@@ -16,13 +16,17 @@ def start_from(stored: StoredModel, model: Model) -> None:
     game, architecture, network = model
     if game.name != stored.game.name:
         raise InputError(f"{stored.path} is a model for {stored.game.spec}, not for {game.spec}")
+    misfits = {}
     for name in ("planes", "width", "layers"):
         had, wanted = (getattr(each, name) for each in (stored.architecture, architecture))
         if wanted not in (had, None):
             has = f"its class's own {name}" if had is None else f"{name} {had}"
-            raise InputError(
-                f"{stored.path} has {has}, not {wanted}: leave {name} out to start from it"
-            )
+            misfits[name] = f"{has}, not {wanted}"
+    if misfits:
+        raise InputError(
+            f"{stored.path} has {', and '.join(misfits.values())}: to start from it, leave "
+            f"{' and '.join(misfits)} out of the arguments and any config file"
+        )
     source = stored.for_game(game, architecture.network)
     weights = source.network.state_dict()
     with torch.no_grad():

@@ -67,7 +67,7 @@ class WorkFolder:
     def holds_other(self, name: str, stored: object, wanted: object) -> InputError:
         return InputError(
             f"{self.path} holds a {self.kind} with {name} {quote(stored)}, not {quote(wanted)}: "
-            "choose another folder"
+            "choose another folder, or resume this one as it is"
         )
 
     @contextlib.contextmanager

@@ -111,6 +111,7 @@ def test_help(capsys):
     assert "--ppo.learning-rate" in flags
     assert "None" not in flags
     assert "(default: 0.2)" in flags
+    assert "(default: 2; 80% of the cells in oso)" in " ".join(flags.replace("│", "").split())
 
 
 def test_eval_grades_beside_random_and_greedy(capsys):

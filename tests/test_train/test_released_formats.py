@@ -18,6 +18,7 @@ from osotrio.agents.networks.model_file import read_model
 from osotrio.envs import InputError
 from osotrio.train.api import PpoSettings, TrainConfig, fit, sweep
 from osotrio.train.cli.main import main
+from osotrio.train.trainer.config import read_settings
 from support import DATA, positions_of
 from support.networks import Net
 from support.runs import ROLLOUT, tiny
@@ -232,6 +233,22 @@ def test_no_run_is_trained_under_the_name_of_a_setting_that_is_gone(study):
     kept, missing = sweep(TrainConfig(resume=folder, workers=1), quiet=True).rows
     assert (kept.seeds, missing.seeds) == ((0,), ())
     assert "ppo.reward_scale no longer exists" in missing.failed[0]
+
+
+def test_a_network_that_joins_an_old_sweep_gets_its_recipe(tmp_path):
+    folder = tmp_path / "sweep"
+    old = SECOND_RELEASE / "renamed-sweep"
+    shutil.copytree(old / "ppo.draw_penalty=0.25", folder / "ppo.network=conv")
+    design = json.loads((old / "sweep.json").read_text()) | {"grid": {"ppo.network": ["conv"]}}
+    (folder / "sweep.json").write_text(json.dumps(design))
+    config, grid = TrainConfig(resume=folder, workers=1), {"ppo.network": ["pool"]}
+    conv, pool = (
+        read_settings(row.folders[0] / "config.toml").values
+        for row in sweep(config, grid=grid, quiet=True).rows
+    )
+    assert (conv["ppo.optimizer"], conv["ppo.draw_value"]) == ("adam", -0.25)
+    sizes = {"ppo.width": 24, "ppo.layers": 2}
+    assert pool | sizes == conv | sizes | {"ppo.network": "pool"}
 
 
 def test_a_grid_over_the_reward_scale_is_judged_by_its_game(tmp_path):

@@ -24,6 +24,7 @@ GRID, THREE = "oso:rows=3,cols=4", "otrio:num_players=3"
         ("ppo", "otrio", {"discount": 0}, "gae_lambda", 0.5, "discount is 0"),
         ("ppo", "otrio", {}, "point_bonus", 0.5, "otrio has no points"),
         ("ppo", "otrio", {"entropy": 0}, "barrier", 5, "entropy is 0"),
+        ("ppo", "otrio", {"epochs": 1, "minibatches": 1}, "clip_range", 0.5, "one gradient step"),
         ("ppo", "otrio", {"past_share": 0}, "pool_size", 5, "past_share is 0"),
         ("ppo", "otrio", {"opponents": "greedy"}, "past_share", 0.1, "self is not an opponent"),
     ],

@@ -85,9 +85,8 @@ def _flag_type(field: dataclasses.Field[Any], name: str) -> Any:
     kind: Any = field.type
     metavar, hint = None, ""
     if "default" in field.metadata:
-        key = name.replace("greedy_opening", "opening_share")
-        others = "; other in some games" if any(key in each for each in RECIPES.values()) else ""
-        hint = f"(default: {in_words(field.metadata['default'])}{others})"
+        others = (f"; {each[name]} in {spec}" for spec, each in RECIPES.items() if name in each)
+        hint = f"(default: {in_words(field.metadata['default'])}{''.join(others)})"
     for member in (kind, *get_args(kind)):
         for mark in getattr(member, "__metadata__", ()):
             if isinstance(mark, Converted):

@@ -103,6 +103,8 @@ class PpoSettings(NetworkSettings):
             reasons["barrier"] = "entropy is 0"
         if not self.discount:
             reasons["gae_lambda"] = "discount is 0"
+        if self.epochs == self.minibatches == 1:
+            reasons["clip_range"] = "one gradient step on each rollout has nothing to clip"
         if not self.past_share:
             reasons |= dict.fromkeys(of_snapshots, "past_share is 0")
         if SELF not in self.opponents:

@@ -35,7 +35,8 @@ from osotrio.util.options import flattened
 DEFAULT_SEEDS = 3
 _MOST_RUNS = 1_000
 _LONGEST_NAME = 100
-_PICK_DEFAULTS = ("game", "algo", "init", "ppo.network", "alphazero.network")
+_PICK_RECIPE = ("game", "algo", "init")
+_NETWORKS = ("ppo.network", "alphazero.network")
 
 Grid = dict[str, list[Any]]
 """The values of each setting, by names such as `minutes` and `ppo.width`."""
@@ -140,9 +141,10 @@ def _plan(values: Values, setting: Values, begun: list[tuple[Values, Values]]) -
                 if n not in stored or n in BUDGET or as_stored(v) != v
             }
             return make_plan(merge(stored, again), has_begun=True)
-    for other, stored in begun:
-        if all(other.get(name) == setting.get(name) for name in _PICK_DEFAULTS):
-            return make_plan(merge(stored, given))
+    for alike in (_PICK_RECIPE + _NETWORKS, _PICK_RECIPE):  # Stored networks may differ in recipe.
+        for other, stored in begun:
+            if all(other.get(name) == setting.get(name) for name in alike):
+                return make_plan(merge(stored, given))
     return make_plan(given)
 
 

@@ -106,8 +106,10 @@ def defaults_for(game: Game, algo: str) -> Values:
     method = METHODS[algo]
     general = general_defaults(TrainConfig) | general_defaults(method, f"{algo}.")
     values = merge(general, *recipes_for(game))
-    if share := values.pop(f"{algo}.opening_share", None):
-        values[f"{algo}.greedy_opening"] = int(share * math.prod(game.observation_shape[:2]))
+    for name, value in values.items():
+        percent, is_share, _ = str(value).partition("% of the cells")
+        if is_share:
+            values[name] = int(percent) * math.prod(game.observation_shape[:2]) // 100
     for name, most in method.largest_defaults(game).items():
         values[f"{algo}.{name}"] = min(values[f"{algo}.{name}"], most)
     return values
@@ -138,7 +140,10 @@ def refuse_useless(plans: Sequence[Plan], given: Iterable[tuple[str, Any]]) -> N
     """Refuse a setting that has no effect in any of the plans, or that undoes another in one."""
     for name, value in given:
         if all(_why_idle(plan, name, value) for plan in plans):
-            raise InputError(f"{name} has no effect, since {_why_idle(plans[0], name, value)}")
+            raise InputError(
+                f"{name} has no effect, since {_why_idle(plans[0], name, value)}: "
+                "leave it out of the arguments and any config file"
+            )
         for plan in plans if name == "alphazero.imitation_steps" else ():
             if plan.init and plan.alphazero.imitation_steps:
                 raise InputError(
@@ -182,7 +187,7 @@ def _settings_from(init: str, game: Game, algo: str, given: Values) -> Values:
     if architecture.is_ours and network != architecture.network:
         raise InputError(
             f"init: {stored.path} holds a {architecture.label} network, whose weights do not fit "
-            f"{network}: leave {name} out to start from it"
+            f"{network}: to start from it, leave {name} out of the arguments and any config file"
         )
     sizes = {f"{algo}.{size}": getattr(architecture, size) for size in ("width", "layers")}
     return {name: network, **sizes, "planes": architecture.planes, "alphazero.imitation_steps": 0}
@@ -194,7 +199,7 @@ def _why_idle(plan: Plan, name: str, value: Any) -> str | None:
     if algo and algo != plan.algo:
         return f"it is for algo {algo}, not for {plan.algo}"
     if plan.algo == "ppo" and name in ("ray", "workers") and value != 1:
-        return "it is for algo alphazero: PPO uses more cores or a cluster only in osotrio sweep"
+        return "it is for algo alphazero (PPO uses more cores or a cluster only in osotrio sweep)"
     reason = plan.settings.without_effect(plan.game).get(key) if algo else None
     return reason if reason and value not in (0, defaults_for(plan.game, algo)[name]) else None
 
