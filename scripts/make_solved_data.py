@@ -14,10 +14,11 @@ BOOKS = (TWO_COLORS, f"{TWO_COLORS},ban_center=true")
 HARD = (TWO_COLORS, "oso", "oso:diagonals=true")
 POSITIONS = ("otrio", "otrio:num_players=3", "otrio:num_players=4", *HARD)
 POSITIONS_EACH = 600
+LEAST_PLACED = 3  # Training leaves out what grades, and no agent can do without the first moves.
 
 
 def write_positions(game: Game) -> None:
-    data_path("positions", game).write_text(grading_text(game, POSITIONS_EACH))
+    data_path("positions", game).write_text(grading_text(game, POSITIONS_EACH, LEAST_PLACED))
 
 
 def write_hard_positions(game: Game) -> None:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from osotrio.agents import Agent, evaluate, grade, make_agent, solve
+from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.data_files import position_keys
 from osotrio.agents.search.exact.positions import grading_positions, held_out_positions
@@ -94,10 +95,16 @@ def test_mcts_blocks_the_next_of_three_seats():
 @pytest.mark.parametrize("spec", GRADED)
 def test_shipped_positions_are_distinct_decisive_and_right(spec):
     positions = grading_positions(make_game(spec))
-    assert len(set(position_keys([state for state, _ in positions]))) == 600
+    count = 566 if spec == "otrio" else 600
+    assert len(set(position_keys([state for state, _ in positions]))) == len(positions) == count
     assert all(len(set(values.values())) > 1 for _, values in positions)
     for state, values in sorted(positions, key=lambda each: len(each.values))[:400:40]:
         assert solve(state).action_values == values
+
+
+@pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
+def test_training_is_denied_none_of_the_first_three_moves(spec):
+    assert min(len(state.moves) for state, _ in held_out_positions(make_game(spec))) >= 3
 
 
 class Scripted(Agent):

@@ -59,8 +59,10 @@ def keys_of(positions: Sequence[SolvedPosition]) -> set[bytes]:
     return set(position_keys([state for state, _ in positions])) if positions else set()
 
 
-def grading_text(game: Game, count: int) -> str:
-    return _write(make_positions(game, count, _GRADING_SEED))
+def grading_text(game: Game, count: int, least_placed: int = 0) -> str:
+    """`count` positions as a file's text, less those with fewer pieces on the board."""
+    positions = make_positions(game, count, _GRADING_SEED)
+    return _write(each for each in positions if each.state.array[PLACED] >= least_placed)
 
 
 def hard_text(game: Game, count: int) -> str:
