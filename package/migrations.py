@@ -77,7 +77,7 @@ def settings(values: Values, version: int) -> tuple[Values, list[str]]:
         if _RENAMED[old] in values:
             raise InputError(f"{old} is now {_RENAMED[old]}: give only that")
         values[_RENAMED[old]] = 0 - former[old] if old == "ppo.draw_penalty" else former[old]
-    game, opponents = str(values.get("game")), values.get("ppo.opponents")
+    game, opponents = "".join(str(values.get("game")).lower().split()), values.get("ppo.opponents")
     if version == 1 and opponents:
         listed = opponents if isinstance(opponents, list) else [opponents]
         values["ppo.opponents"] = [_with_solver(checked("an opponent", s, str)) for s in listed]
@@ -158,7 +158,7 @@ def tournament(stored: Values) -> Values:
 
 
 def _completed(values: Values) -> Values:
-    algo = str(values.get("algo"))
+    algo = str(values.get("algo")).strip().lower()
     unstated = {f"{algo}.{name}": value for name, value in _UNSTATED.get(algo, {}).items()}
     return {"planes": "derived"} | unstated | values
 

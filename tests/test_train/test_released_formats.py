@@ -212,6 +212,12 @@ def test_a_key_that_an_old_run_left_out_is_checked_too(study):
         fit(TrainConfig(resume=study / "pool", alphazero={"optimizer": "muon"}), quiet=True)
 
 
+def test_an_old_config_means_the_same_in_any_letter_case(study):
+    path = study / "pool" / "config.toml"
+    path.write_text(path.read_text().replace('"alphazero"', '"AlphaZero"'))
+    assert read_settings(path).values["alphazero.optimizer"] == "adam"
+
+
 def test_a_sweep_over_a_renamed_setting_keeps_its_rows_and_trains_the_missing_one(study):
     folder = study / "renamed-sweep"
     shutil.rmtree(folder / "ppo.draw_penalty=0.5")
