@@ -31,6 +31,7 @@ def plot_curve(rows: Sequence[Row], title: str, dpi: int = 120) -> bytes:
         panels[name].plot(*series(rows, name), color="#555555", linewidth=1)
         panels[name].set(ylabel=label, ylim=(0, None))
     for name, panel in panels.items():
+        panel.locator_params(axis="x", nbins=5)
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.set_xlabel("" if name == "entropy" else "moves")
         tidy(panel)
