@@ -54,7 +54,7 @@ def minibatches_of(learner):
 
 @pytest.mark.parametrize("planes", ["plain", "derived"])
 def test_no_gradient_step_sees_a_graded_position_that_self_play_reached(planes):
-    learner = new_learner(planes, num_games=256, epochs=1)
+    learner = new_learner(planes, num_games=4096, epochs=1)
     game, learned = learner.trained.game, np.concatenate(minibatches_of(learner))
     states = np.stack([state.array for state, _ in held_out_positions(game)])
     graded = {each.tobytes() for each in mover_planes(game, states, planes)}
@@ -62,7 +62,7 @@ def test_no_gradient_step_sees_a_graded_position_that_self_play_reached(planes):
         each.tobytes() for each in learner.model.rollout_buffer.observations
     )
     assert graded.isdisjoint(each.tobytes() for each in learned)
-    assert len(learned) > 500
+    assert len(learned) > 8000
 
 
 def test_a_rollout_of_graded_positions_alone_teaches_nothing():
