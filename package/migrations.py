@@ -167,7 +167,8 @@ def _history(values: Mapping[str, Any]) -> dict[str, str]:
     """An object's name may be a path, which must not pass into a file that is shared."""
     specs = (spec.removeprefix(OBJECT_PREFIX) for spec in values.get("ppo.opponents", ()))
     names = (spec.partition(":")[0].strip().lower() for spec in specs)
-    used = [name for name in names if name in (*_ALGORITHMS_OF_VERSION_1, *_SHIPPED, "python")]
+    known = (*_ALGORITHMS_OF_VERSION_1, "mirror", *_SHIPPED, "python")
+    used = [name for name in names if name in known]
     if values.get("alphazero.imitation_steps") or values.get("alphazero.greedy_share"):
         used.append("greedy")
     return {"used_in_training": " ".join(used), "init": Path(values.get("init", "")).name}

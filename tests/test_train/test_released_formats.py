@@ -266,9 +266,9 @@ def test_a_grid_over_the_reward_scale_is_judged_by_its_game(tmp_path):
 def test_an_old_model_owns_up_to_its_baselines_and_to_no_path(tmp_path):
     folder = shutil.copytree(RELEASE / "run", tmp_path / "run")
     stored = tomllib.loads((folder / "config.toml").read_text())
-    stored["ppo"]["opponents"] = ["self", "object:runs/private", "Minimax:depth=2"]
+    stored["ppo"]["opponents"] = ["self", "object:runs/private", "Minimax:depth=2", "mirror"]
     (folder / "config.toml").write_text(tomli_w.dumps(stored))
-    assert read_model(folder).history.used_in_training == "minimax"
+    assert read_model(folder).history.used_in_training == "minimax mirror"
 
 
 @pytest.mark.parametrize("release", [RELEASE, SECOND_RELEASE], ids=lambda path: path.name)
