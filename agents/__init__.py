@@ -16,6 +16,8 @@ from osotrio.agents.players.factory import make_agent
 from osotrio.agents.search.exact.coalitions import can_force_win
 from osotrio.agents.search.exact.dataset import solved_positions
 from osotrio.agents.search.exact.solution import Solution, solve
+from osotrio.agents.search.guided.results import SearchResult
+from osotrio.agents.search.guided.search import Search
 from osotrio.util import SolveLimitError
 
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ __all__ = [
     "GameRecord",
     "Grade",
     "Sb3VecEnv",
+    "Search",
+    "SearchResult",
     "SelfPlayCallback",
     "Solution",
     "SolveLimitError",

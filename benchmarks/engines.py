@@ -2,10 +2,11 @@
 
 import numpy as np
 from timing import Workload
+from workloads import BATCH
 
-from osotrio.agents import make_agent
+from osotrio.agents import Search, make_agent
 from osotrio.agents.search.alphabeta import AlphaBeta, advance
-from osotrio.envs import make_game
+from osotrio.envs import BatchEnv, make_game
 
 
 def minimax_nodes(spec: str) -> Workload:
@@ -27,6 +28,20 @@ def minimax_nodes(spec: str) -> Workload:
         return nodes
 
     return search_all
+
+
+def search_simulations(spec: str, simulations: int) -> Workload:
+    """`Search` from the empty board, with an evaluator that does nothing. Otrio has two colours."""
+    batch = BatchEnv("otrio:colors_per_player=2" if spec == "otrio" else spec, BATCH)
+    batch.reset()
+    search = Search(batch.game, simulations, seed=0)
+    logits, values = (np.zeros((BATCH, size), np.float32) for size in (batch.game.num_actions, 2))
+
+    def run() -> int:
+        search.run(batch, lambda seen, _: (logits[: len(seen)], values[: len(seen)]), explore=True)
+        return simulations * BATCH
+
+    return run
 
 
 def ppo_updates(spec: str, updates: int) -> Workload:

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 import jax
+import mctx
 import numpy as np
 import pettingzoo
 import pgx
@@ -158,3 +159,32 @@ def tutorial_ppo() -> Workload:
         return model.n_steps
 
     return train
+
+
+def mctx_search(simulations: int) -> Workload:
+    """Gumbel search from the empty board, jitted, with no network and so no observations."""
+    env, key = pgx.make("connect_four"), jax.random.key(0)
+    states = jax.jit(jax.vmap(env.init))(jax.random.split(key, BATCH))
+    logits, values = jax.numpy.zeros((BATCH, env.num_actions)), jax.numpy.zeros(BATCH)
+
+    def expand(_: Any, __: Any, actions: Any, before: Any) -> Any:
+        after = jax.vmap(env.step)(before, actions)
+        return mctx.RecurrentFnOutput(
+            reward=after.rewards[np.arange(BATCH), before.current_player],
+            discount=jax.numpy.where(after.terminated, 0.0, -1.0),
+            prior_logits=jax.numpy.where(after.legal_action_mask, logits, -1e9),
+            value=values,
+        ), after
+
+    @jax.jit
+    def search(key: Any, states: Any) -> Any:
+        root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=states)
+        illegal = ~states.legal_action_mask
+        found = mctx.gumbel_muzero_policy(None, key, root, expand, simulations, illegal)
+        return found.action, found.action_weights
+
+    def run() -> int:
+        jax.block_until_ready(search(key, states))
+        return simulations * BATCH
+
+    return run

@@ -72,6 +72,12 @@ def against_peers() -> None:
             lambda game: workloads.batch_loop(game, 640),
         ),
         compare(
+            "`Search`, simulations",
+            "mctx on Pgx `connect_four`",
+            peers.mctx_search(32),
+            lambda game: engines.search_simulations(game, 32),
+        ),
+        compare(
             "PPO",
             "PettingZoo's SB3 tutorial",
             peers.tutorial_ppo(),

@@ -24,7 +24,7 @@ from osotrio.agents.networks.model import Model, sample_states
 from osotrio.agents.networks.model_file import load_model
 from osotrio.agents.networks.shipped import FROZEN, PRETRAINED_SIMULATIONS, pretrained_path
 from osotrio.agents.players.gumbel import GumbelAgent
-from osotrio.envs import make_game
+from osotrio.envs import State, make_game
 
 TWO_GAMES = ("oso", "otrio:colors_per_player=2")
 SECONDS = 0.05
@@ -72,8 +72,8 @@ def compiled_against_torch(game: str) -> Any:
 
     def simulations(agent: GumbelAgent) -> int:
         search, count = agent._search, 0
-        for state in sample_states(model.game):
-            search.run(state[None], agent.model.evaluator())
+        for array in sample_states(model.game):
+            search.run([State(model.game, array)], agent.model.evaluator())
             count += int(search.forest.nodes["started"][0])
         return count
 

@@ -2,26 +2,31 @@
 
 import functools
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from osotrio.agents.parallel.worker import installed
 from osotrio.train.api import TrainConfig, fit
-from osotrio.util.options import file_stem
 
 EDITION = installed().rpartition(" ")[2].rstrip(")")
 """A checksum of the package's code and models, so that no other's results pass for theirs."""
 ROOT = Path("runs/strength", EDITION)
 
 
-def alphazero_run(game: str, minutes: int) -> Path:
-    """With the default settings, on one core."""
-    folder = ROOT / f"alphazero-{minutes}-{file_stem(game)}"
+def alphazero_run(game: str, minutes: float, seed: int = 0, name: str = "", **changes: Any) -> Path:
+    """On one core, with the default settings but for `changes`, which `name` stands for."""
+    folder = ROOT / _file_name("alphazero", minutes, game, seed, name)
     if not (folder / "evaluation.json").exists():
-        start = TrainConfig(game, "alphazero", minutes, out=folder, eval_games=2, curve_games=0)
+        changes = {"seed": seed, "out": folder, "eval_games": 0, "curve_games": 0} | changes
+        start = TrainConfig(game, "alphazero", minutes, **changes)
         fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
     return folder
+
+
+def _file_name(*parts: object) -> str:
+    return re.sub(r"[^\w.]+", "-", " ".join(map(str, parts))).strip("-")
 
 
 def cpu_minutes(run: Path) -> float:
@@ -34,8 +39,7 @@ def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(measure)
     def recall_or_measure(*arguments: object) -> Any:
-        name = file_stem("_".join(map(str, (measure.__name__, *arguments)))).replace("/", "-")
-        path = ROOT / "measured" / f"{name}.json"
+        path = ROOT / "measured" / f"{_file_name(measure.__name__, *arguments)}.json"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(measure(*arguments)))

@@ -56,16 +56,23 @@ _UNSTATED: dict[str, dict[str, Any]] = {
 }
 _ALGORITHMS_OF_VERSION_1 = ("random", "greedy", "minimax", "mcts", "expert", "perfect")
 _SHIPPED = ("pretrained", "pretrained-v1")
-_IMITATED_GREEDY = ("92814f33270af4f3", "164917bf07982bb0", "0641fd128de37477", "36b57a38ab1eafd8")
-"""How the checksums begin of the shipped OSO models, whose files must stay as they are."""
+_TAUGHT = {
+    "92814f33270af4f3": ("solver greedy", "0.62"),
+    "164917bf07982bb0": ("solver greedy", "0.75"),
+    "a416a8b6bf21eb84": ("solver", "0.85"),
+    "0641fd128de37477": ("solver greedy", "0.45"),
+    "36b57a38ab1eafd8": ("solver greedy", "0.66"),
+}
+"""The shipped models that had teachers, by how their checksums begin, since their files must stay
+as they are. docs/results.md says how the solver's shares were estimated."""
 
 Values = dict[str, Any]
 
 
 def config(values: Values, version: int) -> tuple[Values, list[str]]:
     """A config file's settings, by names such as `ppo.width`, and a note on each that is gone."""
-    if version < CONFIG and "checkpoint_seconds" in values:  # A run states it, as few people do.
-        values = _completed(values)
+    if "checkpoint_seconds" in values:  # A run states it, as few people do.
+        values = _with_search(_completed(values) if version < CONFIG else values)
     return settings(values, version)
 
 
@@ -99,6 +106,8 @@ def settings(values: Values, version: int) -> tuple[Values, list[str]]:
 
 
 def checkpoint(content: Values, version: int) -> Values:
+    content["learner"].setdefault("totals", {})
+    content["identity"] = _with_search(content["identity"])
     if version == CHECKPOINT:
         return content
     identity = _completed({k: v for k, v in content["identity"].items() if v is not None})
@@ -115,8 +124,8 @@ def checkpoint(content: Values, version: int) -> Values:
 
 def model(metadata: dict[str, str], version: int, path: Path) -> dict[str, str]:
     """A model file's metadata. Before it held the history, only its run's config did."""
-    if version < MODEL and metadata["sha256"].startswith(_IMITATED_GREEDY):
-        return metadata | {"used_in_training": "greedy"}
+    if version < MODEL and (taught := _TAUGHT.get(metadata["sha256"][:16])):
+        return metadata | {"used_in_training": taught[0], "solver_share": taught[1]}
     run = path.parent.parent if path.parent.name == "checkpoints" else path.parent
     if version < MODEL and (run != path.parent or path.name == "model.safetensors"):
         with contextlib.suppress(ValueError, TypeError, AttributeError):  # It plays all the same.
@@ -163,12 +172,25 @@ def _completed(values: Values) -> Values:
     return {"planes": "derived"} | unstated | values
 
 
+def _with_search(values: Values) -> Values:
+    """An AlphaZero run from before these settings, at the only values that there were."""
+    fixed = {
+        "alphazero.search": "gumbel",
+        "alphazero.shortcuts": True,
+        "alphazero.symmetries": True,
+    }
+    return fixed | values if values.get("algo") == "alphazero" else values
+
+
 def _history(values: Mapping[str, Any]) -> dict[str, str]:
     """An object's name may be a path, which must not pass into a file that is shared."""
     specs = (spec.removeprefix(OBJECT_PREFIX) for spec in values.get("ppo.opponents", ()))
     names = (spec.partition(":")[0].strip().lower() for spec in specs)
     known = (*_ALGORITHMS_OF_VERSION_1, "mirror", *_SHIPPED, "python")
     used = [name for name in names if name in known]
+    has_solver = "claims=manual" not in values["game"] and values.get("alphazero.solver_visits", 1)
+    if values.get("alphazero.solver_empties") and has_solver:
+        used.append("solver")
     if values.get("alphazero.imitation_steps") or values.get("alphazero.greedy_share"):
         used.append("greedy")
     return {"used_in_training": " ".join(used), "init": Path(values.get("init", "")).name}

@@ -12,6 +12,7 @@ from osotrio.agents.arena import grading, results
 from osotrio.agents.arena.rungs import ladder_section
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.arena.worst_case import WorstCase, worst_case_section
+from osotrio.agents.networks.architecture import SOLVER, History
 from osotrio.util import printable
 
 
@@ -25,6 +26,22 @@ class Report(Tabular):
     """The model that its training began from."""
     worst_cases: Sequence[WorstCase] = ()
     ladder: Sequence[results.Evaluation] = ()
+    used_solver: bool = False
+    """Whether the exact solver taught it, or the model that it began from."""
+    solver_share: float | None = None
+    """Of the targets of its own training, those that the solver had a part in."""
+
+    def with_history(self, history: History) -> "Report":
+        """The report with what of the agent's training bears on it."""
+        used, share = history.used_in_training.split(), history.solver_share
+        faced = dict.fromkeys(each.opponent for each in (*self.evaluations, *self.ladder))
+        return dataclasses.replace(
+            self,
+            used_in_training=[name for name in faced if name.partition(":")[0] in used],
+            init=history.init if faced and history.init else None,
+            used_solver=SOLVER in used,
+            solver_share=float(share) if share else None,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         optional = {
@@ -33,9 +50,11 @@ class Report(Tabular):
             "ladder": [each.to_dict() for each in self.ladder],
             "used_in_training": list(self.used_in_training),
             "init": self.init,
+            "used_solver": self.used_solver,
         }
         played = [each.to_dict() for each in self.evaluations]
         given = {name: value for name, value in optional.items() if value}
+        given |= {} if self.solver_share is None else {"solver_share": self.solver_share}
         return {"format_version": migrations.EVALUATION, "results": played, **given}
 
     def as_table(self) -> Group:
@@ -49,5 +68,11 @@ class Report(Tabular):
         if self.init:
             began = f"It began from {printable(self.init)}"
             parts.append(Text(f"{began}, so any opponent that trained that model may flatter it."))
+        if self.solver_share:
+            share = f"{100 * self.solver_share:.3g}"
+            parts.append(Text(f"The exact solver gave {share}% of its training targets."))
+        elif self.used_solver:
+            taught = "the model that it began from" if self.solver_share == 0 and self.init else ""
+            parts.append(Text(f"The exact solver was a teacher of {taught or 'this agent'}."))
         legend = results.LEGEND if self.evaluations else [grading.LEGEND] if self.grades else []
         return Group(*parts, *legend)

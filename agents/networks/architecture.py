@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from osotrio.envs.core.observer import Planes
 from osotrio.util import InputError, Range, Seed, quote
@@ -68,6 +68,21 @@ class Architecture:
     def label(self) -> str:
         """The network's name in a message."""
         return name_of(self.network).removeprefix("object:")
+
+
+SOLVER = "solver"
+
+
+class History(NamedTuple):
+    """What a model's training used, which its results should own up to."""
+
+    used_in_training: str = ""
+    """The agents that it or its `init` played or imitated, without options, between spaces.
+    `SOLVER` is among them if that taught either one."""
+    init: str = ""
+    """The model that it began from. A model file is shared, so this is never a path."""
+    solver_share: str = ""
+    """Of AlphaZero's targets in its own run, those that the solver had a part in, if counted."""
 
 
 def model_file(path: Path) -> Path:

@@ -17,7 +17,7 @@ from osotrio.agents.networks.finite import require_finite
 from osotrio.agents.networks.isolation import torch_defaults
 from osotrio.agents.networks.lines.compiled import compiled_forward
 from osotrio.agents.networks.modules import LEAST_LOGIT
-from osotrio.agents.search.gumbel.search import Evaluator
+from osotrio.agents.search.guided.search import Evaluator
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import action_masks, mover_planes
@@ -102,6 +102,11 @@ class Model(NamedTuple):
     def num_values(self) -> int:
         return 1 if self.architecture.draw_value is None else self.game.num_players
 
+    @property
+    def module(self) -> nn.Module:
+        """The network as its maker knows it."""
+        return self.network.module if isinstance(self.network, Borrowed) else self.network
+
     def contents(self) -> object:
         """For its fingerprint. Our own code counts by its name, which a release keeps."""
         _, architecture, network = self
@@ -110,30 +115,30 @@ class Model(NamedTuple):
 
     def evaluate(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: logits, and values for each seat from the mover on."""
-        return self.evaluator()(states)
+        planes = mover_planes(self.game, states, self.architecture.planes)
+        return self.evaluator()(planes, action_masks(self.game, states))
 
     def evaluator(self) -> Evaluator:
-        """`evaluate`, made ready for many calls from one thread, and compiled if it can be."""
-        forward = compiled_forward(*self) or self._forward
+        """For a `Search`: ready for many calls from one thread, and compiled if it can be."""
+        forward = compiled_forward(self.architecture, self.network) or self._forward
         if self.architecture.draw_value is not None:
             return forward
         is_ally = np.equal(self.game.sides, self.game.sides[0])
         shares = np.where(is_ally, 1, -is_ally.sum() / (~is_ally).sum()).astype(np.float32)
 
-        def for_every_seat(states: Array) -> tuple[Array, Array]:
-            logits, own = forward(states)
+        def for_every_seat(planes: Array, masks: Array) -> tuple[Array, Array]:
+            logits, own = forward(planes, masks)
             return logits, own.clip(-1, 1) * shares
 
         return for_every_seat
 
-    def _forward(self, states: Array) -> tuple[Array, Array]:
-        planes = mover_planes(self.game, states, self.architecture.planes)
+    def _forward(self, planes: Array, masks: Array) -> tuple[Array, Array]:
         settings = contextlib.nullcontext if isinstance(self.network, Borrowed) else torch_defaults
         # In inference mode, a tensor that the network keeps could never take part in learning.
         with settings(), torch.no_grad(), _threads_for(planes):
             inputs = torch.from_numpy(planes).float().to(device_of(self.network))
             logits, values = (output.detach().float() for output in self.network(inputs))
-            wanted = (len(states), self.game.num_actions), (len(states), self.num_values)
+            wanted = (len(planes), self.game.num_actions), (len(planes), self.num_values)
             if (shapes := (tuple(logits.shape), tuple(values.shape))) != wanted:
                 raise InputError(f"{self.architecture.label} gave shapes {shapes}, not {wanted}")
             logits = logits.clamp(min=LEAST_LOGIT)

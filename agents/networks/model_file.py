@@ -5,33 +5,24 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
 
 from osotrio import migrations
-from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, model_file
+from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, History, model_file
 from osotrio.agents.networks.building import depends_on_grid, new_model, weight_shapes
 from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.model import Model, weights_of
 from osotrio.agents.networks.probe import agree, probe
 from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
-from osotrio.util import quote
+from osotrio.util import Range, checked, quote
 from osotrio.util.naming import imported, name_of, names_code
 from osotrio.util.options import build_options
 
 _FORMAT = TensorFormat("model", version=migrations.MODEL, max_bytes=256 * 2**20)
 _FOREIGN = (".py", ".zip", ".pt", ".pth", ".pkl")
-
-
-class History(NamedTuple):
-    """What a model's training used, which its results should own up to."""
-
-    used_in_training: str = ""
-    """The agents that it or its `init` played or imitated, without options, between spaces."""
-    init: str = ""
-    """The model that it began from. A model file is shared, so this is never a path."""
 
 
 class StoredModel(NamedTuple):
@@ -162,6 +153,7 @@ def read_model(path: Path) -> StoredModel:
     metadata = migrations.model(metadata, version, path)
     history = History(*(metadata.get(name, "") for name in History._fields))
     try:
+        checked("solver_share", history.solver_share or 0, Annotated[float, Range(0, 1)])
         return StoredModel(path, *_describe(metadata), weights, history, _outputs(metadata))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

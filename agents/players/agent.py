@@ -16,6 +16,8 @@ from osotrio.envs.core.starts import MOST_POSITIONS
 from osotrio.util import Array, limited, quote
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from osotrio.agents.networks.model import Model
 
 
@@ -113,6 +115,13 @@ class BuiltInAgent(Agent):
     def policies(self, arrays: Array) -> Array:
         """`(positions, actions)`: weights in proportion to each action's probability."""
         raise NotImplementedError
+
+    @property
+    def network(self) -> "nn.Module":
+        """A trained agent's torch module: from float planes to logits and values."""
+        if self.model is None:
+            raise AttributeError(f"{self.name} has no network of ours")
+        return self.model.module
 
     @property
     def uses_chance(self) -> bool:

@@ -1,6 +1,5 @@
 """An agent that searches with its network, and may call on the exact solver and the book."""
 
-import dataclasses
 import functools
 import math
 from typing import Any
@@ -8,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from osotrio.agents.networks.model import Model
+from osotrio.agents.networks.shipped import FROZEN
 from osotrio.agents.players.agent import BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.traps import trap_rates
-from osotrio.agents.search.gumbel.search import Search, SearchResult, SearchSettings
-from osotrio.agents.search.gumbel.selection import is_loss
-from osotrio.agents.search.gumbel.tree import node_bytes
+from osotrio.agents.search.guided.results import SearchResult, is_loss
+from osotrio.agents.search.guided.search import Search, SolverHelp
+from osotrio.agents.search.guided.tree import node_bytes
 from osotrio.envs import State
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import MOVER
 from osotrio.util import Array, Lock
 
+_BATCH_BYTES = 2**27
+_MOST_POSITIONS = 256
+_MOST_SOLVER_TABLES = 32  # Each position has its own, of 4 MiB.
 _TIMED_TREE_BYTES = 2**30
 _TIMED_SIMULATIONS_PER_SECOND = 200_000  # More than any network manages.
 _SOLVER_VISITS = 350_000
@@ -33,10 +36,7 @@ _LEAVES_FOR_OTHERS = 16
 
 
 class GumbelAgent(BuiltInAgent):
-    """Plays by Gumbel search, one position at a time.
-
-    In a batch they would share proofs and the network's rounding, so a move could change.
-    """
+    """Plays by Gumbel search. Positions share the calls to the network, and nothing else."""
 
     has_policy = True
     model: Model
@@ -54,49 +54,59 @@ class GumbelAgent(BuiltInAgent):
         if simulations is None:
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
             simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
-        visits = int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS
         leaves = _LEAVES.get(model.architecture.network, _LEAVES_FOR_OTHERS)
-        settings = SearchSettings(
+        self._new_search = functools.partial(
+            Search,
+            game,
             simulations,
-            leaves_per_tree=max(min(leaves, simulations // 16), 1),
+            planes=model.architecture.planes,
             draw_value=model.architecture.draw_value or 0.0,
+            skip_forced=True,
+            leaves_per_tree=max(min(leaves, simulations // 16), 1),
         )
+        fitting = min(_BATCH_BYTES // self._new_search().tree_bytes, _MOST_POSITIONS)
+        # A clock is for one move. And torch rounds by the size of a batch, which may change a move.
+        self._batch_size = 1 if seconds or name.partition(":")[0] == FROZEN else max(fitting, 1)
+        self._solver = None
         if solver and game.solver:
-            solve_from = game.solver.quick_from - _SOLVER_HEAD_START
-            settings = dataclasses.replace(settings, solve_from=solve_from, solver_visits=visits)
-        self._search = Search(game, settings, most_trees=1)
+            self._batch_size = min(self._batch_size, _MOST_SOLVER_TABLES)
+            self._solver = SolverHelp(
+                game.solver.quick_from - _SOLVER_HEAD_START,
+                int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS,
+                num_tables=self._batch_size,
+            )
+        self._search = self._new_search(_solver=self._solver)
         self._lock = Lock()
 
     def warm_up(self) -> None:
-        start, search = self.game.new_state().array, self._search
-        self._from_book(start)
+        start = self.game.new_state()
+        self._from_book(start.array)
         with self._lock:
-            search.run(start[None], self.model.evaluator(), seconds=0)
-            if search.settings.solver_visits:
-                trap_rates(self.game, start, np.empty(0, np.int64), 0, search.table, 0)
+            self._search.run([start], self.model.evaluator(), _seconds=0)
+            if table := self._search.solver_table(0):
+                trap_rates(self.game, start.array, np.empty(0, np.int64), 0, table, 0)
 
     def choose_many(self, positions: Positions, samples: Array) -> Array:
         return self._best_moves(positions.arrays)
 
     def _best_moves(self, states: Array) -> Array:
         actions = np.array([self._from_book(state) for state in states])
-        for row in np.flatnonzero(actions < 0):
-            actions[row] = self._run(states[row]).actions[0]
+        for rows in self._batches(actions < 0):
+            actions[rows] = self._run(states[rows]).actions
         return actions
 
     def policies(self, arrays: Array) -> Array:
         """The improved policies. Proven best moves share all of one, as the network rates them."""
         policies = np.zeros((len(arrays), self.game.num_actions))
-        for state, policy in zip(arrays, policies, strict=True):
-            if booked := self._book_policy(state):
-                policy[list(booked)] = list(booked.values())
-            else:
-                policy[:] = self._search_once(self._thorough_search, state).policies[0]
+        for policy, booked in zip(policies, map(self._book_policy, arrays), strict=True):
+            policy[list(booked)] = list(booked.values())
+        for rows in self._batches(~policies.any(axis=1)):
+            policies[rows] = self._search_once(self._thorough_search, arrays[rows]).policies
         return policies
 
     def analyze(self, state: State) -> Analysis:
         checked_states(self, [state])
-        result, booked = self._run(state.array.copy()), self._from_book(state.array)
+        result, booked = self._run(state.array[None]), self._from_book(state.array)
         action = int(result.actions[0]) if booked < 0 else booked
         if state.game.pays_margin:  # The search knows only the result.
             values = mean_playout(state, lambda states, _: self._best_moves(states), count=1)
@@ -112,24 +122,32 @@ class GumbelAgent(BuiltInAgent):
 
     @functools.cached_property
     def _thorough_search(self) -> Search:
-        settings = dataclasses.replace(self._search.settings, solves_every_move=True)
-        return Search(self.game, settings, most_trees=1)
+        if self._solver is None:
+            return self._search
+        return self._new_search(_solver=self._solver._replace(solves_every_move=True))
 
-    def _search_once(self, search: Search, state: Array) -> SearchResult:
-        with self._lock:
-            search.clear_solver_table()
-            return search.run(state[None], self.model.evaluator(), seconds=self._seconds)
+    def _batches(self, is_wanted: Array) -> list[Array]:
+        rows, size = np.flatnonzero(is_wanted), self._batch_size
+        return [rows[first : first + size] for first in range(0, len(rows), size)]
 
-    def _run(self, state: Array) -> SearchResult:
+    def _search_once(self, search: Search, arrays: Array) -> SearchResult:
+        states = [State(self.game, array) for array in arrays]
         with self._lock:
-            found = self._search_once(self._search, state)
-            value = found.values[0, state[MOVER]]
-            if found.is_proven[0] and value < 1:
-                result = -1 if is_loss(value, self.game.loss_value) else 0
-                found.actions[0] = self._best_trap(state, found.policies[0], result)
+            search.clear_solver_tables(len(states))
+            return search.run(states, self.model.evaluator(), _seconds=self._seconds)
+
+    def _run(self, states: Array) -> SearchResult:
+        with self._lock:
+            found = self._search_once(self._search, states)
+            for row in np.flatnonzero(found.is_proven):
+                if (value := found.values[row, states[row, MOVER]]) < 1:
+                    result = -1 if is_loss(value, self.game.loss_value) else 0
+                    found.actions[row] = self._best_trap(
+                        row, states[row], found.policies[row], result
+                    )
         return found
 
-    def _best_trap(self, array: Array, policy: Array, value: int) -> int:
+    def _best_trap(self, row: int, array: Array, policy: Array, value: int) -> int:
         """Of moves proven equal: the best trap, and then the one that looks best to the network."""
         state, actions = State(self.game, array), np.flatnonzero(policy)
         children = [after(state, action) for action in actions.tolist()]
@@ -139,8 +157,8 @@ class GumbelAgent(BuiltInAgent):
             [child.is_over for child in children], -1, values[:, state.current_player]
         )
         actions = actions[np.argsort(-outlooks - _TRUST_IN_POLICY * np.log(policy[actions]))]
-        visits, table = self._search.solver_visits_left(0), self._search.table
-        if visits <= 0:
+        visits = int(self._search.forest.trees["solver_visits"][row])
+        if visits <= 0 or not (table := self._search.solver_table(row)):
             return int(actions[0])
         return int(actions[trap_rates(self.game, array, actions, value, table, visits).argmax()])
 

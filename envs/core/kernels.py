@@ -15,11 +15,25 @@ from osotrio.util import Array
 
 Rules = Any
 
+SEVERAL = -1
+
 
 @kernel
-def _each_move_alone(rules: Rules, state: Array, groups: Array) -> None:
+def each_move_alone(rules: Rules, state: Array, groups: Array) -> None:
     for action in range(len(groups)):
         groups[action] = action if is_legal(rules, state, action) else -1
+
+
+@inlined
+def only_group(rules: Rules, state: Array, groups: Array) -> int:
+    group_moves(rules, state, groups)
+    only = SEVERAL
+    for action in range(len(groups)):
+        if groups[action] == action:
+            if only != SEVERAL:
+                return SEVERAL
+            only = action
+    return only
 
 
 @inlined
@@ -64,8 +78,10 @@ class Kernels(NamedTuple):
     """Write how good each legal action looks at a glance. Greedy plays a highest one."""
     estimate: Callable[[Rules, Array, int], int]
     """How well a seat stands at the horizon of a search, within ±4,000."""
-    group_moves: Callable[[Rules, Array, Array], None] = _each_move_alone
+    group_moves: Callable[[Rules, Array, Array], None] = each_move_alone
     """For each action, write the first that is just as good, or -1 if a search can skip it."""
+    forced_move: Callable[[Rules, Array, Array], int] = only_group
+    """The first move of the only such group, or `SEVERAL`. The array is spare."""
     prove: Callable[[Rules, Array, int, TranspositionTable], int] = _no_proof
     """Whether the mover can win by this margin: `YES`, `NO`, `UNKNOWN`, `TOO_LARGE`."""
     rerank: Callable[[Rules, Array, int, Array], None] = _rank_afresh
@@ -103,6 +119,7 @@ encode = _generic("encode")
 rank = _generic("rank")
 estimate = _generic("estimate")
 group_moves = _generic("group_moves")
+forced_move = _generic("forced_move")
 prove = _generic("prove")
 rerank = _generic("rerank")
 random_action = _generic("random_action")

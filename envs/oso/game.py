@@ -62,6 +62,7 @@ class Oso(Game):
         rank=tactics.rank,
         estimate=tactics.estimate,
         group_moves=tactics.group_moves,
+        forced_move=tactics.forced_move,
         prove=solver.prove,
         rerank=tactics.rerank,
         least_margin=tactics.least_margin,

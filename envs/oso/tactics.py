@@ -2,6 +2,7 @@
 
 from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.core.header import lead
+from osotrio.envs.core.kernels import SEVERAL, only_group
 from osotrio.envs.oso.board import (
     EMPTY,
     LETTERS,
@@ -64,6 +65,15 @@ def group_moves(rules: OsoRules, state: Array, groups: Array) -> None:
         if groups[cell] >= 0 and tally_words(rules, state, cell) == 0:
             first_dead = cell if first_dead < 0 else first_dead
             groups[cell] = groups[num_cells(rules) + cell] = first_dead
+
+
+@kernel
+def forced_move(rules: OsoRules, state: Array, groups: Array) -> int:
+    """One square that can be part of a word leaves a choice of letters, so most calls end early."""
+    for cell in range(num_cells(rules)):
+        if is_legal(rules, state, cell) and tally_words(rules, state, cell):
+            return SEVERAL
+    return only_group(rules, state, groups)
 
 
 @kernel

@@ -56,6 +56,7 @@ class Otrio(Game):
         rank=tactics.rank,
         estimate=tactics.estimate,
         group_moves=tactics.group_moves,
+        forced_move=tactics.forced_move,
         prove=solver.prove,
         random_action=rules.random_action,
         prove_coalition=coalitions.prove_coalition,

@@ -5,6 +5,7 @@ import numpy as np
 from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.compiler.bits import lowest_bit
 from osotrio.envs.core.header import MOVER
+from osotrio.envs.core.kernels import SEVERAL
 from osotrio.envs.otrio.rules import (
     CELLS,
     FREE,
@@ -98,15 +99,25 @@ def _wins_and_blocks(rules: OtrioRules, state: Array) -> tuple[int, int]:
     return wins, 0 if is_own else winning_slots(state[RINGS + following], state[FREE])
 
 
-@kernel
-def group_moves(rules: OtrioRules, state: Array, groups: Array) -> None:
-    """A win at hand must be taken. Else a threat must be blocked, or the game is lost."""
+@inlined
+def _worth_searching(rules: OtrioRules, state: Array) -> tuple[int, bool]:
+    """Those slots, and whether they win. Else a threat must be blocked, or the game is lost."""
     wins, threats = _wins_and_blocks(rules, state)
     legal = legal_slots(rules, state)
-    urgent = wins if wins else threats & legal
+    return wins or threats & legal or legal, wins != 0
+
+
+@kernel
+def group_moves(rules: OtrioRules, state: Array, groups: Array) -> None:
+    slots, are_wins = _worth_searching(rules, state)
     for slot in range(SLOTS):
-        is_searched = (urgent if urgent else legal) >> slot & 1
-        groups[slot] = (lowest_bit(wins) if wins else slot) if is_searched else -1
+        groups[slot] = (lowest_bit(slots) if are_wins else slot) if slots >> slot & 1 else -1
+
+
+@inlined
+def forced_move(rules: OtrioRules, state: Array, groups: Array) -> int:
+    slots, are_wins = _worth_searching(rules, state)
+    return lowest_bit(slots) if are_wins or slots & (slots - 1) == 0 else SEVERAL
 
 
 @kernel

@@ -14,8 +14,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PROGRAM = """
 import sys
 import gymnasium, numpy as np, pettingzoo
-from osotrio.agents import evaluate, read_records, solve
-from osotrio.agents.search.gumbel.search import Search, SearchSettings
+from osotrio.agents import Search, evaluate, read_records, solve
 from osotrio.envs import BatchEnv, make_game
 from osotrio.train.cli.main import main
 from osotrio.train.runs.config_file import format_config
@@ -34,8 +33,8 @@ batch.step(batch.reset(seed=0).action_mask.argmax(axis=1))
 
 assert solve(make_game("otrio").new_state()).value == 1
 state = make_game("otrio").parse_position("Sa1 La3 Sb1 Lb3")
-no_opinion = lambda states: (np.zeros((len(states), 27), "f4"), np.zeros((len(states), 2), "f4"))
-found = Search(state.game, SearchSettings(64, 27), 1).run(state.array[None], no_opinion)
+no_opinion = lambda seen, masks: (np.zeros(masks.shape), np.zeros((len(seen), 2)))
+found = Search(state.game, 64).run([state], no_opinion)
 assert state.game.format_move(found.actions[0]) == "Sc1"
 assert evaluate("mirror", "random", "oso", games=4).total.wins == 4
 field = ["random", "minimax", "mcts:simulations=200"]

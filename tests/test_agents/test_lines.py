@@ -78,30 +78,30 @@ def test_otrios_live_lines_are_those_open_to_each_colour(spec, planes):
 def test_the_compiled_network_gives_torchs_outputs(spec, planes, width, draw_value):
     model = stirred(spec, planes, width, draw_value)
     states = states_of(model.game)
-    inputs = torch.from_numpy(mover_planes(model.game, states, planes)).float()
-    logits, values = (output.detach() for output in model.network(inputs))
+    seen = mover_planes(model.game, states, planes)
+    logits, values = (output.detach() for output in model.network(torch.from_numpy(seen).float()))
     expected = logits, values if draw_value is None else values.tanh()
-    for found, wanted in zip(compiled_forward(*model)(states), expected, strict=True):
+    for found, wanted in zip(compiled_forward(*model[1:])(seen, None), expected, strict=True):
         assert wanted.std() > 0.003
         np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)
 
 
 def test_another_width_runs_in_torch():
     model = stirred("otrio", width=24)
-    assert compiled_forward(*model) is None
+    assert compiled_forward(*model[1:]) is None
     assert model.evaluate(states_of(model.game))[0].std() > 0
 
 
 def test_compiled_outputs_ignore_the_batch_and_follow_the_weights():
     model = stirred("oso")
-    evaluate, states = model.evaluator(), states_of(model.game)
-    together = evaluate(states)[0]
-    assert together.tolist() == [evaluate(state[None])[0][0].tolist() for state in states]
+    evaluate, seen = model.evaluator(), mover_planes(model.game, states_of(model.game), "derived")
+    together = evaluate(seen, None)[0]
+    assert together.tolist() == [evaluate(each[None], None)[0][0].tolist() for each in seen]
     model.network.stem.data += 0.1
-    assert not np.allclose(evaluate(states)[0], together)
+    assert not np.allclose(evaluate(seen, None)[0], together)
     model.network.send.data[1, 0, 0] = torch.nan
     with pytest.raises(NotFiniteError, match="outputs"):
-        evaluate(states)
+        evaluate(seen, None)
 
 
 @pytest.mark.parametrize("spec", ["oso:rows=4,cols=4", "otrio:num_players=3"])

@@ -1,29 +1,33 @@
 import numpy as np
 import pytest
 
-from osotrio.agents import solve
+from osotrio.agents import Search, solve
 from osotrio.agents.search.exact.positions import grading_positions, make_positions
 from osotrio.agents.search.exact.traps import trap_rates
 from osotrio.agents.search.greedy import move_ranks
-from osotrio.agents.search.gumbel.search import Search, SearchSettings
+from osotrio.agents.search.guided.search import SolverHelp
 from osotrio.envs import State, make_game
+from osotrio.envs.core import kernels
 from osotrio.envs.core.game import after
 from osotrio.envs.core.header import PLACED
-from support import random_game
+from support import SOME_VARIANTS, random_game
 from support.endings import best_returns, late_position
 
+ALGORITHMS = pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
 
-def search_with(values_of, state, settings, noise=0):
-    """The evaluator has no opinion of the moves."""
+
+def search_with(values_of, state, simulations, logits=0, **settings):
+    """Below the root, the evaluator has no opinion of the moves."""
     game = state.game
-    search = Search(game, settings, 1)
+    search = Search(game, simulations, **settings)
 
-    def evaluate(leaves):
-        positions = [State(game, array.copy()) for array in leaves]
+    def evaluate(observations, masks):
+        leaves = search.forest.states[search.forest.leaves[: len(masks)]]
+        positions = [State(game, array) for array in leaves]
         values = [np.roll(values_of(each), -each.current_player) for each in positions]
-        return np.zeros((len(leaves), game.num_actions), np.float32), np.float32(values)
+        return np.zeros(masks.shape) + logits * (search.evaluations == 0), values
 
-    return search.run(state.array[None], evaluate, noise)
+    return search.run([state], evaluate)
 
 
 def clueless(state):
@@ -51,9 +55,14 @@ def test_an_exact_evaluator_gives_the_best_move(spec, places_left, wanted):
         children = {move: after(state, move) for move in state.legal_actions()}
         values = {move: best_returns(children[move])[state.current_player] for move in children}
         if len(set(values.values())) > 1 and any(wanted(state, each) for each in children.values()):
-            for leaves in (1, 4):
-                settings = SearchSettings(len(values), leaves_per_tree=leaves)
-                found = search_with(best_returns, state, settings)
+            for simulations, settings in [
+                (len(values), {}),
+                (len(values), {"leaves_per_tree": 4}),
+                (len(values), {"shortcuts": False}),
+                (200, {"algorithm": "puct"}),
+                (200, {"algorithm": "puct", "shortcuts": False}),
+            ]:
+                found = search_with(best_returns, state, simulations, **settings)
                 assert values[found.actions[0]] == values[found.policies[0].argmax()]
                 assert values[found.actions[0]] == pytest.approx(max(values.values()))
             checked += 1
@@ -62,13 +71,16 @@ def test_an_exact_evaluator_gives_the_best_move(spec, places_left, wanted):
     assert checked >= 3
 
 
-def test_proofs_need_no_evaluator():
+@ALGORITHMS
+def test_proofs_need_no_evaluator(algorithm):
     game = make_game("oso:rows=4,cols=4")
     late = [each for each in make_positions(game, 60, seed=1) if each.state.array[PLACED] >= 12]
     assert len(late) > 3
     for state, values in late:
-        found = search_with(clueless, state, SearchSettings(2000, draw_value=0.0))
+        found = search_with(clueless, state, 20_000, algorithm=algorithm)
         assert found.is_proven[0]
+        assert not found.used_solver[0]
+        assert found.visits.sum() == 20_000
         assert (
             values[found.actions[0]]
             == found.values[0, state.current_player]
@@ -77,11 +89,9 @@ def test_proofs_need_no_evaluator():
 
 
 def test_the_solver_gives_a_policy_of_all_the_best_moves_and_no_other():
-    settings = SearchSettings(
-        2, solve_from=0, solver_visits=10**7, solves_every_move=True, draw_value=-0.25
-    )
+    settings = {"_solver": SolverHelp(0, 10**7, solves_every_move=True), "draw_value": -0.25}
     for state, values in make_positions(make_game("oso:rows=3,cols=4"), 20, seed=1):
-        found, best = search_with(clueless, state, settings), max(values.values())
+        found, best = search_with(clueless, state, 2, **settings), max(values.values())
         assert set(np.flatnonzero(found.policies[0])) == {
             move for move in values if values[move] == best
         }
@@ -89,15 +99,16 @@ def test_the_solver_gives_a_policy_of_all_the_best_moves_and_no_other():
         assert found.values[0, state.current_player] == (best or -0.25)
 
 
-def test_sequential_halving_spends_most_on_the_last_two():
-    game = make_game("oso")
-    search = Search(game, SearchSettings(48, considered=8), 1)
-    answer = np.zeros((1, game.num_actions), np.float32), np.zeros((1, 2), np.float32)
-    found = search.run(game.new_state().array[None], lambda planes: answer, -np.arange(128.0))
-    children = search.forest.edges[0]["child"]
-    assert search.forest.nodes["visits"][children[:8]].tolist() == [14, 14, 6, 6, 2, 2, 2, 2]
-    assert (children[8:] == -1).all()
-    assert found.actions[0] == 0
+@pytest.mark.parametrize("spec", SOME_VARIANTS)
+def test_a_games_own_forced_move_is_that_of_its_only_group(spec):
+    game, found = make_game(spec), set()
+    groups = np.zeros(game.num_actions, np.int32)
+    for seed in range(4):
+        for state, _ in random_game(game, seed):
+            move = kernels.forced_move(game.rules, state.array, groups)
+            assert move == kernels.only_group(game.rules, state.array, groups)
+            found.add(move == kernels.SEVERAL)
+    assert True in found
 
 
 def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
@@ -109,7 +120,7 @@ def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
             state.array,
             np.array(drawn, np.int64),
             0,
-            Search(game, SearchSettings(2), 1).table,
+            Search(game, 2, _solver=SolverHelp(0, 1)).solver_table(0),
             10**7,
         )
         for move, rate in zip(drawn, rates, strict=True):
@@ -124,7 +135,8 @@ def test_a_trap_rate_is_the_share_of_greedys_answers_that_go_wrong():
 
 
 @pytest.mark.parametrize("spec", ["otrio", "otrio:num_players=3", "otrio:num_players=4"])
-def test_a_proven_loss_is_avoided_with_any_number_of_sides(spec):
+@ALGORITHMS
+def test_a_proven_loss_is_avoided_with_any_number_of_sides(spec, algorithm):
     """Even where the policy favours it, and all else looks as bad."""
     game, avoided = make_game(spec), 0
     for seed in range(40):
@@ -132,9 +144,11 @@ def test_a_proven_loss_is_avoided_with_any_number_of_sides(spec):
             losing = [move for move in state.legal_actions() if loses_at_once(after(state, move))]
             safe = len(state.legal_actions()) - len(losing)
             if losing and safe and not can_win(state):
-                noise = 100.0 * np.isin(np.resize(state.legal_actions(), game.num_actions), losing)
-                settings = SearchSettings(200, considered=game.num_actions)
-                found = search_with(clueless, state, settings, noise)
+                logits = 100.0 * np.isin(range(game.num_actions), losing)
+                wide = {"considered": game.num_actions} if algorithm == "gumbel" else {}
+                found = search_with(
+                    clueless, state, 200, logits, algorithm=algorithm, skip_forced=True, **wide
+                )
                 if not found.is_proven[0]:
                     assert found.actions[0] not in losing
                     avoided += 1
@@ -149,8 +163,27 @@ def loses_at_once(child):
     return not child.is_over and can_win(child)
 
 
-@pytest.mark.parametrize("simulations", [1, 2, 5])
-def test_a_search_too_small_for_all_its_moves_tries_the_likeliest(simulations):
-    noise = 100.0 * (np.arange(27) == 13)
-    settings = SearchSettings(simulations, considered=16)
-    assert search_with(clueless, make_game("otrio").new_state(), settings, noise).actions[0] == 13
+@ALGORITHMS
+@pytest.mark.parametrize("simulations", [0, 1, 2, 5])
+def test_a_search_too_small_for_all_its_moves_tries_the_likeliest(simulations, algorithm):
+    start, logits = make_game("otrio").new_state(), 100.0 * (np.arange(27) == 13)
+    found = search_with(clueless, start, simulations, logits, algorithm=algorithm)
+    assert found.actions[0] == found.policies[0].argmax() == 13
+
+
+@ALGORITHMS
+def test_without_shortcuts_it_knows_only_the_rules(algorithm):
+    """Seat 1 must block at Sc1, and after any other move seat 0 can win there."""
+    threat = make_game("otrio").parse_position("Sa1 La3 Sb1")
+    block = threat.game.parse_move("Sc1")
+    knowing, plain = (
+        search_with(clueless, threat, 24, algorithm=algorithm, shortcuts=each)
+        for each in (True, False)
+    )
+    assert knowing.visits[0, block] == plain.visits.sum() == 24
+    assert np.count_nonzero(plain.visits) >= 16
+    won = after(threat, threat.game.parse_move("Lb3"))
+    assert search_with(clueless, won, 1, algorithm=algorithm).values.tolist() == [[1, -1]]
+    found = search_with(clueless, won, 2000, algorithm=algorithm, shortcuts=False)
+    assert (found.actions[0], found.is_proven[0]) == (block, False)
+    assert found.values[0, 0] > 0.8

@@ -7,7 +7,7 @@ import torch
 import support.tictactoe  # noqa: F401  (registers the game)
 from osotrio.agents import evaluate, make_agent
 from osotrio.agents.search.exact.positions import held_out_positions
-from osotrio.agents.search.gumbel.search import SearchResult
+from osotrio.agents.search.guided.results import SearchResult
 from osotrio.envs import InputError, make_game
 from osotrio.envs.core.header import PLACED
 from osotrio.envs.core.observer import action_masks, encode
@@ -26,8 +26,8 @@ def scripted(game, run, **settings):
         "alphazero",
         **{"num_games": 1, "greedy_opening": 0, "simulations": 2, "easy_share": 1} | settings,
     )
-    games = SelfPlay(game, chosen, np.random.default_rng(0))
-    games._search.run = run
+    games = SelfPlay(game, chosen, np.random.default_rng(0), "derived")
+    games.search.run = run
     return games
 
 
@@ -36,10 +36,10 @@ def targets_of(spec, moves, searched, proven, td_lambda):
     game = make_game(spec)
     script = iter(zip(moves.split(), searched, proven, strict=True))
 
-    def run(states, evaluate, noise):
+    def run(batch, evaluate, explore):
         move, value, is_proven = next(script)
         policy = np.zeros(game.num_actions)
-        rows = game.parse_move(move), policy, [value, -value], bool(is_proven), True
+        rows = game.parse_move(move), policy, [value, -value], policy, bool(is_proven), True, False
         return SearchResult(*(np.array([row]) for row in rows))
 
     games = scripted(game, run, td_lambda=td_lambda, draw_value=-0.25)
@@ -63,22 +63,28 @@ def test_value_targets_on_a_game_with_movers_a_b_a_a_b():
 
 
 @pytest.mark.parametrize(
-    ("is_proven", "favorite", "value", "share"),
-    [(True, 0, 0.0, 0.25), (True, 1, 0.0, 1), (True, 0, 0.5, 1), (False, 0, 0.0, 1)],
+    ("is_proven", "agreement", "value", "share"),
+    [
+        (True, 1, 0, 0.25),
+        (True, 0.5, 0, 1),
+        (True, 1, 0.5, 1),
+        (False, 1, 0, 0.25),
+        (False, 0.5, 0, 0.75),
+    ],
 )
-def test_only_proven_positions_that_the_network_gets_right_are_thinned(
-    is_proven, favorite, value, share
-):
-    game, count, moves = make_game("oso:rows=1,cols=3"), 400, iter(range(3))
+def test_positions_that_the_network_gets_right_are_thinned(is_proven, agreement, value, share):
+    game, count = make_game("oso:rows=1,cols=3"), 400
 
-    def run(states, evaluate, noise):
-        actions, flags = np.full(count, next(moves)), np.ones(count, np.bool_)
-        zeros = np.zeros((count, 2))
-        return SearchResult(actions, np.eye(6)[actions], zeros, flags & is_proven, flags)
+    def run(batch, evaluate, explore):
+        actions, flags = batch.states[:, PLACED], np.ones(count, np.bool_)
+        policies, zeros = np.eye(6)[actions], np.zeros((count, 2))
+        return SearchResult(actions, policies, zeros, policies, flags & is_proven, flags, ~flags)
 
-    def network(states):
-        logits = 50 * np.eye(6)[states[:, PLACED] + 3 * favorite]
-        return logits, np.full((count, 2), value)
+    def network(planes, masks):
+        policies = np.eye(6)[masks.argmax(1)] * agreement + np.eye(6)[masks.argmax(1) + 3] * (
+            1 - agreement
+        )
+        return np.log(policies + 1e-20), np.full((count, 2), value)
 
     (kept,) = scripted(game, run, num_games=count, easy_share=0.25).play(network, 3)
     assert len(kept.states) / (3 * count) == pytest.approx(share, abs=0.04)
@@ -157,7 +163,7 @@ def test_every_variant_trains_and_plays_with_and_without_search(spec, tmp_path):
         assert action in state.legal_actions()
         assert policy[state.legal_actions()].sum() == pytest.approx(1, abs=1e-4)
         assert len(values) == state.game.num_players
-        assert (np.abs(values) <= 1).all()
+        assert (np.abs(values) <= 1).all() or state.game.pays_margin
 
 
 def test_a_stopped_run_resumes_to_the_same_model(tmp_path, monkeypatch):

@@ -21,7 +21,8 @@ from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state
 from osotrio.train.util.muon import Muon
 
 GameSource = Callable[
-    [Game, AlphaZeroSettings, np.random.Generator], LocalGames | ThreadedGames | ClusterGames
+    [Game, AlphaZeroSettings, np.random.Generator, Planes],
+    LocalGames | ThreadedGames | ClusterGames,
 ]
 
 _OPTIMIZERS = {"adam": torch.optim.AdamW, "muon": Muon}
@@ -31,7 +32,7 @@ _METRICS = ("policy_loss", "value_loss", "entropy")
 
 
 class AlphaZeroLearner:
-    """Gumbel AlphaZero."""
+    """Self-play and gradient steps, in turns."""
 
     def __init__(
         self,
@@ -54,10 +55,12 @@ class AlphaZeroLearner:
         self._optimizer = _OPTIMIZERS[settings.optimizer](
             self._network.parameters(), weight_decay=settings.weight_decay, fused=True
         )
-        self._games = source(game, settings, self._rng)
-        self._buffer = ReplayBuffer(game, settings.buffer_size, planes)
+        self._games = source(game, settings, self._rng, planes)
+        self._buffer = ReplayBuffer(game, settings.buffer_size, planes, settings.symmetries)
         self._sampled = 0
         self._imitated = 0
+        self._totals = {"network_evaluations": 0, "solver_targets": 0}
+        """Empty in a run that began without them."""
         self.steps = 0
         """Moves of self-play so far."""
         self.updates = 0
@@ -74,15 +77,27 @@ class AlphaZeroLearner:
             rollout = games.play(self.trained, lambda: losses.extend(self._catch_up()))
         else:
             rollout = games.play(self.trained)
-        for examples in rollout.examples:
-            self._buffer.add(examples)
+        taught = sum(map(self._buffer.add, rollout.examples))
+        new = {"network_evaluations": rollout.evaluations, "solver_targets": taught}
+        self._totals = {name: total + new[name] for name, total in self._totals.items()}
         self.steps += rollout.moves
         self.updates += 1
         if not isinstance(games, ThreadedGames):
             losses.extend(self._catch_up())
         means = zip(_METRICS, torch.stack(losses).mean(0).tolist(), strict=True) if losses else []
         elsewhere = {"worker_seconds": rollout.worker_seconds} if rollout.worker_seconds else {}
-        return {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
+        row = {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
+        if (share := self.solver_share) is not None:
+            row |= {
+                "network_evaluations": self._totals["network_evaluations"],
+                "solver_share": share,
+            }
+        return row
+
+    @property
+    def solver_share(self) -> float | None:
+        """Of all the targets so far, those whose search the exact solver had a part in."""
+        return self._totals["solver_targets"] / max(self._buffer.added, 1) if self._totals else None
 
     def _catch_up(self) -> Iterator[torch.Tensor]:
         """Learn until each position has been sampled `reuse` times. Yields each step's losses.
@@ -132,6 +147,7 @@ class AlphaZeroLearner:
             "added": self._buffer.added,
             "drawn": self._sampled,
             "imitated": self._imitated,
+            "totals": self._totals,
             "rng": self._rng.bit_generator.state,
             "network": weights_of(self._network),
             "optimizer": optimizer_state(self._optimizer),
@@ -141,7 +157,7 @@ class AlphaZeroLearner:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.steps, self.updates, self._sampled = saved["steps"], saved["updates"], saved["drawn"]
-        self._imitated = saved["imitated"]
+        self._imitated, self._totals = saved["imitated"], saved["totals"]
         self._network.load_state_dict(saved["network"])
         restore_optimizer(self._optimizer, saved["optimizer"])
         self._buffer.restore(as_arrays(saved["buffer"]), saved["added"])

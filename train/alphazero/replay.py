@@ -22,6 +22,8 @@ class Examples(NamedTuple):
     """By absolute seat."""
     is_proven: Array
     """Whether the value is exact, and the policy has just the moves that keep it."""
+    used_solver: Array
+    """Whether the exact solver had a part in its search."""
 
     @classmethod
     def zeros(cls, game: Game, *shape: int) -> "Examples":
@@ -29,7 +31,7 @@ class Examples(NamedTuple):
             np.zeros((*shape, game.state_size), np.int32),
             np.zeros((*shape, game.num_actions), np.float16),
             np.zeros((*shape, game.num_players), np.float32),
-            np.zeros(shape, np.bool_),
+            *np.zeros((2, *shape), np.bool_),
         )
 
 
@@ -60,10 +62,12 @@ def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Pl
 class ReplayBuffer:
     """The latest positions, but for those that grade agents."""
 
-    def __init__(self, game: Game, capacity: int, planes: Planes = "derived") -> None:
+    def __init__(
+        self, game: Game, capacity: int, planes: Planes = "derived", symmetries: bool = True
+    ) -> None:
         self._planes = planes
         self._game = game
-        self._symmetries = game.symmetries()
+        self._symmetries = game.symmetries()[: None if symmetries else 1]
         self._capacity = capacity
         self._examples = Examples.zeros(game, capacity)
         self.added = 0
@@ -71,7 +75,8 @@ class ReplayBuffer:
     def __len__(self) -> int:
         return min(self.added, self._capacity)
 
-    def add(self, examples: Examples) -> None:
+    def add(self, examples: Examples) -> int:
+        """Returns how many of those that it took the solver had a part in."""
         seen = mover_planes(self._game, examples.states, self._planes)
         rows = trainable_rows(self._game, self._planes, seen)
         examples = Examples(*(array[rows] for array in examples))
@@ -80,12 +85,13 @@ class ReplayBuffer:
         for kept, new in zip(self._examples, examples, strict=True):
             kept[rows] = new[len(new) - count :]
         self.added += count
+        return int(self._examples.used_solver[rows].sum())
 
     def sample(self, size: int, rng: np.random.Generator) -> Minibatch:
         """A minibatch, augmented by one random symmetry."""
         game, symmetry = self._game, self._symmetries[rng.integers(len(self._symmetries))]
         rows = rng.integers(len(self), size=size)
-        states, policies, values, is_proven = (array[rows] for array in self._examples)
+        states, policies, values, is_proven, _ = (array[rows] for array in self._examples)
         seats = (states[:, MOVER, None] + np.arange(game.num_players)) % game.num_players
         move_planes = symmetry.encoding if self._planes == "derived" else symmetry.observation
         return Minibatch(

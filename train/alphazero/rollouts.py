@@ -29,19 +29,23 @@ class Rollout(NamedTuple):
     """The positions of the games that ended in it."""
     games: int
     moves: int
+    evaluations: int
     worker_seconds: float = 0.0
     """CPU time outside this process."""
 
 
 class LocalGames:
-    def __init__(self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator, planes: Planes
+    ) -> None:
         self._settings = settings
-        self.games = SelfPlay(game, settings, rng)
+        self.games = SelfPlay(game, settings, rng, planes)
 
     def play(self, model: Model) -> Rollout:
-        steps, before = self._settings.rollout_steps, self.games.finished
-        examples = self.games.play(model.evaluator(), steps)
-        return Rollout(examples, self.games.finished - before, steps * self._settings.num_games)
+        games, steps = self.games, self._settings.rollout_steps
+        games.finished = games.search.evaluations = 0
+        examples, moves = games.play(model.evaluator(), steps), steps * self._settings.num_games
+        return Rollout(examples, games.finished, moves, games.search.evaluations)
 
     def snapshot(self) -> dict[str, Array]:
         return self.games.snapshot()
@@ -58,14 +62,19 @@ class ThreadedGames:
     """
 
     def __init__(
-        self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator, workers: int
+        self,
+        game: Game,
+        settings: AlphaZeroSettings,
+        rng: np.random.Generator,
+        planes: Planes,
+        workers: int,
     ) -> None:
         self._rng = rng
         self._workers = workers
         count = min(workers * _SHARDS_PER_WORKER, settings.num_games)
         self._rows = np.array_split(np.arange(settings.num_games), count)
         self._shards = [
-            LocalGames(game, dataclasses.replace(settings, num_games=len(rows)), rng)
+            LocalGames(game, dataclasses.replace(settings, num_games=len(rows)), rng, planes)
             for rows in self._rows
         ]
 
@@ -75,7 +84,7 @@ class ThreadedGames:
         for shard, seed in zip(
             self._shards, self._rng.integers(2**63, size=len(self._shards)), strict=True
         ):
-            shard.games.rng = np.random.default_rng(seed)
+            shard.games.search.rng = np.random.default_rng(seed)
         waiting, played = iter(self._shards), dict[LocalGames, Rollout]()
 
         def play_shards() -> None:
@@ -88,8 +97,8 @@ class ThreadedGames:
             play_shards()
             for other in others:
                 other.result()
-        examples, games, moves, _ = zip(*map(played.__getitem__, self._shards), strict=True)
-        return Rollout([each for listed in examples for each in listed], sum(games), sum(moves))
+        examples, *counts = zip(*map(played.__getitem__, self._shards), strict=True)
+        return Rollout([each for listed in examples for each in listed], *map(sum, counts))
 
     def snapshot(self) -> dict[str, Array]:
         parts = [shard.snapshot() for shard in self._shards]
@@ -108,9 +117,9 @@ class ClusterGames:
         game: Game,
         settings: AlphaZeroSettings,
         rng: np.random.Generator,
+        planes: Planes,
         cluster: Cluster,
         should_stop: Callable[[], bool] = lambda: False,
-        planes: Planes = "derived",
     ) -> None:
         self._task = game, settings
         self._rng = rng
@@ -129,7 +138,7 @@ class ClusterGames:
             worker, rollout = cluster.next_result()
             seed = int(self._rng.integers(2**63))
             cluster.submit_to_host(worker, _play, *self._task, model.architecture, weights, seed)
-        return rollout or Rollout([], 0, 0)
+        return rollout or Rollout([], 0, 0, 0)
 
     def is_waiting(self) -> bool:
         """Whether a worker has finished, and stands idle until the next `play`."""
@@ -147,7 +156,8 @@ def _warm_up(
 ) -> None:
     """Compile on a worker before the run's clock starts."""
     brief = dataclasses.replace(settings, num_games=1, rollout_steps=2)
-    LocalGames(game, brief, np.random.default_rng(0)).play(new_model(game, architecture))
+    games = LocalGames(game, brief, np.random.default_rng(0), architecture.planes)
+    games.play(new_model(game, architecture))
 
 
 def _play(
@@ -162,7 +172,7 @@ def _play(
     began = time.process_time()
     if not kept:
         torch.set_num_threads(1)
-        kept["games"] = LocalGames(game, settings, np.random.default_rng(seed))
+        kept["games"] = LocalGames(game, settings, np.random.default_rng(seed), architecture.planes)
         kept["model"] = new_model(game, architecture)
     kept["model"].network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
     rollout: Rollout = kept["games"].play(kept["model"])

@@ -3,35 +3,46 @@
 import numpy as np
 
 from osotrio.agents.networks.model import masked_softmax
-from osotrio.agents.search.gumbel.search import Evaluator, Search, SearchResult, SearchSettings
+from osotrio.agents.players.noise import sample_actions
+from osotrio.agents.search.guided.results import SearchResult
+from osotrio.agents.search.guided.search import Evaluator, Search, SolverHelp
 from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import BatchEnv, Game
 from osotrio.envs.core.header import MOVER, WINNERS
-from osotrio.envs.core.observer import action_masks
+from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.train.alphazero.replay import Examples
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.util import Array
 
 _SOLVER_VISITS = 50_000  # For one move.
+_SAMPLED_SHARE = 1 / 3  # Of the longest game. The paper samples 30 moves of chess.
+_TRUST_IN_SEARCH = 0.25  # An unproven policy has noise, so a difference from it counts for less.
 _ERROR_GAIN = 4  # A position in which the network errs by a quarter is always kept.
 
 
 class SelfPlay:
-    def __init__(self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator, planes: Planes
+    ) -> None:
         count, empties = settings.num_games, settings.solver_empties
-        search = SearchSettings(
-            settings.simulations,
-            settings.considered,
-            value_scale=settings.value_scale,
-            draw_value=settings.draw_value,
-            solve_from=game.max_moves - empties if empties else None,
-            solver_visits=_SOLVER_VISITS,
-            solves_every_move=True,
-        )
+        teacher = SolverHelp(game.max_moves - empties, _SOLVER_VISITS, solves_every_move=True)
+        is_gumbel = settings.search == "gumbel"
         self._game = game
         self._settings = settings
-        self._search = Search(game, search, count)
-        self.rng = rng
+        self.search = Search(
+            game,
+            settings.simulations,
+            settings.search,
+            planes,
+            rng,
+            considered=settings.considered if is_gumbel else None,
+            value_scale=settings.value_scale if is_gumbel else None,
+            shortcuts=settings.shortcuts,
+            draw_value=settings.draw_value,
+            skip_forced=settings.shortcuts,
+            _solver=teacher if empties else None,
+        )
+        """Its generator is all the chance that the games have."""
         self._batch = BatchEnv(game.rules_spec, count, copy=False)
         self._rows = np.arange(count)
         self._lengths = np.zeros(count, np.int64)
@@ -44,7 +55,7 @@ class SelfPlay:
 
     def play(self, evaluate: Evaluator, moves: int) -> list[Examples]:
         """Make `moves` moves in each game. Returns the positions of the games that have ended."""
-        self._search.clear_solver_table()
+        self.search.clear_solver_tables()
         return [examples for _ in range(moves) if (examples := self._move(evaluate))]
 
     def snapshot(self) -> dict[str, Array]:
@@ -64,9 +75,8 @@ class SelfPlay:
 
     def _move(self, evaluate: Evaluator) -> Examples | None:
         batch, here, settings = self._batch, (self._rows, self._lengths), self._settings
-        noise = self.rng.gumbel(size=(batch.num_games, batch.game.num_actions))
-        found = self._search.run(batch.states, evaluate, noise)
-        record = batch.states, found.policies, found.values, found.is_proven
+        found = self.search.run(batch, evaluate, explore=True)
+        record = batch.states, found.policies, found.values, found.is_proven, found.used_solver
         for past, now in zip(self._history, record, strict=True):
             past[here] = now
         self._search_weights[here] = np.where(
@@ -75,7 +85,7 @@ class SelfPlay:
         if settings.easy_share < 1:
             self._is_skipped[here] = self._skips(evaluate, found)
         self._lengths += 1
-        step = batch.step(found.actions)
+        step = batch.step(self._actions(found))
         ended = np.flatnonzero(step.done)
         if not len(ended):
             return None
@@ -85,19 +95,29 @@ class SelfPlay:
         self._open(ended)
         return examples
 
-    def _skips(self, evaluate: Evaluator, found: SearchResult) -> Array:
-        """Which positions to leave out: most proven or forced ones that the network gets right.
+    def _actions(self, found: SearchResult) -> Array:
+        """Gumbel search's moves are samples already. PUCT's early ones are sampled by visits."""
+        if self._settings.search == "gumbel":
+            return found.actions
+        sampled = sample_actions(found.policies, self.search.rng.random(len(self._rows)))
+        is_early = self._lengths <= _SAMPLED_SHARE * self._game.max_moves
+        return np.where(is_early, sampled, found.actions)
 
-        Their targets have no noise, so a large error is always worth learning from.
-        """
-        states = self._batch.states
-        logits, values = evaluate(states)
-        priors = masked_softmax(logits, action_masks(self._game, states))
-        errors = (priors * (found.policies == 0)).sum(axis=1)
+    def _skips(self, evaluate: Evaluator, found: SearchResult) -> Array:
+        """Which positions to leave out: most of those in which search agrees with the network."""
+        search, states = self.search, self._batch.states
+        masks = action_masks(self._game, states)
+        logits, values = evaluate(mover_planes(self._game, states, search.planes), masks)
+        search.evaluations += len(states)
+        priors = masked_softmax(logits, masks)
+        errors = np.where(
+            found.is_proven | ~found.was_searched,
+            (priors * (found.policies == 0)).sum(axis=1),
+            (priors - found.policies).clip(0).sum(axis=1) * _TRUST_IN_SEARCH,
+        )
         errors += (values[:, 0] - found.values[self._rows, states[:, MOVER]]) ** 2
-        is_certain = found.is_proven | ~found.was_searched
         shares = self._settings.easy_share + _ERROR_GAIN * errors
-        return np.asarray(is_certain & (self.rng.random(len(states)) >= shares))
+        return np.asarray(search.rng.random(len(states)) >= shares)
 
     def _collect(self, rows: Array, results: Array) -> Examples:
         lengths = self._lengths[rows]
@@ -111,7 +131,7 @@ class SelfPlay:
     def _open(self, rows: Array) -> None:
         states, settings = self._batch.states[rows], self._settings
         play_greedy_openings(
-            self._game, states, settings.greedy_opening, self.rng, settings.opening_samples
+            self._game, states, settings.greedy_opening, self.search.rng, settings.opening_samples
         )
         self._batch.states[rows] = states
         self._lengths[rows] = 0

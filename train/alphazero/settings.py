@@ -4,6 +4,7 @@ import dataclasses
 from typing import Annotated
 
 from osotrio.agents.networks.architecture import Architecture, DrawValue
+from osotrio.agents.search.guided.search import Algorithm, Considered, ValueScale
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes
 from osotrio.train.util.settings import (
@@ -32,12 +33,16 @@ class AlphaZeroSettings(NetworkSettings):
     """Moves in each of them between two updates."""
     simulations: Annotated[int, Range(2, 4096)] = setting(16)
     """For each move of self-play."""
-    considered: Annotated[int, Range(2, 4096)] = setting(4)
-    """The most moves that sequential halving begins with."""
-    value_scale: Annotated[float, Range(1e-3, 10)] = setting(0.2)
-    """How far the values that search finds outweigh the network's policy."""
+    search: Algorithm = setting("gumbel")
+    """Gumbel search, or PUCT as in the AlphaZero paper."""
+    considered: Considered = setting(4)
+    """The most moves that Gumbel search's sequential halving begins with."""
+    value_scale: ValueScale = setting(0.2)
+    """How far the values that Gumbel search finds outweigh the network's policy."""
+    shortcuts: bool = setting(True)
+    """Whether search backs up proofs, skips forced moves and tries equal moves once."""
     solver_empties: Annotated[int, Range(0, 1000)] = setting(0)
-    """The exact solver values positions with at most this many places left. 0 for none."""
+    """Let the exact solver teach: it labels positions with up to this many places left."""
     draw_value: DrawValue = setting(0.0)
     """What a draw is worth to every seat in training. Below 0 it is a contempt factor."""
     greedy_opening: Annotated[int, Range(0, 1000)] = setting(10)
@@ -50,6 +55,8 @@ class AlphaZeroSettings(NetworkSettings):
     """1 trains values on the game's result alone, and 0 on each position's own search."""
     buffer_size: Annotated[int, Range(1, 10**8)] = setting(50_000)
     """The latest positions, which training samples from."""
+    symmetries: bool = setting(True)
+    """Whether each minibatch is seen under a random symmetry of the board."""
     reuse: Annotated[float, Range(0.01, 1000)] = setting(3.0)
     """How often each is sampled, on average."""
     batch_size: Count = setting(256)
@@ -61,7 +68,7 @@ class AlphaZeroSettings(NetworkSettings):
     optimizer: Optimizer = setting("muon")
     """muon takes the network's matrices, and leaves its other weights to Adam."""
     easy_share: Share = setting(0.1)
-    """Of the proven and forced positions that the network already gets right, so many are kept."""
+    """Of the positions that the network already gets right, so many are trained on."""
 
     @property
     def opponents(self) -> tuple[str, ...]:
@@ -81,11 +88,15 @@ class AlphaZeroSettings(NetworkSettings):
         reasons = {}
         if not game.solver:
             reasons["solver_empties"] = f"{game.spec} has no exact solver"
+        if self.search == "puct":
+            reasons |= dict.fromkeys(("considered", "value_scale"), "search is puct")
         if not self.greedy_opening:
             reasons["opening_samples"] = "greedy_opening is 0"
         return reasons
 
     def check(self, game: Game) -> None:
+        if self.solver_empties and not self.shortcuts:
+            raise InputError("the solver teaches through proofs, so solver_empties needs shortcuts")
         positions = self.buffer_size + self.num_games * game.max_moves
         if positions * _position_bytes(game) > _MAX_BYTES:
             raise InputError(

@@ -14,6 +14,7 @@ from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.records import add_record, check_appendable
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.worst_case import WorstCase
+from osotrio.agents.networks.architecture import History
 from osotrio.agents.networks.shipped import pretrained_path
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, shared_game
@@ -100,22 +101,16 @@ def run(arguments: Sequence[str]) -> None:
             cases.append(_exploit(given, player, game, seat, seconds, display))
     finally:
         if report.grades or report.evaluations or report.ladder or cases:  # Even if cut short.
-            show(_with_history(report, *history), given.json)
+            show(report.with_history(history), given.json)
 
 
-def _history(agent: str, game: Game) -> tuple[str, str]:
+def _history(agent: str, game: Game) -> History:
     """What a trained agent's file says of its training."""
     if (trained := split_model_spec(agent)) is None:
-        return "", ""
+        return History()
     from osotrio.agents.networks.model_file import read_model  # The agent has imported torch.
 
     return read_model(trained[0] or pretrained_path(game, parse_spec(agent, "agent")[0])).history
-
-
-def _with_history(report: Report, used: str, init: str) -> Report:
-    faced = dict.fromkeys(each.opponent for each in (*report.evaluations, *report.ladder))
-    flattering = [name for name in faced if name.partition(":")[0] in used.split()]
-    return dataclasses.replace(report, used_in_training=flattering, init=init if faced else None)
 
 
 def _opponents(given: EvalArguments) -> list[str]:

@@ -102,6 +102,8 @@ class PpoLearner:
         self._env.reset()
         self._env.skips_reset = True
 
+    solver_share = None
+
     @property
     def steps(self) -> int:
         """The learner's moves so far."""

@@ -43,7 +43,7 @@ def plot_sweep(results: Sweep) -> bytes:
             if (curve := curves[place][column]) is not None:
                 _plot_curve(panels[0, column], *curve, style)
             panels[-1, column].vlines(row.par, place - 0.5, place + 0.5, "#555555", ":", lw=1)
-            if not row.seeds:
+            if baseline not in row.measures:
                 continue
             spread, panel = row.measures[baseline], panels[-1, column]
             panel.plot(spread.values, [place] * len(row.seeds), "|", color="#555555", clip_on=False)

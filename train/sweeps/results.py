@@ -23,9 +23,8 @@ from osotrio.util import InputError, printable
 from osotrio.util.files import read_versioned_json
 
 BLUNDERS = "blunder_rate"
+SOLVER_SHARE = "solver_share"
 CPU_MINUTES = "cpu_minutes"
-
-_COST_COLUMNS = (f"{CPU_MINUTES} mean", f"{CPU_MINUTES} deviation")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +47,8 @@ class SweepRow:
     seeds: tuple[int, ...]
     folders: tuple[Path, ...]
     measures: dict[str, Spread]
-    """The score against each baseline, and `blunder_rate` where runs are graded."""
+    """The score against each baseline, `blunder_rate` where runs are graded, and `solver_share`
+    where the solver taught them."""
     failed: dict[int, str] = dataclasses.field(default_factory=dict)
     """Why a run did not finish, by its seed. Such runs are in none of the other fields."""
     cpu_minutes: Spread | None = None
@@ -79,21 +79,26 @@ class Sweep(Tabular):
         return {"format_version": migrations.SWEEP, "rows": rows}
 
     def as_csv(self) -> str:
-        page = io.StringIO()
-        columns = [f"{name} {part}" for name in self._measures for part in ("mean", "deviation")]
-        names = [*self._varied, "seeds", *columns, "failed", *_COST_COLUMNS, "par"]
-        writer = csv.DictWriter(page, names)
+        """A row for each run: its setting, seed and results, then those over all the seeds."""
+        page, measures = io.StringIO(), [*self._measures, CPU_MINUTES]
+        spreads = [f"{name} {part}" for name in measures for part in ("mean", "deviation")]
+        own = ["seed", *measures, "error"]
+        writer = csv.DictWriter(page, [*self._varied, *own, "par", "seeds", "failed", *spreads])
         writer.writeheader()
         for row in self.rows:
-            cells: dict[str, object] = {
+            shared: dict[str, object] = {
                 name: csv_text(in_words(v)) if isinstance(v, str | tuple) else v
                 for name, v in row.setting.items()
             }
-            cells |= {"seeds": len(row.seeds), "failed": len(row.failed), "par": row.par}
-            cost = {CPU_MINUTES: row.cpu_minutes} if row.cpu_minutes else {}
-            for name, spread in (row.measures | cost).items():
-                cells |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
-            writer.writerow(cells)
+            shared |= {"seeds": len(row.seeds), "failed": len(row.failed), "par": row.par}
+            measured = row.measures | ({CPU_MINUTES: row.cpu_minutes} if row.cpu_minutes else {})
+            for name, spread in measured.items():
+                shared |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
+            for place, seed in enumerate(row.seeds):
+                values = {name: spread.values[place] for name, spread in measured.items()}
+                writer.writerow(shared | {"seed": seed} | values)
+            for seed, reason in row.failed.items():
+                writer.writerow(shared | {"seed": seed, "error": csv_text(reason)})
         return page.getvalue()
 
     def as_table(self) -> Group:
@@ -101,7 +106,7 @@ class Sweep(Tabular):
         for name in self._varied:
             table.add_column(name, no_wrap=True)
         for name in ("seeds", "par", *self._measures):
-            title = "blunders %" if name == BLUNDERS else name
+            title = {BLUNDERS: "blunders %", SOLVER_SHARE: "from the solver %"}.get(name, name)
             table.add_column(title, justify="right", min_width=14 if name in self._measures else 4)
         table.add_column("CPU minutes", justify="right")
         for row in self.rows:
@@ -172,9 +177,12 @@ def _measured(path: Path) -> tuple[dict[str, float], list[str]]:
             read_versioned_json(path, "evaluation", migrations.EVALUATION)
         )
         results = {result["opponent"]: result for result in content["results"]}
-        scores = {name: float(results[name]["total"]["score"]["value"]) for name in BASELINES}
+        played = BASELINES if results else ()
+        scores = {name: float(results[name]["total"]["score"]["value"]) for name in played}
         if "grades" in content:
             scores[BLUNDERS] = float(content["grades"][0]["total"][BLUNDERS]["value"])
+        if content.get(SOLVER_SHARE):
+            scores[SOLVER_SHARE] = float(content[SOLVER_SHARE])
         return scores, list(content.get("used_in_training", []))
     except (LookupError, TypeError, ValueError, ZeroDivisionError):
         raise InputError(f"{path} is damaged: delete it, and its run is evaluated again") from None
@@ -183,7 +191,9 @@ def _measured(path: Path) -> tuple[dict[str, float], list[str]]:
 def _cell(name: str, spread: Spread | None, row: SweepRow) -> Text:
     if spread is None:
         return Text()
-    scale, digits = {BLUNDERS: (100, 1), CPU_MINUTES: (1, 2)}.get(name, (1, 3))
+    scale, digits = {BLUNDERS: (100, 1), SOLVER_SHARE: (100, 1), CPU_MINUTES: (1, 2)}.get(
+        name, (1, 3)
+    )
     margin = "" if spread.deviation is None else f" ± {scale * spread.deviation:.{digits}f}"
     mark = "*" if name in row.used_in_training else ""
     return Text.assemble(f"{mark}{scale * spread.mean:.{digits}f}", (margin, "dim"))

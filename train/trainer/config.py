@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from osotrio import migrations
-from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.parallel import WorkerCount
 from osotrio.agents.players.specs import FILE_PREFIX
 from osotrio.envs import Game, InputError
@@ -41,6 +40,7 @@ def _checked_init(name: str, value: Any) -> str:
 
 
 Init = Annotated[str | os.PathLike[str], Converted(_checked_init, "{RUN,MODEL,pretrained,scratch}")]
+_Games = Annotated[int, Range(0, 1_000_000)]
 RunSeed = Annotated[int, Range(0, 2**32 - 1)]
 
 
@@ -68,10 +68,10 @@ class TrainConfig:
     """cpu, cuda, cuda:N, mps, or auto for CUDA if there is one."""
     threads: Annotated[int, Range(1, 256)] = setting(1)
     """CPU threads for the network. More help only large networks on idle cores."""
-    eval_games: GameCount | None = None
-    """Games against each baseline at the end. By default 800, or fewer in a slow game."""
-    curve_games: Annotated[int, Range(0, 1_000_000)] | None = None
-    """The same for each point of the learning curve; 0 for none. By default 100, or fewer."""
+    eval_games: _Games | None = None
+    """Games against each baseline at the end; 0 skips that evaluation. By default 800, or fewer."""
+    curve_games: _Games | None = None
+    """The same for each point of the learning curve. By default 100, or fewer in a slow game."""
     checkpoint_seconds: Seconds = setting(30.0)
     """Time between checkpoints."""
     ppo: PpoSettings = dataclasses.field(default_factory=PpoSettings)

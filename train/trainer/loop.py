@@ -12,10 +12,11 @@ import torch
 from osotrio.agents.arena.grading import grade_beside_baselines
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.scoring import par_of
+from osotrio.agents.networks.architecture import History
 from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
 from osotrio.agents.networks.model import Model, copy_of
-from osotrio.agents.networks.model_file import History, encode_model
+from osotrio.agents.networks.model_file import encode_model
 from osotrio.agents.networks.shipped import SHIPPED
 from osotrio.agents.parallel import Cluster
 from osotrio.agents.players.baselines import BASELINES
@@ -52,6 +53,9 @@ class Learner(Protocol):
 
     @property
     def steps(self) -> int: ...
+
+    @property
+    def solver_share(self) -> float | None: ...
 
     def update(self, remaining: float) -> Row:
         """Train for a moment. The row is empty if that took no moves of self-play."""
@@ -135,13 +139,15 @@ class Trainer:
 
     def _evaluate(self, seconds: float) -> Report:
         plan, evaluator = self._plan, self._evaluator
-        with self._display.waiting("looking for its worst case"):
-            worst_cases = evaluator.worst_cases()
-        evaluations = evaluator.final(seconds, self._display)
-        is_graded = has_shipped_positions(plan.game)
-        grades = grade_beside_baselines(evaluator, plan.seed) if is_graded else []
-        used = [name for name in BASELINES if name in self._history.used_in_training.split()]
-        return Report(evaluations, grades, used, plan.init, worst_cases)
+        report = Report([])
+        if plan.eval_games != 0:
+            with self._display.waiting("looking for its worst case"):
+                worst_cases = evaluator.worst_cases()
+            evaluations = evaluator.final(seconds, self._display)
+            is_graded = has_shipped_positions(plan.game)
+            grades = grade_beside_baselines(evaluator, plan.seed) if is_graded else []
+            report = Report(evaluations, grades, worst_cases=worst_cases)
+        return report.with_history(self._history_now._replace(init=plan.init or ""))
 
     def _train(self, log: MetricsLog, until_checkpoint: bool) -> None:
         """Train until the budget is spent or something stops it."""
@@ -173,7 +179,7 @@ class Trainer:
     def _report(self, log: MetricsLog, row: Row, done_before: float) -> None:
         if int(self.share_done * _CURVE_POINTS) > int(done_before * _CURVE_POINTS):
             _write_model(
-                self._folder.kept_model(self.learner.steps), self.learner.trained, self._history
+                self._folder.kept_model(self.learner.steps), self.learner.trained, self._history_now
             )
             row = row | self._curve_point()
         log.add({"steps": self.learner.steps} | self._clocks() | row)
@@ -203,6 +209,11 @@ class Trainer:
             )
             error.folder = folder
             raise error from None
+
+    @property
+    def _history_now(self) -> History:
+        share = self.learner.solver_share
+        return self._history._replace(solver_share="" if share is None else f"{share:.4g}")
 
     def _clocks(self) -> Row:
         return {"seconds": round(self._seconds, 2), "cpu_seconds": round(self._cpu_seconds, 2)}
@@ -243,7 +254,7 @@ class Trainer:
             "learner": learner.state_dict(),
         }
         save_checkpoint(self._folder.checkpoint, content)
-        _write_model(self._folder.model, learner.trained, self._history)
+        _write_model(self._folder.model, learner.trained, self._history_now)
         self._saved_steps = learner.steps
 
     def _restore(self) -> None:
@@ -297,7 +308,7 @@ def _make_learner(
 
     if cluster is not None:
         start["source"] = functools.partial(
-            ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal), planes=plan.planes
+            ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal)
         )
     elif plan.workers and plan.workers > 1:
         start["source"] = functools.partial(ThreadedGames, workers=plan.workers)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from osotrio.agents.networks.architecture import DEFAULT_SIZES
+from osotrio.agents.networks.architecture import DEFAULT_SIZES, SOLVER
 from osotrio.agents.networks.shipped import SHIPPED, pretrained_path
 from osotrio.agents.players.baselines import ALGORITHMS
 from osotrio.agents.players.specs import FILE_PREFIX, absolute_spec
@@ -65,6 +65,7 @@ class Plan(TrainConfig):
         specs = (name_of(each).removeprefix(OBJECT_PREFIX) for each in self.settings.opponents)
         names = (spec.partition(":")[0].strip().lower() for spec in specs)
         played = [name for name in names if name in (*ALGORITHMS, *SHIPPED, "python")]
+        played += [SOLVER] if self.alphazero.solver_empties and self.game.solver else []
         return [*played, "greedy"] if self.alphazero.imitation_steps else played
 
     def share_done(self, steps: int, seconds: float) -> float:

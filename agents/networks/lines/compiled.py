@@ -1,4 +1,4 @@
-"""The `lines` network as compiled code, from states to logits and values with no call to torch.
+"""The `lines` network as compiled code, from planes to logits and values with no call to torch.
 
 It reads the module's own memory, so it follows training. Each position is worked out alone, so its
 outputs do not depend on the batch.
@@ -14,12 +14,9 @@ from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.finite import not_finite
 from osotrio.agents.networks.lines.graph import NO_ROW, Graph, add_position
 from osotrio.agents.networks.lines.module import LinesNet
-from osotrio.agents.search.gumbel.search import Evaluator
-from osotrio.envs import Game
+from osotrio.agents.search.guided.search import Evaluator
 from osotrio.envs.compiler import inlined, kernel, long_entry_point, unchecked
 from osotrio.envs.compiler.simd import LANES, add, load, maximum, multiply, splat, store, sum_lanes
-from osotrio.envs.core import Rules, kernels
-from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.lines import Lines
 from osotrio.util import Array
 
@@ -44,8 +41,6 @@ class _Weights(NamedTuple):
 
 
 class _Work(NamedTuple):
-    planes: Array
-    scratch: Array
     nodes: Array
     """By row: its channels, then what it has heard from its lines."""
     board: Array
@@ -55,7 +50,7 @@ class _Work(NamedTuple):
     zeros: Array
 
 
-def compiled_forward(game: Game, architecture: Architecture, network: object) -> Evaluator | None:
+def compiled_forward(architecture: Architecture, network: object) -> Evaluator | None:
     """For one thread at a time. Values, if there is one a seat, are squashed.
 
     None but for a `lines` network whose width fills whole SIMD vectors, and whose weights are
@@ -71,27 +66,23 @@ def compiled_forward(game: Game, architecture: Architecture, network: object) ->
         for name, each in zip(_Weights._fields, tensors, strict=True)
     ):
         return None
-    is_derived, squashes = architecture.planes == "derived", architecture.draw_value is not None
-    lines = network.lines
+    lines, squashes = network.lines, architecture.draw_value is not None
     weights = _Weights(*(each.numpy() for each in tensors))
     rows, (_, depth, width) = len(lines.is_free), weights.update.shape
     work = _Work(
-        planes=np.empty(
-            math.prod(game.derived_shape if is_derived else game.observation_shape), np.int8
-        ),
-        scratch=np.empty(game.scratch_size, np.int64),
         nodes=np.empty((rows, depth), np.float32),
         board=np.empty((1, weights.summarize.shape[1]), np.float32),
         products=np.empty((rows, depth), np.float32),
         news=np.empty((1, width), np.float32),
         zeros=np.zeros(depth, np.float32),
     )
-    parts = game.rules, lines, weights, Graph.allocate(lines, 1), work, is_derived, squashes
+    parts = lines, weights, Graph.allocate(lines, 1), work, squashes
 
-    def forward(states: Array) -> tuple[Array, Array]:
-        logits = np.empty((len(states), game.num_actions), np.float32)
-        values = np.empty((len(states), len(weights.value)), np.float32)
-        if not _evaluate_unchecked(*parts, np.ascontiguousarray(states, np.int32), logits, values):
+    def forward(planes: Array, masks: Array) -> tuple[Array, Array]:
+        logits = np.empty((len(planes), lines.actions.size), np.float32)
+        values = np.empty((len(planes), len(weights.value)), np.float32)
+        rows = np.ascontiguousarray(planes, np.int8).reshape(-1, math.prod(planes.shape[1:]))
+        if not _evaluate_unchecked(*parts, rows, logits, values):
             raise not_finite("outputs")
         return logits, values
 
@@ -100,26 +91,19 @@ def compiled_forward(game: Game, architecture: Architecture, network: object) ->
 
 @long_entry_point
 def _evaluate(
-    rules: Rules,
     lines: Lines,
     weights: _Weights,
     graph: Graph,
     work: _Work,
-    is_derived: bool,
     squashes: bool,
-    states: Array,
+    planes: Array,
     logits: Array,
     values: Array,
 ) -> bool:
     """False if an output is not finite."""
     total = 0.0
-    for position in range(len(states)):
-        state = states[position]
-        if is_derived:
-            kernels.encode(rules, state, state[MOVER], work.planes, work.scratch)
-        else:
-            kernels.observe(rules, state, state[MOVER], work.planes)
-        add_position(lines, work.planes, graph, 0)
+    for position in range(len(planes)):
+        add_position(lines, planes[position], graph, 0)
         _forward(weights, graph, work, lines.num_roles)
         _read_out(weights, graph, work, logits[position], values[position])
         for logit in logits[position]:

@@ -1,0 +1,1 @@
+"""Tree search that a network guides, for any game: Gumbel search and PUCT."""
