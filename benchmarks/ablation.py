@@ -1,6 +1,6 @@
 """Train AlphaZero without each of our additions in turn, and print the table in docs/results.md.
 
-    python benchmarks/ablation.py [--game oso] [--minutes 0.75] [--seeds 1 2 3]
+    python benchmarks/ablation.py [--game oso] [--minutes 0.75] [--seeds 1 2 3] [--only Muon TD]
 
 It takes about 25 minutes of two idle cores. Stop it at any time: it goes on from runs/strength.
 """
@@ -39,7 +39,6 @@ CHANGES: dict[str, dict[str, Any]] = {
     "Adam for Muon": {"optimizer": "adam", "learning_rate": 0.003},
     "the textbook": {"config": Path(__file__).parents[1] / "configs" / "textbook.toml"},
     "with the solver as a teacher": {"solver_empties": 20},
-    "with imitation": {"imitation_steps": 50},
 }
 POSITIONS, POSITIONS_SEED, GAMES = 1_000, 78, 200
 
@@ -76,8 +75,17 @@ def measured(game: str, minutes: float, change: str, seed: int, seeds: tuple[int
     return 100 * thrown / len(positions), statistics.fmean(scores)
 
 
-def main(game: str = "oso", minutes: float = 0.75, seeds: tuple[int, ...] = (1, 2, 3)) -> None:
-    runs = [(game, minutes, *each) for each in itertools.product(CHANGES, seeds)]
+def main(
+    game: str = "oso",
+    minutes: float = 0.75,
+    seeds: tuple[int, ...] = (1, 2, 3),
+    only: tuple[str, ...] = (),
+) -> None:
+    """`only` picks the rows that have one of these words."""
+    changes = [
+        each for each in CHANGES if each == DEFAULT or any(word in each for word in only or [""])
+    ]
+    runs = [(game, minutes, *each) for each in itertools.product(changes, seeds)]
     with concurrent.futures.ProcessPoolExecutor(
         cores(), multiprocessing.get_context("spawn")
     ) as pool:
@@ -88,7 +96,7 @@ def main(game: str = "oso", minutes: float = 0.75, seeds: tuple[int, ...] = (1, 
             job.result()
         results = iter([pool.submit(measured, *run, seeds) for run in runs])
         rows = []
-        for change in CHANGES:
+        for change in changes:
             thrown, scores = zip(*(next(results).result() for _ in seeds), strict=True)
             rows.append(
                 [change, _spread(thrown, 1), "" if change == DEFAULT else _spread(scores, 2)]

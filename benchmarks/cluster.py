@@ -37,7 +37,7 @@ class MeteredGames(LocalGames):
 
 def costs(plan: Plan, settings: AlphaZeroSettings) -> tuple[Model, list[str]]:
     """In one process, so that self-play and learning share a clock."""
-    games = MeteredGames(plan.game, settings, np.random.default_rng(0))
+    games = MeteredGames(plan.game, settings, np.random.default_rng(0), plan.planes)
     learner = AlphaZeroLearner(plan.game, settings, 0, torch.device("cpu"), lambda *_: games)
     for count in (WARM_UP_ROLLOUTS, ROLLOUTS):
         games.seconds, games.rollouts, began = 0.0, [], time.process_time()
@@ -65,7 +65,7 @@ def python_share(learner: AlphaZeroLearner) -> float:
         for _ in range(3):
             learner.update(remaining=1.0)
     functions = pstats.Stats(profile).get_stats_profile().func_profiles.values()
-    compiled = ("~", "expansion.py", "selection.py", "observer.py", "compiled.py", "graph.py")
+    compiled = ("~", "expansion.py", "results.py", "observer.py", "compiled.py", "graph.py")
     interpreted = sum(f.tottime for f in functions if not f.file_name.endswith(compiled))
     return interpreted / sum(each.tottime for each in functions)
 
@@ -73,7 +73,7 @@ def python_share(learner: AlphaZeroLearner) -> float:
 def games_a_second(model: Model, settings: AlphaZeroSettings, workers: int) -> float:
     """By the wall clock. The driver only hands out weights, since it has no core of its own."""
     cluster = RayCluster(workers, cpus_each=1)
-    games = ClusterGames(model.game, settings, np.random.default_rng(0), cluster)
+    games = ClusterGames(model.game, settings, np.random.default_rng(0), "derived", cluster)
     for _ in range(workers * WARM_UP_ROLLOUTS):
         games.play(model)
     began = time.monotonic()

@@ -32,6 +32,7 @@ FORMER: dict[str, type] = {
     "ppo.reward_scale": float,
     "alphazero.any_best_move": bool,
     "alphazero.greedy_share": float,
+    "alphazero.imitation_steps": int,
     "alphazero.opening_draws": int,
     "alphazero.opening_moves": int,
     "alphazero.skips_graded": bool,
@@ -95,6 +96,7 @@ def settings(values: Values, version: int) -> tuple[Values, list[str]]:
         "ppo.reward_scale": 0.2 if "reward=points" in game else 1.0,
         "alphazero.any_best_move": True,
         "alphazero.greedy_share": 0,
+        "alphazero.imitation_steps": 0,
         "alphazero.skips_graded": True,
         "alphazero.solver_visits": 50_000 if values.get("alphazero.solver_empties", 1) else visits,
     }
@@ -106,20 +108,14 @@ def settings(values: Values, version: int) -> tuple[Values, list[str]]:
 
 
 def checkpoint(content: Values, version: int) -> Values:
+    identity, games = content["identity"], content["learner"]["games"]
+    if version < CHECKPOINT:
+        identity = _completed({k: v for k, v in identity.items() if v is not None})
+        if identity["algo"] == "ppo" and "histories" not in games:  # No starter or move is known.
+            games["histories"] = games["states"].new_tensor([[-1, 0]] * len(games["states"]))
+        content = {"cpu_seconds": content["seconds"], "history": _history(identity)} | content
     content["learner"].setdefault("totals", {})
-    content["identity"] = _with_search(content["identity"])
-    if version == CHECKPOINT:
-        return content
-    identity = _completed({k: v for k, v in content["identity"].items() if v is not None})
-    learner, games = content["learner"], content["learner"]["games"]
-    if identity["algo"] == "alphazero":  # At first it imitated all at once, in its first update.
-        learner.setdefault(
-            "imitated", identity["alphazero.imitation_steps"] * (learner["updates"] > 0)
-        )
-    elif "histories" not in games:  # The starter is unknown, and no move is.
-        games["histories"] = games["states"].new_tensor([[-1, 0]] * len(games["states"]))
-    added = {"cpu_seconds": content["seconds"], "history": _history(identity)}
-    return added | content | {"identity": settings(identity, version)[0]}
+    return content | {"identity": settings(_with_search(identity), version)[0]}
 
 
 def model(metadata: dict[str, str], version: int, path: Path) -> dict[str, str]:

@@ -32,7 +32,24 @@ def test_the_single_file_ppo_learns_with_four_seats_and_with_extra_turns(game, s
     assert evaluate(agent, "random", games=200).total.win_rate.low > 0.7
 
 
-def test_its_advantages_follow_each_seat_through_extra_turns_and_endings():
+def test_the_single_file_alphazero_beats_greedy():
+    game = "oso:rows=5,cols=5"
+    trained = example("selfplay_alphazero")["train"](100_000, game)
+    report = evaluate(make_agent(trained, game, derived_planes=True), "greedy", games=400)
+    assert report.total.score.low > report.par
+
+
+def test_its_targets_go_by_the_mover_in_a_game_with_an_extra_turn():
+    state, history = make_game("oso:rows=1,cols=5").new_state(), []
+    for move in ("Oa1", "Sb1", "Oc1", "Sd1", "Se1"):
+        history.append((None, None, None, state.current_player))
+        state.apply(state.game.parse_move(move))
+    examples = example("selfplay_alphazero")["examples_from"](history, state)
+    assert [each.margin for each in examples] == [1, -1, 1, 1, -1]
+    assert [each.results.tolist() for each in examples] == [[n, -n] for n in (1, -1, 1, 1, -1)]
+
+
+def test_the_ppos_advantages_follow_each_seat_through_extra_turns_and_endings():
     """Seat 0 scores and moves again, seat 1 ends the game, and another begins."""
     rewards = torch.tensor([[1.0, -1], [0, 0], [-3, 3], [0, 0]])[:, None]
     done = torch.tensor([False, False, True, False])[:, None]

@@ -85,7 +85,7 @@ def test_self_play_outlives_its_only_node_and_repeats_no_game(nodes):
     doomed, plan = nodes.add_worker(), resolve(tiny_alphazero(None, game="otrio:num_players=4"))[0]
     model = new_model(plan.game, plan.settings.architecture(plan.planes))
     with open_cluster(nodes.address, None, 1) as cluster:
-        games = ClusterGames(plan.game, plan.settings, np.random.default_rng(0), cluster)
+        games = ClusterGames(plan.game, plan.settings, np.random.default_rng(0), "derived", cluster)
         rollouts = [games.play(model) for _ in range(10)]
         nodes.kill(doomed)
         nodes.add_worker()

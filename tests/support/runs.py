@@ -26,7 +26,7 @@ def tiny(out, **changes):
 
 def tiny_alphazero(out, **changes):
     sizes = {"width": 8, "num_games": 8, "rollout_steps": 8, "batch_size": 32, "buffer_size": 200}
-    settings = AlphaZeroSettings(**sizes, simulations=4, imitation_steps=2)
+    settings = AlphaZeroSettings(**sizes, simulations=4)
     return TrainConfig(out=out, algo="alphazero", alphazero=settings, **TINY | changes)
 
 

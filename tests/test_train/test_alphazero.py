@@ -12,7 +12,7 @@ from osotrio.envs import InputError, make_game
 from osotrio.envs.core.header import PLACED
 from osotrio.envs.core.observer import action_masks, encode
 from osotrio.train.alphazero.learner import AlphaZeroLearner
-from osotrio.train.alphazero.replay import Examples, Minibatch, ReplayBuffer, greedy_minibatch
+from osotrio.train.alphazero.replay import Examples, Minibatch, ReplayBuffer
 from osotrio.train.alphazero.self_play import SelfPlay
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, fit
 from osotrio.train.cli.main import main
@@ -115,17 +115,6 @@ def test_no_graded_position_or_image_of_one_enters_the_buffer():
     buffer = ReplayBuffer(game, 1000)
     buffer.add(examples)
     assert buffer.snapshot()["states"].tolist() == [game.new_state().array.tolist()]
-
-
-def test_no_graded_position_is_imitated():
-    game = make_game("otrio")
-    graded = {
-        each.tobytes()
-        for each in encode(game, np.stack([s.array for s, _ in held_out_positions(game)]))
-    }
-    batch = greedy_minibatch(game, 2000, np.random.default_rng(0), "derived")
-    assert 1000 < len(batch.planes) == len(batch.values) < 2000
-    assert graded.isdisjoint(each.tobytes() for each in batch.planes)
 
 
 def test_a_draw_is_worth_the_draw_value_to_both():

@@ -55,7 +55,7 @@ def test_plain_planes_are_what_the_network_reads_and_the_model_remembers(algo, g
     ],
 )
 def test_a_run_starts_with_the_policy_of_its_init(algo, init, game, tmp_path):
-    settings = HARDLY | ({"imitation_steps": None} if algo == "alphazero" else {})
+    settings = HARDLY
     run = fit(tiny_with(algo, tmp_path, settings, game=game, init=init, steps=1), quiet=True)
     first = make_agent(init, game, simulations=0)
     assert policies(run.agent) == pytest.approx(policies(first), abs=1e-3)

@@ -1,7 +1,5 @@
 """A run keeps to its time, on a clock that the tests move, and stops if it diverges."""
 
-import dataclasses
-import itertools
 import time
 
 import pytest
@@ -12,11 +10,10 @@ from osotrio.agents.networks.model_file import encode_model
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.agents.search.minimax import Minimax
 from osotrio.envs import InputError
-from osotrio.train.alphazero.learner import AlphaZeroLearner
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, TrainingDiverged, fit
 from osotrio.train.runs.metrics import read_rows
-from osotrio.train.trainer import evaluation, loop
-from support.runs import ROLLOUT, TINY_PPO, tiny, tiny_alphazero
+from osotrio.train.trainer import evaluation
+from support.runs import TINY_PPO, tiny
 
 GRID = "oso:rows=3,cols=4"
 BY_GAME = {"game": GRID, "steps": 1, "eval_games": None, "curve_games": None}
@@ -68,28 +65,6 @@ def test_a_number_of_games_that_is_asked_for_is_played(tmp_path, monkeypatch):
     run = fit(tiny(tmp_path, game=GRID, steps=1, eval_games=6, curve_games=4), quiet=True)
     assert run.evaluation["minimax"].total.games == 6
     assert read_rows(tmp_path / "metrics.jsonl")[-1]["games/minimax"] == 4
-
-
-def test_imitation_counts_and_is_saved_along_the_way(tmp_path, monkeypatch):
-    clock, saves = Clock(monkeypatch), []
-    clock.charge(AlphaZeroLearner, "_learn", 1)
-    monkeypatch.setattr(loop, "save_checkpoint", lambda *_: saves.append(clock.now))
-    config = tiny_alphazero(tmp_path, game=GRID, steps=None, minutes=1, checkpoint_seconds=10)
-    settings = dataclasses.replace(config.alphazero, imitation_steps=1000)
-    fit(dataclasses.replace(config, alphazero=settings), quiet=True)
-    assert (saves[0], saves[-1]) == (0, 60)
-    assert max(later - earlier for earlier, later in itertools.pairwise(saves)) <= 10
-
-
-def test_a_run_stopped_in_its_imitation_resumes_to_the_same_model(tmp_path, monkeypatch):
-    fit(tiny_alphazero(tmp_path / "whole", game=GRID), quiet=True)
-    with monkeypatch.context() as patch:
-        Clock(patch).charge(AlphaZeroLearner, "_learn", 1)
-        fit(tiny_alphazero(tmp_path / "cut", game=GRID, minutes=1 / 60, steps=None), quiet=True)
-    assert read_rows(tmp_path / "cut" / "metrics.jsonl")[-1]["steps"] == 0
-    fit(TrainConfig(resume=tmp_path / "cut", steps=4 * ROLLOUT), quiet=True)
-    whole, cut = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "cut"))
-    assert whole == cut
 
 
 @pytest.mark.parametrize(

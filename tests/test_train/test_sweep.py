@@ -35,7 +35,9 @@ def test_a_grid_from_a_file_gives_the_mean_and_spread_of_ordinary_runs(tmp_path,
         model = "model.safetensors"
         assert (run.folder / model).read_bytes() == (out / folder / model).read_bytes()
     rates = [run.grades[0].total.blunder_rate.value for run in alone]
-    _, row = csv.DictReader((out / "results.csv").read_text().splitlines())
+    _, _, first, row = csv.DictReader((out / "results.csv").read_text().splitlines())
+    own = [(each["seed"], float(each["blunder_rate"])) for each in (first, row)]
+    assert own == [("4", rates[0]), ("7", rates[1])]
     assert float(row["blunder_rate mean"]) == pytest.approx(statistics.mean(rates))
     assert float(row["blunder_rate deviation"]) == pytest.approx(statistics.stdev(rates))
     assert (out / "results.png").read_bytes().startswith(b"\x89PNG")
@@ -113,7 +115,8 @@ def test_a_run_that_diverges_is_marked_and_the_others_go_on(tmp_path):
         "diverged" in json.loads((tmp_path / "results.json").read_text())["rows"][0]["failed"]["0"]
     )
     rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
-    assert [row["failed"] for row in rows] == ["2", "0"]
+    cells = [(row["seed"], row["failed"], "diverged" in row["error"]) for row in rows]
+    assert cells == [("0", "2", True), ("1", "2", True), ("0", "0", False), ("1", "0", False)]
 
 
 def test_a_sweep_without_one_finished_run_is_an_error(tmp_path):

@@ -1,6 +1,5 @@
 """Settings that would do nothing, or would undo another, are refused."""
 
-import dataclasses
 import shutil
 
 import pytest
@@ -21,6 +20,7 @@ GRID, THREE = "oso:rows=3,cols=4", "otrio:num_players=3"
     [
         ("alphazero", THREE, {}, "solver_empties", 20, f"{THREE} has no exact solver"),
         ("alphazero", GRID, {"greedy_opening": 0}, "opening_samples", 5, "greedy_opening is 0"),
+        ("alphazero", GRID, {"search": "puct"}, "considered", 5, "search is puct"),
         ("ppo", "otrio", {"discount": 0}, "gae_lambda", 0.5, "discount is 0"),
         ("ppo", "otrio", {}, "point_bonus", 0.5, "otrio has no points"),
         ("ppo", "otrio", {"entropy": 0}, "barrier", 5, "entropy is 0"),
@@ -84,16 +84,12 @@ def test_a_sweep_goes_ahead_if_it_does_something_in_one(tmp_path):
     assert [row.seeds for row in rows] == [(0,), (0,)]
 
 
-def test_imitation_from_a_config_file_may_not_undo_the_first_weights(tmp_path):
-    config = TrainConfig(config=ROOT / "configs" / "oso.toml", init="pretrained", out=tmp_path)
-    for start in (fit, sweep):
-        with pytest.raises(InputError, match="would undo what pretrained has learned"):
-            start(config, quiet=True)
-    for changes in (
-        {"alphazero": {"imitation_steps": 0}},
-        {"config": None, "game": "oso", "algo": "alphazero"},
-    ):
-        assert resolve(dataclasses.replace(config, **changes))[0].alphazero.imitation_steps == 0
+def test_a_config_file_that_imitates_is_told_that_it_no_longer_does(tmp_path, capsys):
+    (path := tmp_path / "config.toml").write_text(
+        'algo = "alphazero"\nalphazero.imitation_steps = 50'
+    )
+    assert resolve(TrainConfig(config=path))[0].agents_used == []
+    assert "imitation_steps no longer exists" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("steps", "has_learned"), [(1, False), (256, True)])

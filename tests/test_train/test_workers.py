@@ -88,7 +88,7 @@ def test_the_learner_samples_less_while_a_clusters_worker_waits(is_waiting, reus
         reuse=4,
     )
     local, games = (
-        LocalGames(game, settings, np.random.default_rng(0)),
+        LocalGames(game, settings, np.random.default_rng(0), "derived"),
         object.__new__(ClusterGames),
     )
     games._cluster, games.play = types.SimpleNamespace(has_result=lambda: is_waiting), local.play

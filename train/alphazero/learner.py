@@ -1,6 +1,5 @@
 """AlphaZero one update at a time, with all its state open to checkpoints."""
 
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +13,7 @@ from osotrio.agents.networks.modules import masked_log_probs
 from osotrio.agents.networks.transfer import start_from
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
-from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer, greedy_minibatch
+from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer
 from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, ThreadedGames
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
@@ -27,7 +26,6 @@ GameSource = Callable[
 
 _OPTIMIZERS = {"adam": torch.optim.AdamW, "muon": Muon}
 _MOST_GRADIENT = 5.0
-_IMITATION_SECONDS = 0.5  # In one update, so that the run can stop or save between them.
 _METRICS = ("policy_loss", "value_loss", "entropy")
 
 
@@ -58,7 +56,6 @@ class AlphaZeroLearner:
         self._games = source(game, settings, self._rng, planes)
         self._buffer = ReplayBuffer(game, settings.buffer_size, planes, settings.symmetries)
         self._sampled = 0
-        self._imitated = 0
         self._totals = {"network_evaluations": 0, "solver_targets": 0}
         """Empty in a run that began without them."""
         self.steps = 0
@@ -69,9 +66,6 @@ class AlphaZeroLearner:
         """Play some moves and learn. `remaining` is the share of the run still to come."""
         settings = self._settings
         rate = self._optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
-        if self._imitated < settings.imitation_steps:
-            self._imitate()
-            return {}
         games, losses = self._games, list[torch.Tensor]()
         if isinstance(games, ThreadedGames):
             rollout = games.play(self.trained, lambda: losses.extend(self._catch_up()))
@@ -114,13 +108,6 @@ class AlphaZeroLearner:
             yield self._learn(self._buffer.sample(size, self._rng))
             self._sampled += size
 
-    def _imitate(self) -> None:
-        settings, pause = self._settings, time.monotonic() + _IMITATION_SECONDS
-        game, architecture, _ = self.trained
-        while self._imitated < settings.imitation_steps and time.monotonic() < pause:
-            self._learn(greedy_minibatch(game, settings.batch_size, self._rng, architecture.planes))
-            self._imitated += 1
-
     def _learn(self, minibatch: Minibatch) -> torch.Tensor:
         planes, masks, policies, values, is_proven = (
             torch.from_numpy(array).float().to(self._device) for array in minibatch
@@ -146,7 +133,6 @@ class AlphaZeroLearner:
             "updates": self.updates,
             "added": self._buffer.added,
             "drawn": self._sampled,
-            "imitated": self._imitated,
             "totals": self._totals,
             "rng": self._rng.bit_generator.state,
             "network": weights_of(self._network),
@@ -157,7 +143,7 @@ class AlphaZeroLearner:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.steps, self.updates, self._sampled = saved["steps"], saved["updates"], saved["drawn"]
-        self._imitated, self._totals = saved["imitated"], saved["totals"]
+        self._totals = saved["totals"]
         self._network.load_state_dict(saved["network"])
         restore_optimizer(self._optimizer, saved["optimizer"])
         self._buffer.restore(as_arrays(saved["buffer"]), saved["added"])

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.agents.search.greedy import move_ranks
-from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import Game
 from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
@@ -42,21 +40,6 @@ class Minibatch(NamedTuple):
     values: Array
     """For each seat from the mover on."""
     is_proven: Array
-
-
-def greedy_minibatch(game: Game, size: int, rng: np.random.Generator, planes: Planes) -> Minibatch:
-    """Positions from greedy play, with greedy's favourite moves and no opinion of their value."""
-    states = np.tile(game.new_state().array, (size, 1))
-    play_greedy_openings(game, states, game.max_moves, rng)
-    seen = mover_planes(game, states, planes)
-    rows = trainable_rows(game, planes, seen)
-    states = states[rows]
-    masks = action_masks(game, states)
-    ranks = np.where(masks, move_ranks(game, states), -np.inf)
-    favorites = ranks == ranks.max(axis=1, keepdims=True)
-    policies = favorites / favorites.sum(axis=1, keepdims=True)
-    values = np.zeros((len(rows), game.num_players))
-    return Minibatch(seen[rows], masks, policies, values, np.zeros(len(rows)))
 
 
 class ReplayBuffer:

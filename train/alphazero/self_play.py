@@ -50,6 +50,8 @@ class SelfPlay:
         self._search_weights = np.zeros((count, game.max_moves), np.float32)
         self._is_skipped = np.zeros((count, game.max_moves), np.bool_)
         self.finished = 0
+        no_values = np.zeros((1, game.num_players))  # This compiles, before the run's clock starts.
+        self.search.run([game.new_state()], lambda _, masks: (masks, no_values), _seconds=0)
         self._batch.reset()
         self._open(self._rows)
 

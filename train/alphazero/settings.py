@@ -49,8 +49,6 @@ class AlphaZeroSettings(NetworkSettings):
     """Each game begins with up to this many greedy moves, which vary the positions."""
     opening_samples: Annotated[int, Range(1, 100)] = setting(1)
     """Their number is the highest of this many samples, so that more games begin late."""
-    imitation_steps: Annotated[int, Range(0, 100_000)] = setting(0)
-    """Gradient steps towards greedy's moves, before self-play begins."""
     td_lambda: Share = setting(0.5)
     """1 trains values on the game's result alone, and 0 on each position's own search."""
     buffer_size: Annotated[int, Range(1, 10**8)] = setting(50_000)

@@ -58,7 +58,7 @@ class Learner(Protocol):
     def solver_share(self) -> float | None: ...
 
     def update(self, remaining: float) -> Row:
-        """Train for a moment. The row is empty if that took no moves of self-play."""
+        """Train for a moment, and return its metrics."""
 
     def state_dict(self) -> dict[str, Any]: ...
 
@@ -166,8 +166,7 @@ class Trainer:
                 update_seconds = time.monotonic() - began - self._seconds
                 self._seconds += update_seconds
                 learner.trained.check()
-                if row or self.share_done == 1:
-                    self._report(log, row, done)
+                self._report(log, row, done)
                 show(self.share_done, _latest_scores(log.rows))
                 # Before the next update, if that would end after the checkpoint is due.
                 if self._seconds + update_seconds - saved_at >= self._plan.checkpoint_seconds:

@@ -61,12 +61,11 @@ class Plan(TrainConfig):
 
     @property
     def agents_used(self) -> list[str]:
-        """Ours that it plays or imitates, without their options, and `python` for a user's code."""
+        """Ours that it plays, without their options, `python` for a user's code, and the solver."""
         specs = (name_of(each).removeprefix(OBJECT_PREFIX) for each in self.settings.opponents)
         names = (spec.partition(":")[0].strip().lower() for spec in specs)
         played = [name for name in names if name in (*ALGORITHMS, *SHIPPED, "python")]
-        played += [SOLVER] if self.alphazero.solver_empties and self.game.solver else []
-        return [*played, "greedy"] if self.alphazero.imitation_steps else played
+        return [*played, SOLVER] if self.alphazero.solver_empties and self.game.solver else played
 
     def share_done(self, steps: int, seconds: float) -> float:
         """The share of whichever budget is further spent."""
@@ -138,19 +137,13 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
 
 
 def refuse_useless(plans: Sequence[Plan], given: Iterable[tuple[str, Any]]) -> None:
-    """Refuse a setting that has no effect in any of the plans, or that undoes another in one."""
+    """Refuse a setting that has no effect in any of the plans."""
     for name, value in given:
         if all(_why_idle(plan, name, value) for plan in plans):
             raise InputError(
                 f"{name} has no effect, since {_why_idle(plans[0], name, value)}: "
                 "leave it out of the arguments and any config file"
             )
-        for plan in plans if name == "alphazero.imitation_steps" else ():
-            if plan.init and plan.alphazero.imitation_steps:
-                raise InputError(
-                    f"imitating greedy would undo what {plan.init} has learned: set {name} to 0, "
-                    "or leave it out"
-                )
 
 
 def require_same_settings(stored: Values, plan: Plan, any_class: bool = False) -> None:
@@ -191,7 +184,7 @@ def _settings_from(init: str, game: Game, algo: str, given: Values) -> Values:
             f"{network}: to start from it, leave {name} out of the arguments and any config file"
         )
     sizes = {f"{algo}.{size}": getattr(architecture, size) for size in ("width", "layers")}
-    return {name: network, **sizes, "planes": architecture.planes, "alphazero.imitation_steps": 0}
+    return {name: network, **sizes, "planes": architecture.planes}
 
 
 def _why_idle(plan: Plan, name: str, value: Any) -> str | None:

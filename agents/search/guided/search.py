@@ -162,6 +162,9 @@ class Search:
             read_results(game.rules, forest, found)
         return found
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"forest": self._allocate(0)}  # A copy needs no trees.
+
     def solver_table(self, row: int) -> TranspositionTable | None:
         return self._tables and table_of(self._tables, row, self._settings["num_tables"])
 
