@@ -16,9 +16,9 @@ from osotrio.util.files import read_text
 from osotrio.util.naming import OBJECT_PREFIX, names_code
 from osotrio.util.options import flattened, split_options, with_options
 
-CONFIG = CHECKPOINT = SWEEP = 3
-"""1: the solver helped any model that searched. 1 and 2: the settings in `FORMER` existed, and a
-run left out those in `_UNSTATED` at these values."""
+CONFIG = CHECKPOINT = SWEEP = 4
+"""1: the solver helped any model that searched. 1 and 2: a run left out the settings in `_UNSTATED`
+at these values. 1 to 3: some in `FORMER` existed, and those in `_ONLY_SEARCH` did not."""
 MODEL = 4
 """1: PPO, without `pool`. 2: no `planes`, `lines` or user's network. 3: no history."""
 EVALUATION = TOURNAMENT = 2
@@ -55,6 +55,7 @@ _UNSTATED: dict[str, dict[str, Any]] = {
         "skips_graded": False,
     },
 }
+_ONLY_SEARCH = {"search": "gumbel", "shortcuts": True, "symmetries": True}
 _ALGORITHMS_OF_VERSION_1 = ("random", "greedy", "minimax", "mcts", "expert", "perfect")
 _SHIPPED = ("pretrained", "pretrained-v1")
 _TAUGHT = {
@@ -72,8 +73,8 @@ Values = dict[str, Any]
 
 def config(values: Values, version: int) -> tuple[Values, list[str]]:
     """A config file's settings, by names such as `ppo.width`, and a note on each that is gone."""
-    if "checkpoint_seconds" in values:  # A run states it, as few people do.
-        values = _with_search(_completed(values) if version < CONFIG else values)
+    if version < CONFIG and "checkpoint_seconds" in values:  # A run states it, as few people do.
+        values = _completed(values, version)
     return settings(values, version)
 
 
@@ -108,14 +109,16 @@ def settings(values: Values, version: int) -> tuple[Values, list[str]]:
 
 
 def checkpoint(content: Values, version: int) -> Values:
-    identity, games = content["identity"], content["learner"]["games"]
-    if version < CHECKPOINT:
-        identity = _completed({k: v for k, v in identity.items() if v is not None})
-        if identity["algo"] == "ppo" and "histories" not in games:  # No starter or move is known.
-            games["histories"] = games["states"].new_tensor([[-1, 0]] * len(games["states"]))
-        content = {"cpu_seconds": content["seconds"], "history": _history(identity)} | content
-    content["learner"].setdefault("totals", {})
-    return content | {"identity": settings(_with_search(identity), version)[0]}
+    if version == CHECKPOINT:
+        return content
+    identity = _completed({k: v for k, v in content["identity"].items() if v is not None}, version)
+    learner, games = content["learner"], content["learner"]["games"]
+    if identity["algo"] == "alphazero":
+        learner["totals"] = {}
+    elif "histories" not in games:  # The starter is unknown, and no move is.
+        games["histories"] = games["states"].new_tensor([[-1, 0]] * len(games["states"]))
+    added = {"cpu_seconds": content["seconds"], "history": _history(identity)}
+    return added | content | {"identity": settings(identity, version)[0]}
 
 
 def model(metadata: dict[str, str], version: int, path: Path) -> dict[str, str]:
@@ -162,20 +165,11 @@ def tournament(stored: Values) -> Values:
     return stored
 
 
-def _completed(values: Values) -> Values:
+def _completed(values: Values, version: int) -> Values:
     algo = str(values.get("algo")).strip().lower()
-    unstated = {f"{algo}.{name}": value for name, value in _UNSTATED.get(algo, {}).items()}
-    return {"planes": "derived"} | unstated | values
-
-
-def _with_search(values: Values) -> Values:
-    """An AlphaZero run from before these settings, at the only values that there were."""
-    fixed = {
-        "alphazero.search": "gumbel",
-        "alphazero.shortcuts": True,
-        "alphazero.symmetries": True,
-    }
-    return fixed | values if values.get("algo") == "alphazero" else values
+    own = _UNSTATED.get(algo, {}) if version < 3 else {}
+    own = own | _ONLY_SEARCH if algo == "alphazero" else own
+    return {"planes": "derived"} | {f"{algo}.{name}": own[name] for name in own} | values
 
 
 def _history(values: Mapping[str, Any]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from osotrio.envs import BatchEnv, Game, IllegalMoveError, InputError, State
-from osotrio.envs.core.observer import action_masks
+from osotrio.envs.core.observer import Planes, action_masks
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import MOST_POSITIONS
 from osotrio.util import Array, limited, quote
@@ -119,9 +119,17 @@ class BuiltInAgent(Agent):
     @property
     def network(self) -> "nn.Module":
         """A trained agent's torch module: from float planes to logits and values."""
+        return self._trained().module
+
+    @property
+    def planes(self) -> Planes:
+        """What a trained agent's network reads."""
+        return self._trained().architecture.planes
+
+    def _trained(self) -> "Model":
         if self.model is None:
             raise AttributeError(f"{self.name} has no network of ours")
-        return self.model.module
+        return self.model
 
     @property
     def uses_chance(self) -> bool:

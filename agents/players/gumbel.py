@@ -20,6 +20,7 @@ from osotrio.envs.core.game import after
 from osotrio.envs.core.header import MOVER
 from osotrio.util import Array, Lock
 
+_CONSIDERED = 16  # Or a quarter of the simulations: one look at each move trusts values too far.
 _BATCH_BYTES = 2**27
 _MOST_POSITIONS = 256
 _MOST_SOLVER_TABLES = 32  # Each position has its own, of 4 MiB.
@@ -54,19 +55,21 @@ class GumbelAgent(BuiltInAgent):
         if simulations is None:
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
             simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
+        is_frozen = name.partition(":")[0] == FROZEN
         leaves = _LEAVES.get(model.architecture.network, _LEAVES_FOR_OTHERS)
         self._new_search = functools.partial(
             Search,
             game,
             simulations,
             planes=model.architecture.planes,
+            considered=_CONSIDERED if is_frozen else min(max(simulations // 4, 2), _CONSIDERED),
             draw_value=model.architecture.draw_value or 0.0,
             skip_forced=True,
             leaves_per_tree=max(min(leaves, simulations // 16), 1),
         )
         fitting = min(_BATCH_BYTES // self._new_search().tree_bytes, _MOST_POSITIONS)
         # A clock is for one move. And torch rounds by the size of a batch, which may change a move.
-        self._batch_size = 1 if seconds or name.partition(":")[0] == FROZEN else max(fitting, 1)
+        self._batch_size = 1 if seconds or is_frozen else max(fitting, 1)
         self._solver = None
         if solver and game.solver:
             self._batch_size = min(self._batch_size, _MOST_SOLVER_TABLES)
@@ -100,7 +103,7 @@ class GumbelAgent(BuiltInAgent):
         policies = np.zeros((len(arrays), self.game.num_actions))
         for policy, booked in zip(policies, map(self._book_policy, arrays), strict=True):
             policy[list(booked)] = list(booked.values())
-        for rows in self._batches(~policies.any(axis=1)):
+        for rows in self._batches(policies.sum(axis=1) == 0):
             policies[rows] = self._search_once(self._thorough_search, arrays[rows]).policies
         return policies
 
@@ -139,7 +142,7 @@ class GumbelAgent(BuiltInAgent):
     def _run(self, states: Array) -> SearchResult:
         with self._lock:
             found = self._search_once(self._search, states)
-            for row in np.flatnonzero(found.is_proven):
+            for row in np.flatnonzero(found.is_proven).tolist():
                 if (value := found.values[row, states[row, MOVER]]) < 1:
                     result = -1 if is_loss(value, self.game.loss_value) else 0
                     found.actions[row] = self._best_trap(

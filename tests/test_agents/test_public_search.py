@@ -171,6 +171,9 @@ def test_an_agents_network_gives_its_policy():
     logits, _ = agent.network(torch.tensor(planes[None]).float())
     policy = logits[0].masked_fill(torch.tensor(state.action_mask()) == 0, -torch.inf).softmax(0)
     assert policy.tolist() == pytest.approx(agent.analyze(state).policy, abs=1e-5)
+    assert agent.planes == "derived"
+    with pytest.raises(InputError, match=r"reads planes of shape \(8, 8, 21\), not \(8, 8, 6\)"):
+        agent.network(torch.tensor(state.observation(0)[None]).float())
     assert not hasattr(make_agent("greedy", "oso"), "network")
 
 

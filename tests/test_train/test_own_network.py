@@ -172,7 +172,7 @@ def test_each_of_ours_brings_its_own_width(game, network):
         TrainConfig(game=game, ppo=PpoSettings(network=network)),
         TrainConfig(game=game, algo="alphazero", alphazero=AlphaZeroSettings(network=network)),
     ):
-        lines = 32 if (game, config.algo) == ("oso", None) else 64
+        lines = 32 if game == "oso" else 64
         widths = {"mlp": 256, "conv": 24, "pool": 24, "lines": lines}
         assert resolve(config)[0].settings.width == widths[network]
 

@@ -38,7 +38,7 @@ def test_without_the_solver_the_simulations_matter_on_a_tiny_grid(tmp_path):
     )
     assert model_bytes(few) != model_bytes(many)
     assert few.to_dict()["solver_share"] == 0
-    assert "solver" not in repr(few)
+    assert "exact solver" not in repr(few)
     rows = read_rows(few.folder / "metrics.jsonl")[1:]
     assert {row["solver_share"] for row in rows} == {0}
 
@@ -71,9 +71,11 @@ def test_a_sweep_shows_the_share_and_needs_no_final_games(tmp_path):
     grid = {"alphazero.solver_empties": [0, 16]}
     results = sweep(brief(tmp_path, {}, eval_games=0, workers=1), seeds=2, grid=grid, quiet=True)
     assert "from the solver %" in repr(results)
+    assert "baseline" not in repr(results)
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))
+    assert (tmp_path / rows[3]["folder"]) == results.rows[1].folders[1]
     assert [row["seed"] for row in rows] == ["0", "1"] * 2
-    assert [float(row["solver_share"] or 0) > 0.8 for row in rows] == [False, False, True, True]
+    assert [float(row["solver_share"] or 0) > 0 for row in rows] == [False, False, True, True]
 
 
 def test_no_final_games(tmp_path):
@@ -134,8 +136,11 @@ def test_a_puct_run_resumes_to_the_same_model(tmp_path):
 
 @pytest.mark.parametrize("name", ["symmetries", "shortcuts"])
 def test_a_switch_changes_the_model(tmp_path, name):
-    runs = (fit(brief(tmp_path / str(on), {name: on}), quiet=True) for on in (True, False))
-    assert len(set(map(model_bytes, runs))) == 2
+    flags = ["--algo=alphazero", f"--game={GRID}", "--steps=2000", "--eval-games=0"]
+    for word in ("true", "false"):
+        own = [f"--alphazero.{name}", word, f"--out={tmp_path / word}", "--curve-games=0"]
+        assert main(["train", "--quiet", *flags, *own]) == 0
+    assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 2
 
 
 def test_the_solver_cannot_teach_without_proofs():

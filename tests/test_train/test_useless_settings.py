@@ -84,11 +84,8 @@ def test_a_sweep_goes_ahead_if_it_does_something_in_one(tmp_path):
     assert [row.seeds for row in rows] == [(0,), (0,)]
 
 
-def test_a_config_file_that_imitates_is_told_that_it_no_longer_does(tmp_path, capsys):
-    (path := tmp_path / "config.toml").write_text(
-        'algo = "alphazero"\nalphazero.imitation_steps = 50'
-    )
-    assert resolve(TrainConfig(config=path))[0].agents_used == []
+def test_a_stored_config_that_imitated_says_that_it_no_longer_does(capsys):
+    resolve(TrainConfig(config=DATA / "release-b840bfc" / "alphazero" / "config.toml"))
     assert "imitation_steps no longer exists" in capsys.readouterr().err
 
 

@@ -88,8 +88,9 @@ class ThreadedGames:
         waiting, played = iter(self._shards), dict[LocalGames, Rollout]()
 
         def play_shards() -> None:
+            own = frozen._replace(network=copy_of(frozen.network))  # It may keep tensors.
             for shard in waiting:
-                played[shard] = shard.play(frozen)
+                played[shard] = shard.play(own)
 
         with concurrent.futures.ThreadPoolExecutor(self._workers - 1) as threads:
             others = [threads.submit(play_shards) for _ in range(self._workers - 1)]

@@ -87,6 +87,8 @@ def _flag_type(field: dataclasses.Field[Any], name: str) -> Any:
     if "default" in field.metadata:
         others = (f"; {each[name]} in {spec}" for spec, each in RECIPES.items() if name in each)
         hint = f"(default: {in_words(field.metadata['default'])}{''.join(others)})"
+    if kind is bool:  # As a bare flag it could not be turned off.
+        kind, metavar = str, "{true,false}"
     for member in (kind, *get_args(kind)):
         for mark in getattr(member, "__metadata__", ()):
             if isinstance(mark, Converted):

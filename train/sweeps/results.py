@@ -82,7 +82,7 @@ class Sweep(Tabular):
         """A row for each run: its setting, seed and results, then those over all the seeds."""
         page, measures = io.StringIO(), [*self._measures, CPU_MINUTES]
         spreads = [f"{name} {part}" for name in measures for part in ("mean", "deviation")]
-        own = ["seed", *measures, "error"]
+        own = ["seed", *measures, "folder", "error"]
         writer = csv.DictWriter(page, [*self._varied, *own, "par", "seeds", "failed", *spreads])
         writer.writeheader()
         for row in self.rows:
@@ -96,7 +96,8 @@ class Sweep(Tabular):
                 shared |= {f"{name} mean": spread.mean, f"{name} deviation": spread.deviation}
             for place, seed in enumerate(row.seeds):
                 values = {name: spread.values[place] for name, spread in measured.items()}
-                writer.writerow(shared | {"seed": seed} | values)
+                folder = csv_text(row.folders[place].relative_to(self.folder).as_posix())
+                writer.writerow(shared | {"seed": seed, "folder": folder} | values)
             for seed, reason in row.failed.items():
                 writer.writerow(shared | {"seed": seed, "error": csv_text(reason)})
         return page.getvalue()
@@ -127,7 +128,13 @@ class Sweep(Tabular):
             for row in self.rows
             for seed, reason in row.failed.items()
         )
-        return Group(table, *failures, Text(legend, "dim"), Text(SCORE_IN_WORDS, "dim"))
+        notes = (legend, SCORE_IN_WORDS) if self.has_scores else ()
+        return Group(table, *failures, *(Text(note, "dim") for note in notes))
+
+    @property
+    def has_scores(self) -> bool:
+        """False if its runs had no final evaluation."""
+        return BASELINES[0] in self._measures
 
     @property
     def _varied(self) -> list[str]:

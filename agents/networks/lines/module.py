@@ -12,7 +12,7 @@ from osotrio.agents.networks.lines.graph import build_graph, num_features, num_k
 from osotrio.agents.networks.modules import Shape
 from osotrio.envs.compiler.simd import LANES
 from osotrio.envs.core.lines import Lines
-from osotrio.util import Array
+from osotrio.util import Array, InputError
 
 
 class LinesNet(nn.Module):
@@ -33,7 +33,7 @@ class LinesNet(nn.Module):
         lines: Lines,
     ) -> None:
         super().__init__()
-        self.lines = lines
+        self.lines, self.input_shape = lines, tuple(input_shape)
         message = LANES * math.ceil(width / (2 * LANES))
         messages, peaks = lines.num_roles * message, min(LANES, width)
         self.stem = _weight(num_features(lines), width, gain=0.7)
@@ -53,6 +53,11 @@ class LinesNet(nn.Module):
         self.shapes = {name: weight.shape for name, weight in self.named_parameters()}
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        if planes.shape[1:] != self.input_shape:  # The graph's compiled code checks no bounds.
+            raise InputError(
+                f"this network reads planes of shape {self.input_shape}, not "
+                f"{tuple(planes.shape[1:])}: see its agent's planes"
+            )
         graph = build_graph(self.lines, planes.detach().flatten(1).to("cpu", torch.int8).numpy())
         device, rows, roles = planes.device, len(graph.features), self.lines.num_roles
         features, kinds, scales, sources, offsets = (

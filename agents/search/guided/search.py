@@ -95,7 +95,7 @@ class Search:
         )
         simulations = checked("simulations", simulations, Annotated[int, Range(0, 10**8)])
         unplayed = game.num_actions if _solver else min(own.get("considered", 0), game.num_actions)
-        self._settings = own | {
+        self._settings: dict[str, Any] = own | {
             "simulations": simulations,
             "is_puct": algorithm == "puct",
             "shortcuts": checked("shortcuts", shortcuts, bool),
@@ -231,7 +231,7 @@ def _checked_answer(game: Game, answer: Any, count: int) -> tuple[Array, Array]:
     """Compiled code checks nothing. Logits of minus infinity are fine, since networks mask so."""
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise InputError(f"evaluate must return (logits, values), not {quote(answer)}")
-    logits, values = (np.require(np.asarray(each), np.float32, "CAW") for each in answer)
+    logits, values = (np.require(np.asarray(each), np.float32, ["C", "A", "W"]) for each in answer)
     wanted = (count, game.num_actions), (count, game.num_players)
     if (logits.shape, values.shape) != wanted:
         raise InputError(
