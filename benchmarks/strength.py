@@ -2,7 +2,7 @@
 
     python benchmarks/strength.py [--parts timed compiled compute grids models] [--games oso]
 
-All of it takes about two hours of one core. Stop it at any time: it goes on from the runs and
+All of it takes about 80 minutes of one core. Stop it at any time: it goes on from the runs and
 results under runs/strength.
 """
 
@@ -37,8 +37,7 @@ TIMED_OPPONENTS = {
 MINUTES = (2, 8, 32)
 OPENING_MOVES = {"oso": 2, "otrio": 4}
 GRID_SIDES = (5, 6, 8, 10, 12, 16)
-GAMES_WITH_SEARCH, GAMES_ON_A_GRID = 120, 400
-GAMES_ALONE = {"oso": 2_000, "otrio": 20_000}  # In Otrio the opening decides most of them.
+GAMES_WITH_SEARCH, GAMES_ON_A_GRID, GAMES_ALONE = 120, 400, 2_000
 Part = Literal["timed", "compiled", "compute", "grids", "models"]
 
 
@@ -134,17 +133,18 @@ def compiled(games: tuple[str, ...]) -> None:
 
 def compute(games: tuple[str, ...]) -> None:
     rows = []
-    for game in filter(games.__contains__, TWO_GAMES):
-        runs = [trained.alphazero_run(game, minutes) for minutes in MINUTES]
-        count = GAMES_ALONE[make_game(game).name]
-        for before, run in zip([None, *runs[:-1]], runs, strict=True):
-            graded = grade(run)
-            sets = filter(None, (graded.total, graded.hard))
-            blunders = (100 * each.blunder_rate.value for each in sets)
-            played = before and match(game, str(run), str(before), count, _openings(game))
-            cells = [f"{trained.cpu_minutes(run):.1f}", "{:.1f} / {:.1f}".format(*blunders)]
-            rows.append([f"`{game}`", *cells, _score(played) if played else ""])
-    print_table(["game", "CPU minutes", "thrown away %", "score against the row above"], rows)
+    runs = [trained.alphazero_run("oso", minutes) for minutes in MINUTES if "oso" in games]
+    for before, run in zip([None, *runs], runs, strict=False):
+        graded = grade(run)
+        sets = filter(None, (graded.total, graded.hard))
+        blunders = (f"{100 * each.blunder_rate.value:.1f}" for each in sets)
+        played = before and match("oso", str(run), str(before), GAMES_ALONE, _openings("oso"))
+        rows.append(
+            [f"{trained.cpu_minutes(run):.1f}", *blunders, _score(played) if played else ""]
+        )
+    print_table(
+        ["CPU minutes", "thrown away %", "hard ones %", "score against the row above"], rows
+    )
 
 
 def grids(games: tuple[str, ...]) -> None:

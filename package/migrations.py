@@ -178,7 +178,7 @@ def _history(values: Mapping[str, Any]) -> dict[str, str]:
     names = (spec.partition(":")[0].strip().lower() for spec in specs)
     known = (*_ALGORITHMS_OF_VERSION_1, "mirror", *_SHIPPED, "python")
     used = [name for name in names if name in known]
-    has_solver = "claims=manual" not in values["game"] and values.get("alphazero.solver_visits", 1)
+    has_solver = values.get("alphazero.solver_visits", 1) and "manual" not in values.get("game", "")
     if values.get("alphazero.solver_empties") and has_solver:
         used.append("solver")
     if values.get("alphazero.imitation_steps") or values.get("alphazero.greedy_share"):

@@ -48,7 +48,7 @@ class GumbelAgent(BuiltInAgent):
         super().__init__(model.game, name)
         game = model.game
         self.model = model
-        self._options = (simulations, seconds, solver)
+        self._first_name, self._options = name, (simulations, seconds, solver)
         self.deterministic = seconds is None
         self._seconds = seconds or math.inf
         self._uses_book = solver
@@ -121,7 +121,8 @@ class GumbelAgent(BuiltInAgent):
         return self.model, self._options
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.name, *self._options)  # A copy needs no trees.
+        """A copy needs no trees."""
+        return type(self), (self.model, self._first_name, *self._options), {"name": self.name}
 
     @functools.cached_property
     def _thorough_search(self) -> Search:

@@ -164,6 +164,14 @@ def test_a_searching_agent_batches_its_leaves_and_plays_as_it_does_alone(options
         assert len(network.batches) <= 17 + 32 * ("solver" in options)
 
 
+def test_the_frozen_agent_searches_as_ever_under_any_name():
+    agent = make_agent("pretrained-v1:simulations=16,solver=false", "oso")
+    agent.name = "rung"
+    copy, states = pickle.loads(pickle.dumps(agent)), states_of(agent.game)[::4]
+    assert copy.name == "rung"
+    assert copy.act_many(states) == [agent.act(state) for state in states]
+
+
 def test_an_agents_network_gives_its_policy():
     agent = make_agent("pretrained:simulations=0", "oso")
     state = agent.game.parse_position("Oa1 Sc3")
