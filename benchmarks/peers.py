@@ -176,15 +176,16 @@ def mctx_search(simulations: int) -> Workload:
             value=values,
         ), after
 
-    @jax.jit
     def search(key: Any, states: Any) -> Any:
         root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=states)
         illegal = ~states.legal_action_mask
         found = mctx.gumbel_muzero_policy(None, key, root, expand, simulations, illegal)
         return found.action, found.action_weights
 
+    jitted = jax.jit(search)
+
     def run() -> int:
-        jax.block_until_ready(search(key, states))
+        jax.block_until_ready(jitted(key, states))
         return simulations * BATCH
 
     return run

@@ -19,7 +19,7 @@ def alphazero_run(game: str, minutes: float, seed: int = 0, name: str = "", **ch
     """On one core, with the default settings but for `changes`, which `name` stands for."""
     folder = ROOT / _file_name("alphazero", minutes, game, seed, name)
     if not (folder / "evaluation.json").exists():
-        changes = {"seed": seed, "out": folder, "eval_games": 0, "curve_games": 0} | changes
+        changes |= {"seed": seed, "out": folder, "eval_games": 0, "curve_games": 0}
         start = TrainConfig(game, "alphazero", minutes, **changes)
         fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
     return folder

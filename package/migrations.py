@@ -124,7 +124,7 @@ def checkpoint(content: Values, version: int) -> Values:
 def model(metadata: dict[str, str], version: int, path: Path) -> dict[str, str]:
     """A model file's metadata. Before it held the history, only its run's config did."""
     if version < MODEL and (taught := _TAUGHT.get(metadata["sha256"][:16])):
-        return metadata | {"used_in_training": taught[0], "solver_share": taught[1]}
+        return metadata | {"used_in_training": taught[0], "solver_share": f"~{taught[1]}"}
     run = path.parent.parent if path.parent.name == "checkpoints" else path.parent
     if version < MODEL and (run != path.parent or path.name == "model.safetensors"):
         with contextlib.suppress(ValueError, TypeError, AttributeError):  # It plays all the same.

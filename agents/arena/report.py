@@ -30,6 +30,7 @@ class Report(Tabular):
     """Whether the exact solver taught it, or the model that it began from."""
     solver_share: float | None = None
     """Of the targets of its own training, those that the solver had a part in."""
+    solver_share_is_estimate: bool = False
 
     def with_history(self, history: History) -> "Report":
         """The report with what of the agent's training bears on it."""
@@ -40,7 +41,8 @@ class Report(Tabular):
             used_in_training=[name for name in faced if name.partition(":")[0] in used],
             init=history.init if faced and history.init else None,
             used_solver=SOLVER in used,
-            solver_share=float(share) if share else None,
+            solver_share=float(share.lstrip("~")) if share else None,
+            solver_share_is_estimate=share.startswith("~"),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -51,6 +53,7 @@ class Report(Tabular):
             "used_in_training": list(self.used_in_training),
             "init": self.init,
             "used_solver": self.used_solver,
+            "solver_share_is_estimate": self.solver_share_is_estimate,
         }
         played = [each.to_dict() for each in self.evaluations]
         given = {name: value for name, value in optional.items() if value}
@@ -70,6 +73,7 @@ class Report(Tabular):
             parts.append(Text(f"{began}, so any opponent that trained that model may flatter it."))
         if self.solver_share:
             share = f"{100 * self.solver_share:.3g}"
+            share = f"an estimated {share}" if self.solver_share_is_estimate else share
             parts.append(Text(f"The exact solver gave {share}% of its training targets."))
         elif self.used_solver:
             taught = "the model that it began from" if self.solver_share == 0 and self.init else ""

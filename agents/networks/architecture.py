@@ -82,7 +82,8 @@ class History(NamedTuple):
     init: str = ""
     """The model that it began from. A model file is shared, so this is never a path."""
     solver_share: str = ""
-    """Of AlphaZero's targets in its own run, those that the solver had a part in, if counted."""
+    """Of AlphaZero's targets in its own run, those that the solver had a part in, if counted.
+    An estimate begins with `~`."""
 
 
 def model_file(path: Path) -> Path:

@@ -153,7 +153,8 @@ def read_model(path: Path) -> StoredModel:
     metadata = migrations.model(metadata, version, path)
     history = History(*(metadata.get(name, "") for name in History._fields))
     try:
-        checked("solver_share", history.solver_share or 0, Annotated[float, Range(0, 1)])
+        share = history.solver_share.lstrip("~")
+        checked("solver_share", share or 0, Annotated[float, Range(0, 1)])
         return StoredModel(path, *_describe(metadata), weights, history, _outputs(metadata))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
+from osotrio.agents.arena.report import Report
 from osotrio.agents.networks.model_file import read_model
 from osotrio.agents.networks.shipped import PRETRAINED_SIMULATIONS, SHIPPED, pretrained_path
 from osotrio.envs import InputError, make_game
@@ -93,6 +94,9 @@ def test_the_shipped_models_own_up(name, spec):
         "otrio:colors_per_player=2",
     )
     assert ("solver" in history.used_in_training) == bool(history.solver_share) == was_taught
+    report = Report([]).with_history(history)
+    assert report.to_dict().get("solver_share_is_estimate", False) == was_taught
+    assert ("The exact solver gave an estimated" in str(report)) == was_taught
 
 
 def test_a_stored_run_that_never_counted_claims_no_share(tmp_path):
