@@ -66,7 +66,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
         pytest.param("a." * 20_000 + "a = 1", "over 16 dotted parts", id="dotted"),
         pytest.param("[" + '"a" . ' * 9_000 + "a]", "over 16 dotted parts", id="heading"),
         pytest.param("b = {" + "a." * 20_000 + "a = 1}", "over 16 dotted parts", id="inline"),
-        ("format_version = 4", "needs a newer osotrio"),
+        ("format_version = 5", "needs a newer osotrio"),
         ("[ppo]\nnum_games = 65536\nrollout_steps = 65536", "over 2 GiB"),
         pytest.param("#" * 70_000, "too large", id="large"),
         pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),

@@ -184,8 +184,15 @@ def test_an_old_tournament_keeps_its_solver_and_plays_a_users_code_again(study, 
         flags = ["--resume", str(folder), "--workers", "1"]
         assert main(["tournament", "python:support.first_move", *flags]) == 0
         assert f"{kept} of 6 games were already there" in capsys.readouterr().err
-    assert read_records(folder / "games.jsonl") == games
     assert read_records(folder / "earlier-games.jsonl") == games
+    # The model rates several best moves alike, and each processor's rounding picks its own.
+    again = read_records(folder / "games.jsonl")
+    assert again[2:] == games[2:]
+    assert [game.returns for game in again] == [game.returns for game in games]
+    alone, helped = (make_agent(study / "first", simulations=2, solver=on) for on in (False, True))
+    state = alone.game.parse_position(" ".join(games[0].moves[:4]))
+    played = alone.game.parse_position(" ".join(again[0].moves[:5])).moves[-1]
+    assert helped.act(state) == played != alone.act(state)
 
 
 @pytest.mark.parametrize("sample", [RELEASE / "alphazero", SECOND_RELEASE / "pool"])
