@@ -16,7 +16,7 @@ def mark_par(panel: Axes, par: float) -> None:
     """Draw the score of an even match across a panel."""
     panel.axhline(par, color="#555555", linestyle=":", linewidth=1)
     label, place = f"par, {par:.2f}", panel.get_yaxis_transform()
-    panel.text(0.99, par + 0.015, label, transform=place, ha="right", va="bottom", size=8)
+    panel.text(0.99, par - 0.015, label, transform=place, ha="right", va="top", size=8)
 
 
 def figure_png(figure: Figure) -> bytes:

@@ -57,7 +57,7 @@ def plot_sweep(results: Sweep) -> bytes:
         panels[0, 0].set_ylabel("score: mean and range of the seeds")
     if not results.has_scores:  # The lower panels are then only the curves' legend.
         panels[-1, 1].set_xlabel("no final evaluation was played")
-        for place, style in enumerate(styles):
+        for place, style in enumerate(styles[: len(rows)]):
             panels[-1, 0].plot(-0.03, place, clip_on=False, **style)
         for panel in panels[-1]:
             panel.set_xticks([])
