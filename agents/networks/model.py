@@ -115,8 +115,11 @@ class Model(NamedTuple):
 
     def evaluate(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: logits, and values for each seat from the mover on."""
+        return self.evaluator()(*self._inputs(states))
+
+    def _inputs(self, states: Array) -> tuple[Array, Array]:
         planes = mover_planes(self.game, states, self.architecture.planes)
-        return self.evaluator()(planes, action_masks(self.game, states))
+        return planes, action_masks(self.game, states)
 
     def evaluator(self) -> Evaluator:
         """For a `Search`: ready for many calls from one thread, and compiled if it can be."""
@@ -148,8 +151,9 @@ class Model(NamedTuple):
 
     def policy_and_values(self, states: Array) -> tuple[Array, Array]:
         """For state arrays: the policy over the legal actions, and values by absolute seat."""
-        logits, values = self.evaluate(states)
-        policies = masked_softmax(logits, action_masks(self.game, states))
+        planes, masks = self._inputs(states)
+        logits, values = self.evaluator()(planes, masks)
+        policies = masked_softmax(logits, masks)
         places = (np.arange(self.game.num_players) - states[:, MOVER, None]) % self.game.num_players
         return policies, np.take_along_axis(values, places, 1)
 
