@@ -98,23 +98,25 @@ def test_two_threads_that_step_one_batch_take_turns():
 
 @pytest.mark.parametrize(
     "change",
-    [lambda weight: weight.mT.contiguous().mT, lambda weight: weight.repeat(1, 1, 2)[..., :96]],
+    [
+        lambda weight: weight.mT.contiguous().mT,
+        lambda weight: weight.repeat(1, 1, 2)[..., :96],
+        torch.Tensor.double,
+    ],
 )
-def test_weights_in_another_layout_give_the_same_outputs(change):
+def test_weights_in_another_layout_or_type_give_the_same_outputs(change):
     model = make_agent("pretrained:simulations=0", "oso").model
     states = sample_states(model.game)
     usual = model.evaluate(states)
     model.network.update.data = change(model.network.update.data)
-    assert not model.network.update.is_contiguous()
     for before, now in zip(usual, model.evaluate(states), strict=True):
         np.testing.assert_allclose(now, before, atol=1e-3)
 
 
-@pytest.mark.parametrize("change", [torch.Tensor.half, lambda weight: weight[:, :8].clone()])
-def test_weights_of_another_type_or_size_never_reach_compiled_code(change):
+def test_weights_of_another_size_never_reach_compiled_code():
     agent = make_agent("pretrained:simulations=0", "oso")
-    agent.model.network.update.data = change(agent.model.network.update.data)
-    with pytest.raises(RuntimeError):
+    agent.network.update.data = agent.network.update.data[:, :8].clone()
+    with pytest.raises(InputError, match="update has shape"):
         agent.act(agent.game.new_state())
 
 

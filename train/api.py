@@ -28,7 +28,8 @@ from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, res
 from osotrio.train.util.progress import COMPILING, Display
 from osotrio.train.util.stopping import StopRequest
 from osotrio.util import checked
-from osotrio.util.waits import unannounced
+from osotrio.util.threads import workers
+from osotrio.util.waits import loading_torch, unannounced
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -114,13 +115,13 @@ def _fit(
         held.enter_context(resumable(folder, lambda: resume_hint(folder.path, plan.ray), kept))
         with display.waiting(COMPILING):
             cluster = held.enter_context(cluster_at(plan.ray, plan.workers))
-            # Importing torch takes seconds, which a mistyped option should not cost.
-            from osotrio.agents.networks.isolation import torch_defaults
-            from osotrio.train.trainer.loop import Trainer
-            from osotrio.train.util.runtime import pick_device
-
+            with loading_torch("training"):  # Only now, so that a mistyped option costs no wait.
+                from osotrio.agents.networks.devices import pick_device
+                from osotrio.agents.networks.isolation import torch_defaults
+                from osotrio.train.trainer.loop import Trainer
             device = pick_device(plan.device)
             held.enter_context(torch_defaults(plan.threads))
+            held.enter_context(workers(plan.local_workers))
             trainer = Trainer(plan, sources, folder, device, display, cluster, on_progress, request)
         try:
             report = trainer.run()
@@ -129,7 +130,8 @@ def _fit(
                 raise
             Display(quiet=False).say(str(stop))
             report = trainer.evaluate_so_far()
+        agent = trainer.agent()
     assert report is not None
     by_baseline = {evaluation.opponent: evaluation for evaluation in report.evaluations}
     model = getattr(trainer.learner, "model", None)
-    return Run(folder.path, trainer.agent, model, by_baseline, tuple(report.grades), report)
+    return Run(folder.path, agent, model, by_baseline, tuple(report.grades), report)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
+from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
 from osotrio.util import InputError, Range, Seed, quote
 from osotrio.util.naming import name_of, names_code
@@ -63,6 +64,9 @@ class Architecture:
     @property
     def is_ours(self) -> bool:
         return name_of(self.network) in DEFAULT_SIZES
+
+    def num_values(self, game: Game) -> int:
+        return 1 if self.draw_value is None else game.num_players
 
     @property
     def label(self) -> str:

@@ -12,11 +12,13 @@ from torch import Tensor, nn
 
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.isolation import FirstWeights, GlobalGenerators, torch_defaults
+from osotrio.agents.networks.lines.model import LinesModel
 from osotrio.agents.networks.lines.module import LinesNet
-from osotrio.agents.networks.model import Borrowed, Model, device_of, sample_states
+from osotrio.agents.networks.lines.weights import lines_of
+from osotrio.agents.networks.model import Model, sample_states
 from osotrio.agents.networks.modules import ConvNet, Mlp, PoolNet, Shape
+from osotrio.agents.networks.torch_model import Borrowed, TorchModel, device_of
 from osotrio.envs import Game, InputError
-from osotrio.envs.core.lines import Lines
 from osotrio.envs.core.observer import Planes, mover_planes, planes_box
 from osotrio.util import describe, quote
 from osotrio.util.naming import name_of
@@ -33,7 +35,7 @@ _PLANES_IN_WORDS = {
 def new_model(game: Game, architecture: Architecture, seed: int = 0) -> Model:
     """An untrained model in float32 and evaluation mode."""
     shape = planes_box(game, architecture.planes).shape
-    sizes = shape, game.num_actions, 1 if architecture.draw_value is None else game.num_players
+    sizes = shape, game.num_actions, architecture.num_values(game)
     if architecture.is_ours:
         with torch.device("meta"):  # Counts the weights without making them.
             _require_small(_construct(game, architecture, *sizes))
@@ -52,7 +54,17 @@ def new_model(game: Game, architecture: Architecture, seed: int = 0) -> Model:
     _require_small(network)
     if not any(weight.requires_grad for weight in network.parameters()):
         raise InputError(f"{architecture.label} has no weights to train")
-    return Model(game, architecture, network)
+    return _model(game, architecture, network)
+
+
+def model_on(model: Model, device: torch.device) -> Model:
+    """A copy that plays on a device."""
+    return _model(model.game, model.architecture, model.frozen().network.to(device))
+
+
+def _model(game: Game, architecture: Architecture, network: nn.Module) -> Model:
+    is_compiled = architecture.network == "lines" and device_of(network).type == "cpu"
+    return (LinesModel if is_compiled else TorchModel)(game, architecture, network)
 
 
 def borrowed_model(module: nn.Module, game: Game, planes: Planes) -> Model:
@@ -61,7 +73,7 @@ def borrowed_model(module: nn.Module, game: Game, planes: Planes) -> Model:
     counts = {1, game.num_players}
     num_values = _check_outputs(network, type(module).__name__, game, planes, counts)
     draw_value = None if num_values == 1 else 0.0
-    return Model(game, Architecture(name, draw_value=draw_value, planes=planes), network)
+    return TorchModel(game, Architecture(name, draw_value=draw_value, planes=planes), network)
 
 
 def weight_shapes(network: nn.Module) -> dict[str, Shape]:
@@ -70,9 +82,7 @@ def weight_shapes(network: nn.Module) -> dict[str, Shape]:
 
 def depends_on_grid(model: Model) -> bool:
     """Whether the shapes of the weights change with the size of the grid."""
-    game, architecture, network = model
-    if isinstance(network, LinesNet):
-        return False
+    game, architecture = model.game, model.architecture
     rows, cols, depth = planes_box(game, architecture.planes).shape
     larger = (rows + 1, cols, depth), game.num_actions + game.num_actions // (rows * cols) * cols
     with _building(architecture, seed=0):
@@ -81,7 +91,7 @@ def depends_on_grid(model: Model) -> bool:
             other(torch.zeros(2, *larger[0]))  # Lazy layers take their sizes now.
         except Exception:
             return True
-    return weight_shapes(other) != weight_shapes(network)
+    return weight_shapes(other) != weight_shapes(model.network)
 
 
 @contextlib.contextmanager
@@ -110,7 +120,7 @@ def _construct(game: Game, architecture: Architecture, *sizes: Any) -> nn.Module
     given = {"width": architecture.width, "layers": architecture.layers}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if constructor is LinesNet:
-        options["lines"] = _lines_of(game, architecture.planes)
+        options["lines"] = lines_of(game, architecture.planes)
     try:
         inspect.signature(constructor).bind(*sizes, **options)
     except TypeError as error:
@@ -123,14 +133,6 @@ def _construct(game: Game, architecture: Architecture, *sizes: Any) -> nn.Module
     if not isinstance(network, nn.Module):
         raise InputError(f"{label} must make a torch.nn.Module, not {quote(network)}")
     return network
-
-
-def _lines_of(game: Game, planes: Planes) -> Lines:
-    if planes == "both":
-        raise InputError("the lines network reads the plain or the derived planes, not both")
-    if (lines := game.lines(planes == "derived")) is None:
-        raise InputError(f"the lines network cannot play {game.spec}: use conv, pool or mlp")
-    return lines
 
 
 def _check_outputs(

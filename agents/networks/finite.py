@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-import torch
+import numpy as np
 
 from osotrio.envs import InputError
+from osotrio.util import Array
 
 
 class NotFiniteError(InputError):
@@ -15,6 +16,6 @@ def not_finite(what: str) -> NotFiniteError:
     return NotFiniteError(f"the network's {what} are NaN or infinite")
 
 
-def require_finite(what: str, tensors: Iterable[torch.Tensor]) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors):
+def require_finite(what: str, arrays: Iterable[Array]) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
         raise not_finite(what)

@@ -25,6 +25,18 @@ _MAKERS = {torch.rand, torch.randn, torch.randint, torch.randperm}
 
 
 @contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """For this thread's operations: torch keeps the number for each thread."""
+    if (callers := torch.get_num_threads()) != count:
+        torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        if callers != count:
+            torch.set_num_threads(callers)
+
+
+@contextlib.contextmanager
 def torch_defaults(threads: int | None = None) -> Iterator[None]:
     """Compute as a new process would, whatever the caller has set. Their settings come back."""
     onednn: Any = torch.backends.mkldnn
@@ -36,7 +48,7 @@ def torch_defaults(threads: int | None = None) -> Iterator[None]:
                 undo.callback(setter, callers)
 
         change(torch.set_default_dtype, torch.get_default_dtype(), torch.float32)
-        change(torch.set_num_threads, torch.get_num_threads(), threads or torch.get_num_threads())
+        undo.enter_context(torch_threads(threads or torch.get_num_threads()))
         change(lambda is_on: setattr(onednn, "enabled", is_on), onednn.enabled, True)
         attention: Any = torch.backends.cuda  # These two switches hold for the CPU too.
         change(attention.enable_flash_sdp, attention.flash_sdp_enabled(), True)
@@ -96,6 +108,18 @@ class GlobalGenerators:
                 self.states |= self._read()
                 _NUMPY.set_bit_generator(callers_bits)
                 self._write(callers)
+
+    def are_used_by(self, call: Callable[[], object]) -> bool:
+        def states() -> object:
+            with self.lent():
+                numpy, now = np.random.get_state(), self._read()
+            tensors = [each.tolist() for each in now.values() if isinstance(each, Tensor)]
+            return now["python"], numpy[1].tolist(), numpy[2:], tensors
+
+        before = states()
+        with self.lent():
+            call()
+        return states() != before
 
     def _read(self) -> dict[str, Any]:
         states = {"python": random.getstate(), "numpy": np.random.get_state(legacy=False)}

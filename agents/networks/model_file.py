@@ -1,28 +1,31 @@
 """The model file: a network's weights, with the game and the planes that they were trained on."""
 
+import contextlib
 import dataclasses
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import torch
+import numpy as np
 
 from osotrio import migrations
 from osotrio.agents.networks.architecture import DEFAULT_SIZES, Architecture, History, model_file
-from osotrio.agents.networks.building import depends_on_grid, new_model, weight_shapes
 from osotrio.agents.networks.finite import NotFiniteError
-from osotrio.agents.networks.model import Model, weights_of
-from osotrio.agents.networks.probe import agree, probe
+from osotrio.agents.networks.lines.model import LinesModel
+from osotrio.agents.networks.lines.weights import layout_of
+from osotrio.agents.networks.model import Model, as_contents
 from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
-from osotrio.util import Range, checked, quote
+from osotrio.util import Array, Range, checked, quote
 from osotrio.util.naming import imported, name_of, names_code
 from osotrio.util.options import build_options
+from osotrio.util.waits import loading_torch
 
 _FORMAT = TensorFormat("model", version=migrations.MODEL, max_bytes=256 * 2**20)
 _FOREIGN = (".py", ".zip", ".pt", ".pth", ".pkl")
+_Weights = dict[str, Array]
 
 
 class StoredModel(NamedTuple):
@@ -31,20 +34,22 @@ class StoredModel(NamedTuple):
     path: Path
     game: Game
     architecture: Architecture
-    weights: dict[str, torch.Tensor]
+    weights: dict[str, Array]
     history: History
     outputs: list[float] | None = None
     """What a user's network computed with them."""
 
     def contents(self) -> object:
         """For its fingerprint."""
-        return sorted(self.weights.items())
+        return as_contents(self.weights)
 
     def for_game(self, game: Game, network: Any = None) -> Model:
         """The weights at work in a game that they fit. `network` is the caller's own class."""
         architecture = self._with_class(network)
         model = self._loaded(game, architecture)
         if self.outputs is not None:
+            from osotrio.agents.networks.probe import agree, probe
+
             is_same = game.rules_spec == self.game.rules_spec
             at_home = model if is_same else self._loaded(self.game, architecture)
             if not agree(self.outputs, probe(at_home)):
@@ -57,30 +62,58 @@ class StoredModel(NamedTuple):
         return model
 
     def _loaded(self, game: Game, architecture: Architecture) -> Model:
-        path = self.path
-        try:
-            model = new_model(game, architecture)
-        except InputError as error:
-            raise InputError(f"{path}: its weights do not fit, since {error}") from error
-        on_other_grid = game.observation_shape[:2] != self.game.observation_shape[:2]
-        if on_other_grid and depends_on_grid(model):
-            raise InputError(
-                f"{path} is a model for {self.game.spec}, not for {game.spec}: the weights of "
-                f"{architecture.label} depend on the grid, unlike those of lines, conv and pool"
-            )
-        weights = self.weights if self.outputs is None else _rewrapped(self.weights, model)
-        if cause := misfit(weights, model):
-            is_damaged = architecture.is_ours and game.rules_spec == self.game.rules_spec
-            raise InputError(
-                f"{path}{' is damaged' if is_damaged else ''}: its weights do not fit "
-                f"{architecture.label} in {game.spec}: {cause}"
-            )
-        model.network.load_state_dict(weights)
+        load = self._as_lines if architecture.network == "lines" else self._in_torch
+        model = load(game, architecture)
         try:
             model.check()
         except NotFiniteError as error:
-            raise InputError(f"{path} cannot play, since its training diverged: {error}") from None
+            raise InputError(
+                f"{self.path} cannot play, since its training diverged: {error}"
+            ) from None
         return model
+
+    def _as_lines(self, game: Game, architecture: Architecture) -> Model:
+        with self._fitting():
+            shapes = layout_of(game, architecture).shapes
+        needed = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
+        self._require_fit(self.weights, needed, game, architecture)
+        weights = {name: weight.astype(np.float32) for name, weight in self.weights.items()}
+        return LinesModel(game, architecture, weights)
+
+    def _in_torch(self, game: Game, architecture: Architecture) -> Model:
+        with loading_torch(f"the {architecture.label} network in {self.path}"):
+            from osotrio.agents.networks.building import depends_on_grid, new_model
+            from osotrio.agents.networks.torch_model import load_weights
+        with self._fitting():
+            model = new_model(game, architecture)
+        on_other_grid = game.observation_shape[:2] != self.game.observation_shape[:2]
+        if on_other_grid and depends_on_grid(model):
+            raise InputError(
+                f"{self.path} is a model for {self.game.spec}, not for {game.spec}: the weights of "
+                f"{architecture.label} depend on the grid, unlike those of lines, conv and pool"
+            )
+        needed = model.weights()
+        weights = self.weights if self.outputs is None else _rewrapped(self.weights, needed)
+        self._require_fit(weights, needed, game, architecture)
+        load_weights(model.network, weights)
+        return model
+
+    @contextlib.contextmanager
+    def _fitting(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.path}: its weights do not fit, since {error}") from error
+
+    def _require_fit(
+        self, weights: _Weights, needed: _Weights, game: Game, architecture: Architecture
+    ) -> None:
+        if cause := misfit(weights, needed):
+            is_damaged = architecture.is_ours and game.rules_spec == self.game.rules_spec
+            raise InputError(
+                f"{self.path}{' is damaged' if is_damaged else ''}: its weights do not fit "
+                f"{architecture.label} in {game.spec}: {cause}"
+            )
 
     def _with_class(self, network: Any) -> Architecture:
         stored = self.architecture
@@ -106,36 +139,37 @@ class StoredModel(NamedTuple):
         return dataclasses.replace(stored, network=given)
 
 
-def misfit(weights: Mapping[str, torch.Tensor], model: Model) -> str:
-    """The first difference between these weights and those that the network needs."""
-    needed, shapes = model.network.state_dict(), weight_shapes(model.network)
+def misfit(weights: _Weights, needed: _Weights) -> str:
+    """The first difference between these weights and those that a network has."""
     for name in sorted(needed.keys() ^ weights.keys()):
         return f"{name} is only in the {'network' if name in needed else 'file'}"
     for name, weight in weights.items():
-        if weight.shape != shapes[name]:
-            return f"{name} has shape {tuple(weight.shape)}, not {shapes[name]}"
-        if weight.is_floating_point() != needed[name].is_floating_point():
+        if weight.shape != needed[name].shape:
+            return f"{name} has shape {weight.shape}, not {needed[name].shape}"
+        if (weight.dtype.kind == "f") != (needed[name].dtype.kind == "f"):
             return f"{name} holds {weight.dtype}"
     return ""
 
 
-def _rewrapped(weights: dict[str, torch.Tensor], model: Model) -> dict[str, torch.Tensor]:
-    """The weights under this network's names, if a module around either one prefixes them all."""
+def _rewrapped(weights: _Weights, needed: _Weights) -> _Weights:
+    """The weights under a network's names, if a module around either one prefixes them all."""
     old, new = (
         "".join(os.path.commonprefix(list(names)).rpartition(".")[:2])  # noqa: RUF071
-        for names in (weights, model.network.state_dict())
+        for names in (weights, needed)
     )
     return {new + name.removeprefix(old): weight for name, weight in weights.items()}
 
 
 def encode_model(model: Model, history: History | None = None) -> bytes:
-    game, architecture, network = model
+    game, architecture = model.game, model.architecture
     fields = {name: str(value) for name, value in vars(architecture).items() if value is not None}
     fields |= {"network": name_of(architecture.network), **(history or History())._asdict()}
     metadata = {"game": game.spec, "encoding_version": str(game.encoding_version), **fields}
     if not architecture.is_ours:
+        from osotrio.agents.networks.probe import probe
+
         metadata["outputs"] = json.dumps(probe(model), separators=(",", ":"))
-    return _FORMAT.encode(weights_of(network), metadata)
+    return _FORMAT.encode(model.weights(), metadata)
 
 
 def read_model(path: Path) -> StoredModel:

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
-from osotrio.agents.networks.model import Model, copy_of
+from osotrio.agents.networks.model import Model
+from osotrio.agents.networks.torch_model import copy_of
 from osotrio.envs import Game
 from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.util import Array
@@ -19,7 +20,7 @@ _ROUNDING = 1e-4  # Of the largest output. Processors differ by about a hundredt
 
 def probe(model: Model, is_training: bool = False) -> list[float]:
     """How far two calls differ, then its legal logits, its values and in training its gradients."""
-    game, architecture, _ = model
+    game, architecture = model.game, model.architecture
     states = _states(game)
     masks = action_masks(game, states).astype(bool)
 

@@ -6,12 +6,12 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import safetensors
-import safetensors.torch
-import torch
-from torch import Tensor
+import safetensors.numpy
 
 from osotrio.envs import InputError
+from osotrio.util import Array
 from osotrio.util.options import check_version
 
 _LENGTH_BYTES = 8  # A file begins with the length of its JSON header.
@@ -24,20 +24,20 @@ class TensorFormat:
     """The newest. Every earlier one is read too."""
     max_bytes: int
 
-    def encode(self, tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
+    def encode(self, tensors: Mapping[str, Array], metadata: Mapping[str, str]) -> bytes:
         """The file's bytes, which are always the same for the same content."""
-        on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+        dense = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
         labels = {
             "format": f"osotrio-{self.kind}",
             "format_version": str(self.version),
-            "sha256": _checksum(on_cpu),
+            "sha256": _checksum(dense),
         }
-        content = _with_sorted_header(safetensors.torch.save(on_cpu, {**metadata, **labels}))
+        content = _with_sorted_header(safetensors.numpy.save(dense, {**metadata, **labels}))
         if len(content) > self.max_bytes:
             raise InputError(f"the {self.kind} would be over {self.max_bytes >> 20:,} MiB")
         return content
 
-    def read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, str], int]:
+    def read(self, path: Path) -> tuple[dict[str, Array], dict[str, str], int]:
         """Its tensors, its metadata and its version."""
         if not path.is_file():
             raise InputError(f"there is no {self.kind} file {path}")
@@ -46,11 +46,11 @@ class TensorFormat:
                 f"{path} is over {self.max_bytes >> 20:,} MiB, too large a {self.kind}"
             )
         try:
-            with safetensors.safe_open(path, framework="pt") as file:
+            with safetensors.safe_open(path, framework="numpy") as file:
                 metadata = file.metadata() or {}
                 version = self._check_labels(path, metadata)
-                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except (safetensors.SafetensorError, OSError) as error:
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (safetensors.SafetensorError, OSError, TypeError, AttributeError) as error:
             raise InputError(
                 f"{path} is truncated, damaged or not a safetensors {self.kind} ({error})"
             ) from None
@@ -67,10 +67,10 @@ class TensorFormat:
         return check_version(path, metadata.get("format_version"), self.version)
 
 
-def _checksum(tensors: Mapping[str, Tensor]) -> str:
+def _checksum(tensors: Mapping[str, Array]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+        digest.update(tensors[name].tobytes())
     return digest.hexdigest()
 
 

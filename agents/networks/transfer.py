@@ -13,7 +13,7 @@ def start_from(stored: StoredModel, model: Model) -> None:
 
     PPO has one value and AlphaZero one a seat. Between them the mover's carries over.
     """
-    game, architecture, network = model
+    game, architecture, network = model.game, model.architecture, model.network
     if game.name != stored.game.name:
         raise InputError(f"{stored.path} is a model for {stored.game.spec}, not for {game.spec}")
     misfits = {}

@@ -16,6 +16,7 @@ from osotrio.agents.players.agent import (
 )
 from osotrio.agents.players.arguments import can_take, refuse_leftovers, take_arguments
 from osotrio.agents.players.noise import Noisy
+from osotrio.agents.players.trained import model_agent, module_agent
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.util import Array, checked, quote
@@ -110,8 +111,6 @@ def _as_it_is(agent: Agent, game: Game, name: str, options: dict[str, Any]) -> A
         raise InputError(f"{name} must call super().__init__(game, name)")
     check_game(agent, game)
     if options and built_in(agent).model:
-        from osotrio.agents.players.trained import model_agent
-
         if isinstance(agent, Noisy):
             raise InputError(f"new options would undo the {agent.option} of {agent.name}")
         return model_agent(cast(Any, agent), options)
@@ -123,8 +122,6 @@ def _as_network(
     module: Any, game: Game, name: str, derived_planes: bool, options: dict[str, Any]
 ) -> Agent | None:
     """None for a module that acts, or that is a function of an observation and a mask."""
-    from osotrio.agents.players.trained import module_agent
-
     has_other_use = can_take(module.forward, 2) or callable(getattr(module, "act", None))
     if has_other_use and (hasattr(module, "act") or not can_take(module.forward, 1)):
         return None

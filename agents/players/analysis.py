@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osotrio.agents.networks.model import Borrowed, Model
+from osotrio.agents.networks.model import Model
 from osotrio.agents.players.noise import sample_actions
 from osotrio.envs import State
 from osotrio.util import Array
@@ -29,7 +29,7 @@ def expected_returns(model: Model, state: State, values: Array, is_proven: bool 
     """From the values of a network or its search, by absolute seat."""
     draw_value = model.architecture.draw_value
     # PPO's one value mixes the return with a discount and its bonuses, and cannot be taken apart.
-    is_shaped = draw_value is None and not isinstance(model.network, Borrowed)
+    is_shaped = draw_value is None and not model.is_borrowed
     if state.game.pays_margin or (is_shaped and not is_proven):
         count = min(max(_PLAYOUT_WORK // state.game.max_moves**2, 1), _MOST_PLAYOUTS)
         return mean_playout(

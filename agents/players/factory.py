@@ -15,13 +15,13 @@ from osotrio.agents.players.specs import (
     split_model_spec,
     split_python_spec,
 )
+from osotrio.agents.players.trained import load_agent
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.registry import as_game
 from osotrio.util import Seed, checked
 from osotrio.util.errors import UnknownOptionError
 from osotrio.util.naming import imported
 from osotrio.util.options import join_options, parse_spec
-from osotrio.util.waits import announced, interrupt_deferred
 
 Player = Any
 """A spec, an `Agent`, or anything that `adapt` takes."""
@@ -83,9 +83,6 @@ def _build(
     if isinstance(source, str):
         agent: Agent = AlgorithmAgent(_required(game, source), source, options, seed)
     else:
-        with announced("loading PyTorch"), interrupt_deferred():
-            from osotrio.agents.players.trained import load_agent
-
         agent = load_agent(source or parse_spec(spec, "agent")[0], options, game)
     return with_noise(agent, noise, seed)
 

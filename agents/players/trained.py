@@ -3,13 +3,12 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
-from torch import nn
 
 from osotrio.agents.networks.architecture import Network
-from osotrio.agents.networks.building import borrowed_model
+from osotrio.agents.networks.lines.model import LinesModel
 from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import load_model
 from osotrio.agents.networks.shipped import SHIPPED, default_simulations, pretrained_path
@@ -17,8 +16,12 @@ from osotrio.agents.players.agent import Agent, BuiltInAgent, Positions, checked
 from osotrio.agents.players.analysis import Analysis, expected_returns
 from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.envs import Game, InputError, State
-from osotrio.util import Array, Range, Seconds
+from osotrio.util import Array, Range, Seconds, quote
 from osotrio.util.options import build_options, format_spec
+from osotrio.util.waits import loading_torch
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 class PolicyAgent(BuiltInAgent):
@@ -54,7 +57,12 @@ class PlayOptions:
 
 
 @dataclasses.dataclass(frozen=True)
-class _FileOptions(PlayOptions):
+class _ModelOptions(PlayOptions):
+    device: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class _FileOptions(_ModelOptions):
     network: Network | None = None
 
 
@@ -70,7 +78,7 @@ def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None)
     """The agent for a model file, or a shipped model's name. Only that brings search and solver."""
     options = build_options(_FileOptions, values, "a trained agent")
     path = source if isinstance(source, Path) else pretrained_path(game, source)
-    model = load_model(path, game, options.network)
+    model = _on_device(load_model(path, game, options.network), options.device)
     options = dataclasses.replace(options, network=None)
     usual = _ALONE
     if not isinstance(source, Path):
@@ -79,9 +87,11 @@ def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None)
 
 
 def module_agent(
-    module: nn.Module, game: Game, name: str, derived_planes: bool, values: Mapping[str, Any]
+    module: "nn.Module", game: Game, name: str, derived_planes: bool, values: Mapping[str, Any]
 ) -> Agent:
     """The agent for a user's network. Without `planes` it reads what a function would get."""
+    from osotrio.agents.networks.building import borrowed_model
+
     options = build_options(_ModuleOptions, values, "a network")
     planes = options.planes or ("both" if derived_planes else "plain")
     return _agent(borrowed_model(module, game, planes), name, _completed(options, _ALONE))
@@ -92,10 +102,21 @@ def model_agent(agent: PolicyAgent | GumbelAgent, values: Mapping[str, Any]) -> 
     stem = agent.name.partition(":")[0]
     by_name = PlayOptions(simulations=0, solver=stem in SHIPPED)
     usual = PlayOptions(*agent._options) if isinstance(agent, GumbelAgent) else by_name
-    options = _completed(build_options(PlayOptions, values, "a trained agent"), usual)
+    given = build_options(_ModelOptions, values, "a trained agent")
+    options = _completed(given, usual)
     is_implied = options.solver == _has_solver(by_name, options)
     shown = dataclasses.replace(options, solver=None) if is_implied else options
-    return _agent(agent.model, format_spec(stem, shown), options)
+    return _agent(_on_device(agent.model, given.device), format_spec(stem, shown), options)
+
+
+def _on_device(model: Model, name: str | None) -> Model:
+    """A copy that runs there. Compiled code is the quickest way to run `lines` on a CPU."""
+    if name is None or (name.strip().lower() == "cpu" and isinstance(model, LinesModel)):
+        return model
+    with loading_torch(f"the device {quote(name)}"):
+        from osotrio.agents.networks.building import model_on
+        from osotrio.agents.networks.devices import pick_device
+    return model_on(model, pick_device(name))
 
 
 def _completed(given: PlayOptions, usual: PlayOptions) -> PlayOptions:

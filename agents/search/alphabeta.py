@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from osotrio.envs import Game, State
-from osotrio.envs.compiler import entry_point, kernel
+from osotrio.envs.compiler import kernel, long_entry_point
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, PLACED, WINNERS
 from osotrio.util import Array
@@ -110,7 +110,7 @@ class AlphaBeta(NamedTuple):
         return int(self.frames["best"][0])
 
 
-@entry_point
+@long_entry_point
 def advance(rules: Rules, search: AlphaBeta, steps: int) -> bool:
     """Search on for a while. True once the search is complete."""
     progress = search.progress[0]

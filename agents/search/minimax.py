@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import threading
 from time import monotonic
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from osotrio.agents.search.alphabeta import DECISIVE, AlphaBeta, advance
 from osotrio.agents.search.greedy import greedy_move, move_ranks, ranked_moves
 from osotrio.envs import Game, State
 from osotrio.util import Array, Range, Seconds
+from osotrio.util.threads import shares, spread
 
 # Work is positions times the size of a state, which is roughly time on any grid.
 _WORK_PER_SLICE = 100_000
@@ -39,6 +41,11 @@ def position_limit(game: Game, depth: int) -> int:
     return min(usual * growth, _NO_LIMIT)
 
 
+class _OwnSearch(threading.local):
+    def __init__(self, game: Game) -> None:
+        self.search = AlphaBeta.allocate(game)
+
+
 class Minimax(Algorithm):
     """Alpha-beta within `depth` and `seconds`, whichever ends first."""
 
@@ -48,17 +55,21 @@ class Minimax(Algorithm):
         super().__init__(game, options)
         self._depth = options.depth or (game.max_moves if options.seconds else game.search_depth)
         self._positions = position_limit(game, self._depth)
-        self._search = AlphaBeta.allocate(game)
+        self._own = _OwnSearch(game)
         self._slice = max(_WORK_PER_SLICE // game.state_size, 1)
 
     def warm_up(self) -> None:
-        advance(self.game.rules, self._search, 0)
+        advance(self.game.rules, self._own.search, 0)
+
+    def moves(self, states: Array, samples: Array) -> Array:
+        in_turn, parts = super().moves, shares(len(states), least=1)
+        return np.concatenate(spread(lambda part: in_turn(states[part], samples[part]), parts))
 
     def move(self, state: State, rng: np.random.Generator) -> int:
         actions = rng.permutation(state.legal_actions())
         if len(actions) == 1:
             return int(actions[0])
-        self._search.clear_table()
+        self._own.search.clear_table()
         if self.options.seconds is None:
             return self._search_within_limit(state, actions)
         deadline = monotonic() + self.options.seconds
@@ -68,7 +79,7 @@ class Minimax(Algorithm):
 
     def _search_within_limit(self, state: State, actions: Array) -> int:
         """The best action, by full search if the limit allows, or else by selective search."""
-        search, ranks = self._search, move_ranks(self.game, state.array[None])[0][actions]
+        search, ranks = self._own.search, move_ranks(self.game, state.array[None])[0][actions]
         # The mover may take any set of the points on offer, and then make any other move.
         least_nodes = len(actions) << int((ranks > 0).sum()) if self.game.has_chains else 0
         if least_nodes <= _HOPELESS * self._positions:
@@ -84,7 +95,7 @@ class Minimax(Algorithm):
 
     def _deepen(self, state: State, actions: Array, deadline: float) -> int | None:
         """Iterative deepening. The best move so far goes first, so an unfinished depth counts."""
-        search, best, game = self._search, None, self.game
+        search, best, game = self._own.search, None, self.game
         selective_after = _TIMED_CHAIN_WORK // game.state_size if game.has_chains else _NO_LIMIT
         for depth in range(1, self._depth + 1):
             search.begin(state, actions, depth, selective_after)
@@ -98,7 +109,7 @@ class Minimax(Algorithm):
 
     def _run(self, positions: int, deadline: float) -> bool:
         """Whether the search finished within both limits."""
-        while not advance(self.game.rules, self._search, self._slice):
-            if self._search.nodes >= positions or monotonic() > deadline:
+        while not advance(self.game.rules, self._own.search, self._slice):
+            if self._own.search.nodes >= positions or monotonic() > deadline:
                 return False
         return True

@@ -4,6 +4,7 @@ LLVM splits them into whatever registers the processor has. Left to itself, it w
 product's sums in memory.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,13 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _VECTOR = _VectorType("vector")
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32 that begins on a cache line, so that no vector lies across two."""
+    size = math.prod(shape)
+    raw = np.zeros(size + LANES, np.float32)
+    return raw[-raw.ctypes.data // raw.itemsize % LANES :][:size].reshape(shape)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -98,6 +106,17 @@ def multiply(first: Array, second: Array) -> Array:
 def maximum(first: Array, second: Array) -> Array:
     """NaN in the first stays, so that a diverged network shows."""
     return np.asarray(np.where(first < second, second, first))
+
+
+@instruction(
+    lambda test, vector: _VECTOR(_VECTOR, _VECTOR),
+    lambda _, builder, __, values: builder.select(
+        builder.fcmp_ordered(">", values[0], _LLVM_VECTOR(None)), values[1], _LLVM_VECTOR(None)
+    ),
+)
+def where_positive(test: Array, vector: Array) -> Array:
+    """The vector in the lanes in which `test` is above 0, and 0 in the others."""
+    return np.asarray(np.where(test > 0, vector, 0))
 
 
 def _sum(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from osotrio.envs.compiler import entry_point, inlined
+from osotrio.envs.compiler import entry_point, inlined, long_entry_point
 from osotrio.envs.core import Rules, kernels
 from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.variant import Variant
@@ -74,7 +74,7 @@ def _observe_rows(rules: Rules, states: Array, seats: Array, planes: Array) -> N
         kernels.observe(rules, states[row], seats[row], planes[row])
 
 
-@entry_point
+@long_entry_point
 def _encode_rows(rules: Rules, states: Array, seats: Array, planes: Array, scratch: Array) -> None:
     for row in range(len(states)):
         kernels.encode(rules, states[row], seats[row], planes[row], scratch)

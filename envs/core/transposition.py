@@ -38,6 +38,13 @@ class TranspositionTable(NamedTuple):
 
 
 @inlined
+def clear_table(table: TranspositionTable) -> None:
+    table.counters[NODE_LIMIT] = 0
+    for index in range(len(table.entries)):
+        table.entries[index].effort = 0
+
+
+@inlined
 def bucket_of(entries: Array, key: int) -> int:
     return ((key >> 31 & 0xFFFFFFFF) * (len(entries) // _BUCKET) >> 32) * _BUCKET
 

@@ -7,6 +7,8 @@ import sys
 import threading
 from collections.abc import Iterator
 
+from osotrio.util.errors import InputError
+
 PATIENCE_SECONDS = 2.0
 
 _covers: list[object] = []  # One for each open context that speaks for the waits within it.
@@ -52,6 +54,20 @@ def interrupt_deferred() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         if heard:
             signal.raise_signal(signal.SIGINT)
+
+
+@contextlib.contextmanager
+def loading_torch(purpose: str) -> Iterator[None]:
+    """Around an import that brings torch, which takes seconds and need not be installed."""
+    try:
+        with announced("loading PyTorch"), interrupt_deferred():
+            yield
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise InputError(
+            f"{purpose} needs PyTorch, which is not installed: in a clone, pip install ."
+        ) from None
 
 
 def _say(doing: str) -> None:

@@ -86,10 +86,10 @@ def test_self_play_outlives_its_only_node_and_repeats_no_game(nodes):
     model = new_model(plan.game, plan.settings.architecture(plan.planes))
     with open_cluster(nodes.address, None, 1) as cluster:
         games = ClusterGames(plan.game, plan.settings, np.random.default_rng(0), "derived", cluster)
-        rollouts = [games.play(model) for _ in range(10)]
+        rollouts = [games.play(model, bool) for _ in range(10)]
         nodes.kill(doomed)
         nodes.add_worker()
-        rollouts += [games.play(model) for _ in range(10)]
+        rollouts += [games.play(model, bool) for _ in range(10)]
     played = [examples.states.tobytes() for rollout in rollouts for examples in rollout.examples]
     assert sum(rollout.games for rollout in rollouts[12:]) > 10
     assert len(set(played)) == len(played)

@@ -4,25 +4,29 @@ import numpy as np
 import pytest
 import torch
 
-from osotrio.agents import make_agent
+from osotrio.agents import Search, make_agent
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.networks.building import new_model
 from osotrio.agents.networks.finite import NotFiniteError
-from osotrio.agents.networks.lines.compiled import compiled_forward
-from osotrio.agents.networks.lines.graph import build_graph
+from osotrio.agents.networks.lines.graph import LIVE_LINES, Graph, build_graph
+from osotrio.agents.networks.lines.search import LinesSearch
 from osotrio.agents.networks.model_file import encode_model
-from osotrio.envs import InputError, make_game
+from osotrio.agents.search.guided.search import SolverHelp
+from osotrio.envs import InputError, State, make_game
+from osotrio.envs.compiler import entry_point
 from osotrio.envs.core.game import after
 from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.envs.oso.board import SPOILED, letters_short, list_words
 from osotrio.envs.otrio.rules import FREE, RINGS
 from osotrio.envs.otrio.tactics import open_lines
+from osotrio.util.threads import workers
 from support import SOME_VARIANTS, random_game
 
 WITH_LINES = [
     spec for spec in (*SOME_VARIANTS, "oso", "oso:rows=26,cols=26") if "manual" not in spec
 ]
 each_planes = pytest.mark.parametrize("planes", ["plain", "derived"])
+compiled_build_graph = entry_point(build_graph)
 
 
 def stirred(spec, planes="derived", width=32, draw_value=0.0):
@@ -42,8 +46,11 @@ def states_of(game, seed=0):
 
 
 def graph_of(game, array, planes):
-    inputs = mover_planes(game, array[None], planes).reshape(1, -1)
-    return build_graph(game.lines(planes == "derived"), inputs)
+    lines = game.lines(planes == "derived")
+    graph = Graph.allocate(lines)
+    compiled_build_graph(lines, mover_planes(game, array[None], planes).ravel(), graph)
+    count = graph.counts[LIVE_LINES]
+    return graph._replace(end_starts=graph.end_starts[: count + 1], kinds=graph.kinds[:count])
 
 
 @each_planes
@@ -74,34 +81,73 @@ def test_otrios_live_lines_are_those_open_to_each_colour(spec, planes):
 
 @each_planes
 @pytest.mark.parametrize("spec", WITH_LINES)
-@pytest.mark.parametrize(("width", "draw_value"), [(16, None), (48, 0.0)])
-def test_the_compiled_network_gives_torchs_outputs(spec, planes, width, draw_value):
+@pytest.mark.parametrize(("width", "draw_value"), [(12, 0.0), (16, None), (24, 0.0), (48, 0.0)])
+def test_the_compiled_network_gives_torchs_outputs_and_gradients(spec, planes, width, draw_value):
     model = stirred(spec, planes, width, draw_value)
-    states = states_of(model.game)
-    seen = mover_planes(model.game, states, planes)
-    logits, values = (output.detach() for output in model.network(torch.from_numpy(seen).float()))
+    seen = torch.from_numpy(mover_planes(model.game, states_of(model.game), planes))
+    results = []
+    for forward in (model.differentiable, model.network):
+        logits, values = forward(seen)
+        loss = logits.sin().sum() + values.cos().sum()
+        results.append([logits, values, *torch.autograd.grad(loss, model.network.parameters())])
+    for found, wanted in zip(*results, strict=True):
+        assert (found - wanted).norm() < 2e-3 * wanted.norm()
+    assert min(logits.std(), values.std()) > 0.003
+    played = model.forward()(seen.numpy())
     expected = logits, values if draw_value is None else values.tanh()
-    for found, wanted in zip(compiled_forward(*model[1:])(seen, None), expected, strict=True):
-        assert wanted.std() > 0.003
-        np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)
+    for found, wanted in zip(played, expected, strict=True):
+        np.testing.assert_allclose(found, wanted.detach(), rtol=1e-4, atol=1e-4)
 
 
-def test_another_width_runs_in_torch():
-    model = stirred("otrio", width=24)
-    assert compiled_forward(*model[1:]) is None
-    assert model.evaluate(states_of(model.game))[0].std() > 0
+def test_the_module_never_reads_a_devices_data_and_is_exported_for_any_batch():
+    model = stirred("oso:rows=4,cols=5")
+    seen = torch.from_numpy(mover_planes(model.game, states_of(model.game), "derived")).float()
+    program = torch.export.export(
+        model.network, (seen,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
+    )
+    torch.testing.assert_close(program.module()(seen[:3]), model.network(seen[:3]))
+    model.network.to("meta")  # Its tensors have no data, so a trip to the CPU would raise.
+    logits, values = model.differentiable(seen.to("meta"))
+    (logits.sum() + values.sum()).backward()
+    assert all(weight.grad.is_meta for weight in model.network.parameters())
+
+
+@each_planes
+@pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
+@pytest.mark.parametrize("spec", ["oso:rows=4,cols=5", "otrio:num_players=3"])
+def test_the_search_with_the_network_inside_is_the_public_search(spec, algorithm, planes):
+    model = stirred(spec, planes)
+    states = [State(model.game, array) for array in states_of(model.game)[:-1]]
+    public, inside = (kind(spec, 20, algorithm, planes, seed=1) for kind in (Search, LinesSearch))
+    with workers(3):
+        found = [search.run(states, model.evaluator(), explore=True) for search in (public, inside)]
+    np.testing.assert_equal(*found)
+    assert inside.evaluations == public.evaluations > len(states)
+
+
+def test_what_the_solver_settles_does_not_depend_on_the_positions_before():
+    model = stirred("oso:rows=4,cols=4")
+    states = [State(model.game, array) for array in states_of(model.game)[:-1]] * 2
+    search = LinesSearch(model.game, 8, planes="derived", _solver=SolverHelp(0, 300, True))
+    found = search.run(states, model.evaluator())
+    assert 0 < found.is_proven.mean() < 1
+    np.testing.assert_equal(*zip(*(np.split(each, 2) for each in found), strict=True))
 
 
 def test_compiled_outputs_ignore_the_batch_and_follow_the_weights():
     model = stirred("oso")
-    evaluate, seen = model.evaluator(), mover_planes(model.game, states_of(model.game), "derived")
-    together = evaluate(seen, None)[0]
-    assert together.tolist() == [evaluate(each[None], None)[0][0].tolist() for each in seen]
+    states = states_of(model.game)
+    together = model.evaluate(states)[0]
+    assert together.tolist() == [model.evaluate(each[None])[0][0].tolist() for each in states]
+    frozen = model.frozen()
     model.network.stem.data += 0.1
-    assert not np.allclose(evaluate(seen, None)[0], together)
+    assert not np.allclose(model.evaluate(states)[0], together)
+    assert frozen.evaluate(states)[0].tolist() == together.tolist()
     model.network.send.data[1, 0, 0] = torch.nan
     with pytest.raises(NotFiniteError, match="outputs"):
-        evaluate(seen, None)
+        model.evaluate(states)
+    with pytest.raises(NotFiniteError, match="outputs"):
+        LinesSearch("oso", 4, planes="derived").run([model.game.new_state()], model.evaluator())
 
 
 @pytest.mark.parametrize("spec", ["oso:rows=4,cols=4", "otrio:num_players=3"])
@@ -110,7 +156,7 @@ def test_gradients_match_finite_differences(spec):
     planes = torch.from_numpy(mover_planes(model.game, states_of(model.game), "derived"))
 
     def loss():
-        logits, values = model.network(planes)
+        logits, values = model.differentiable(planes)
         return logits.double().sin().sum() + values.double().sum()
 
     loss().backward()

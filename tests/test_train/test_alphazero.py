@@ -42,8 +42,8 @@ def targets_of(spec, moves, searched, proven, td_lambda):
         rows = game.parse_move(move), policy, [value, -value], policy, bool(is_proven), True, False
         return SearchResult(*(np.array([row]) for row in rows))
 
-    games = scripted(game, run, td_lambda=td_lambda, draw_value=-0.25)
-    (examples,) = games.play(None, len(searched))
+    games = scripted(game, run, td_lambda=td_lambda, draw_value=-0.25, rollout_steps=len(searched))
+    (examples,) = games.play(None).examples
     return game, examples
 
 
@@ -54,7 +54,7 @@ def test_value_targets_on_a_game_with_movers_a_b_a_a_b():
     for row, movers_value in enumerate([1, -1, 1, 1, -1]):
         buffer = ReplayBuffer(game, 1)
         buffer.add(Examples(*(array[row : row + 1] for array in examples)))
-        assert buffer.sample(1, np.random.default_rng(0)).values.tolist() == [
+        assert buffer.sample(1, 1, np.random.default_rng(0))[0].values.tolist() == [
             [movers_value, -movers_value]
         ]
 
@@ -86,7 +86,8 @@ def test_positions_that_the_network_gets_right_are_thinned(is_proven, agreement,
         )
         return np.log(policies + 1e-20), np.full((count, 2), value)
 
-    (kept,) = scripted(game, run, num_games=count, easy_share=0.25).play(network, 3)
+    games = scripted(game, run, num_games=count, easy_share=0.25, rollout_steps=3)
+    (kept,) = games.play(network).examples
     assert len(kept.states) / (3 * count) == pytest.approx(share, abs=0.04)
 
 
@@ -131,13 +132,13 @@ def test_a_symmetry_maps_planes_mask_and_policy_together(spec):
     buffer.add(Examples.zeros(game, 1)._replace(states=state.array[None], policies=policy[None]))
     expected = set()
     for symmetry in game.symmetries():
-        image, moved = game.new_state(), np.zeros_like(policy)
+        image, moved = game.new_state(), np.zeros_like(policy, np.float32)
         for action in state.moves:
             image.apply(symmetry.action(action))
         moved[list(map(symmetry.action, range(game.num_actions)))] = policy
         arrays = (encode(game, image.array[None]), action_masks(game, image.array[None]), moved)
         expected.add(b"".join(array.tobytes() for array in arrays))
-    drawn = {b"".join(array.tobytes() for array in buffer.sample(1, rng)[:3]) for _ in range(200)}
+    drawn = {b"".join(array.tobytes() for array in each[:3]) for each in buffer.sample(1, 200, rng)}
     assert drawn == expected
 
 

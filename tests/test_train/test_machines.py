@@ -12,11 +12,11 @@ import pytest
 import torch
 
 import osotrio
+from osotrio.agents.networks.devices import pick_device
 from osotrio.train.api import TrainConfig, fit
 from osotrio.train.cli.main import main
 from osotrio.train.trainer.plan import resolve
 from osotrio.train.util.errors import hints_for_shell, resume_hint
-from osotrio.train.util.runtime import pick_device
 from osotrio.util import machine
 from support.runs import tiny_alphazero
 

@@ -8,7 +8,7 @@ from osotrio.train.util.muon import Muon, orthogonalized
 def test_singular_values_come_near_one_and_the_vectors_stay(shape):
     matrices = 1000 * torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrices, full_matrices=False)
-    middle = left.mT @ orthogonalized(matrices) @ right.mT
+    middle = left.mT @ orthogonalized([torch.ones(2, 16, 20), matrices])[1] @ right.mT
     values = middle.diagonal(dim1=-2, dim2=-1)
     assert 0.6 < values.min() <= values.max() < 1.25
     assert (middle - values.diag_embed()).abs().max() < 1e-3

@@ -79,7 +79,6 @@ def test_one_methods_settings_do_not_multiply_the_others_runs():
         ("sweep", "sweep = 3", "a table of lists"),
         ("sweep", "ray = 'local'", "no file makes osotrio join a cluster"),
         ("train", "[sweep]\nseeds = 2", "give it to osotrio sweep"),
-        ("train", "workers = 2", "workers has no effect, since it is for algo alphazero"),
         ("train --ray local", "", "ray has no effect, since it is for algo alphazero"),
     ],
 )

@@ -122,12 +122,12 @@ def test_the_textbook_trains_any_game_alike(tmp_path, game):
 
 
 def test_the_textbooks_targets_are_visits_and_results():
-    small = AlphaZeroSettings(num_games=8, simulations=10)
+    small = AlphaZeroSettings(num_games=8, simulations=10, rollout_steps=18, network="mlp")
     plan, _ = resolve(TrainConfig(config=TEXTBOOK, alphazero=small))
     games = SelfPlay(plan.game, plan.alphazero, np.random.default_rng(0), plan.planes)
-    played = games.play(lambda _, masks: (masks, np.full((len(masks), 2), 0.3)), 18)
-    states, policies, values, is_proven, _ = map(np.concatenate, zip(*played, strict=True))
-    assert (states[:, PLACED] == 0).sum() == games.finished >= 8
+    played = games.play(lambda _, masks: (masks, np.full((len(masks), 2), 0.3)))
+    states, policies, values, is_proven, _ = map(np.concatenate, zip(*played.examples, strict=True))
+    assert (states[:, PLACED] == 0).sum() == played.games >= 8
     assert 10 * policies == pytest.approx(np.round(10 * policies), abs=0.01)
     assert set(values.flat) <= {-1, 0, 1}
     assert not is_proven.any()

@@ -10,7 +10,7 @@ from osotrio.train.runs.config_file import format_config
 from osotrio.train.trainer.plan import resolve
 from osotrio.train.util.progress import Display
 from support import DATA, ROOT, SOME_VARIANTS
-from support.runs import contents, model_bytes, tiny_alphazero, tiny_with
+from support.runs import contents, model_bytes, tiny_with
 
 GRID, THREE = "oso:rows=3,cols=4", "otrio:num_players=3"
 
@@ -89,9 +89,11 @@ def test_a_stored_config_that_imitated_says_that_it_no_longer_does(capsys):
     assert "imitation_steps no longer exists" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("steps", "has_learned"), [(1, False), (256, True)])
-def test_a_budget_that_ends_before_any_learning(tmp_path, capsys, steps, has_learned):
-    fit(tiny_alphazero(tmp_path, game=GRID, steps=steps, workers=2), quiet=True)
+@pytest.mark.parametrize(("batch_size", "has_learned"), [(4096, False), (8, True)])
+def test_a_budget_that_ends_before_any_learning(tmp_path, capsys, batch_size, has_learned):
+    fit(
+        tiny_with("alphazero", tmp_path, {"batch_size": batch_size}, game=GRID, steps=1), quiet=True
+    )
     assert ("the budget ended before" not in capsys.readouterr().err) == has_learned
 
 

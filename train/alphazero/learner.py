@@ -7,30 +7,27 @@ import numpy as np
 import torch
 
 from osotrio.agents.networks.building import learning, new_model
-from osotrio.agents.networks.model import weights_of
 from osotrio.agents.networks.model_file import StoredModel
 from osotrio.agents.networks.modules import masked_log_probs
+from osotrio.agents.networks.torch_model import weights_of
 from osotrio.agents.networks.transfer import start_from
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
 from osotrio.train.alphazero.replay import Minibatch, ReplayBuffer
-from osotrio.train.alphazero.rollouts import ClusterGames, LocalGames, ThreadedGames
+from osotrio.train.alphazero.rollouts import GameSource, LocalGames
+from osotrio.train.alphazero.self_play import warm_up
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.runs.checkpoint import as_arrays, as_tensors, optimizer_state, restore_optimizer
 from osotrio.train.util.muon import Muon
 
-GameSource = Callable[
-    [Game, AlphaZeroSettings, np.random.Generator, Planes],
-    LocalGames | ThreadedGames | ClusterGames,
-]
-
 _OPTIMIZERS = {"adam": torch.optim.AdamW, "muon": Muon}
 _MOST_GRADIENT = 5.0
+_SAMPLED_AT_ONCE = 16
 _METRICS = ("policy_loss", "value_loss", "entropy")
 
 
 class AlphaZeroLearner:
-    """Self-play and gradient steps, in turns."""
+    """Gradient steps on the earlier rollouts, while the next is played."""
 
     def __init__(
         self,
@@ -38,7 +35,7 @@ class AlphaZeroLearner:
         settings: AlphaZeroSettings,
         seed: int,
         device: torch.device,
-        source: GameSource = LocalGames,
+        source: Callable[..., GameSource] = LocalGames,
         *,
         planes: Planes = "derived",
         init: StoredModel | None = None,
@@ -61,23 +58,23 @@ class AlphaZeroLearner:
         self.steps = 0
         """Moves of self-play so far."""
         self.updates = 0
+        warm_up(self.trained, settings)
 
     def update(self, remaining: float) -> dict[str, float]:
         """Play some moves and learn. `remaining` is the share of the run still to come."""
         settings = self._settings
         rate = self._optimizer.param_groups[0]["lr"] = settings.learning_rate * remaining
-        games, losses = self._games, list[torch.Tensor]()
-        if isinstance(games, ThreadedGames):
-            rollout = games.play(self.trained, lambda: losses.extend(self._catch_up()))
-        else:
-            rollout = games.play(self.trained)
+        losses = list[torch.Tensor]()
+        rollout = self._games.play(
+            self.trained, lambda is_idle: losses.extend(self._catch_up(is_idle))
+        )
         taught = sum(map(self._buffer.add, rollout.examples))
         new = {"network_evaluations": rollout.evaluations, "solver_targets": taught}
         self._totals = {name: total + new[name] for name, total in self._totals.items()}
         self.steps += rollout.moves
         self.updates += 1
-        if not isinstance(games, ThreadedGames):
-            losses.extend(self._catch_up())
+        if not self._sampled:  # Else a run of one rollout would learn nothing.
+            losses.extend(self._catch_up(lambda: False))
         means = zip(_METRICS, torch.stack(losses).mean(0).tolist(), strict=True) if losses else []
         elsewhere = {"worker_seconds": rollout.worker_seconds} if rollout.worker_seconds else {}
         row = {"learning_rate": rate, "games": rollout.games, **elsewhere, **dict(means)}
@@ -93,38 +90,42 @@ class AlphaZeroLearner:
         """Of all the targets so far, those whose search the exact solver had a part in."""
         return self._totals["solver_targets"] / max(self._buffer.added, 1) if self._totals else None
 
-    def _catch_up(self) -> Iterator[torch.Tensor]:
+    def _catch_up(self, is_idle: Callable[[], bool]) -> Iterator[torch.Tensor]:
         """Learn until each position has been sampled `reuse` times. Yields each step's losses.
 
-        If a cluster's worker is waiting, once is enough: new positions teach more than old ones.
+        If a cluster's worker stands idle, once is enough: new positions teach more than old ones.
         """
-        settings, games, added = self._settings, self._games, self._buffer.added
+        settings, added = self._settings, self._buffer.added
         size, new = settings.batch_size, added - self._sampled / settings.reuse
         enough = self._sampled + new
-        while self._sampled + size <= settings.reuse * added:
-            if isinstance(games, ClusterGames) and self._sampled >= enough and games.is_waiting():
-                self._sampled = int(settings.reuse * added)
-                return
-            yield self._learn(self._buffer.sample(size, self._rng))
-            self._sampled += size
+        while (due := int(settings.reuse * added - self._sampled) // size) > 0:
+            for minibatch in self._buffer.sample(size, min(due, _SAMPLED_AT_ONCE), self._rng):
+                if self._sampled >= enough and is_idle():
+                    self._sampled = int(settings.reuse * added)
+                    return
+                yield self._learn(minibatch)
+                self._sampled += size
 
     def _learn(self, minibatch: Minibatch) -> torch.Tensor:
         planes, masks, policies, values, is_proven = (
-            torch.from_numpy(array).float().to(self._device) for array in minibatch
+            torch.from_numpy(array).to(self._device) for array in minibatch
         )
         with learning(self._network):
-            logits, predictions = self._network(planes)
+            logits, predictions = self.trained.differentiable(planes)
         log_probs = masked_log_probs(logits, masks)
-        on_best = log_probs.masked_fill(policies == 0, -torch.inf).logsumexp(dim=1)
-        # In a proven position an agent needs one of the best moves, and not to know them all.
-        policy_loss = -torch.where(is_proven > 0, on_best, (policies * log_probs).sum(dim=1)).mean()
+        # In a proven position an agent needs one of the best moves, and not to know them all. This
+        # difference is the logarithm of their total probability.
+        of_targets = log_probs - is_proven.float()[:, None] * masked_log_probs(
+            logits, policies.sign()
+        )
+        policy_loss = -(policies * of_targets).sum() / len(policies)
         value_loss = (predictions.tanh() - values).square().mean()
         self._optimizer.zero_grad()
         (policy_loss + value_loss).backward()
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MOST_GRADIENT)
+        torch.nn.utils.clip_grad_norm_(self._optimizer.param_groups[0]["params"], _MOST_GRADIENT)
         self._optimizer.step()
         with torch.no_grad():
-            entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
+            entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1).mean()
             return torch.stack([policy_loss, value_loss, entropy])
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Positions with their targets, and the replay buffer that training samples them from."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from osotrio.envs.core.header import MOVER
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.train.util.held_out import trainable_rows
 from osotrio.util import Array
+from osotrio.util.threads import spread
 
 
 class Examples(NamedTuple):
@@ -70,17 +71,23 @@ class ReplayBuffer:
         self.added += count
         return int(self._examples.used_solver[rows].sum())
 
-    def sample(self, size: int, rng: np.random.Generator) -> Minibatch:
-        """A minibatch, augmented by one random symmetry."""
-        game, symmetry = self._game, self._symmetries[rng.integers(len(self._symmetries))]
-        rows = rng.integers(len(self), size=size)
+    def sample(self, size: int, count: int, rng: np.random.Generator) -> list[Minibatch]:
+        """So many minibatches, each augmented by one random symmetry."""
+        draws = [
+            (rng.integers(len(self), size=size), rng.integers(len(self._symmetries)))
+            for _ in range(count)
+        ]
+        return spread(lambda draw: self._minibatch(*draw), draws)
+
+    def _minibatch(self, rows: Array, number: np.integer[Any]) -> Minibatch:
+        game, symmetry = self._game, self._symmetries[number]
         states, policies, values, is_proven, _ = (array[rows] for array in self._examples)
         seats = (states[:, MOVER, None] + np.arange(game.num_players)) % game.num_players
         move_planes = symmetry.encoding if self._planes == "derived" else symmetry.observation
         return Minibatch(
             move_planes(mover_planes(game, states, self._planes)),
             symmetry.policy(action_masks(game, states)),
-            symmetry.policy(policies),
+            symmetry.policy(policies).astype(np.float32),
             np.take_along_axis(values, seats, axis=1),
             is_proven,
         )

@@ -1,8 +1,12 @@
 """Many games of a network against itself, which give positions with policy and value targets."""
 
+import dataclasses
+from typing import NamedTuple
+
 import numpy as np
 
-from osotrio.agents.networks.model import masked_softmax
+from osotrio.agents.networks.lines.search import LinesSearch
+from osotrio.agents.networks.model import Model, masked_softmax
 from osotrio.agents.players.noise import sample_actions
 from osotrio.agents.search.guided.results import SearchResult
 from osotrio.agents.search.guided.search import Evaluator, Search, SolverHelp
@@ -20,6 +24,16 @@ _TRUST_IN_SEARCH = 0.25  # An unproven policy has noise, so a difference from it
 _ERROR_GAIN = 4  # A position in which the network errs by a quarter is always kept.
 
 
+class Rollout(NamedTuple):
+    examples: list[Examples]
+    """The positions of the games that ended in it."""
+    games: int
+    moves: int
+    evaluations: int
+    worker_seconds: float = 0.0
+    """CPU time outside this process."""
+
+
 class SelfPlay:
     def __init__(
         self, game: Game, settings: AlphaZeroSettings, rng: np.random.Generator, planes: Planes
@@ -29,7 +43,7 @@ class SelfPlay:
         is_gumbel = settings.search == "gumbel"
         self._game = game
         self._settings = settings
-        self.search = Search(
+        self.search = (LinesSearch if settings.network == "lines" else Search)(
             game,
             settings.simulations,
             settings.search,
@@ -49,16 +63,17 @@ class SelfPlay:
         self._history = Examples.zeros(game, count, game.max_moves)
         self._search_weights = np.zeros((count, game.max_moves), np.float32)
         self._is_skipped = np.zeros((count, game.max_moves), np.bool_)
-        self.finished = 0
-        no_values = np.zeros((1, game.num_players))  # This compiles, before the run's clock starts.
-        self.search.run([game.new_state()], lambda _, masks: (masks, no_values), _seconds=0)
+        self._finished = 0
         self._batch.reset()
         self._open(self._rows)
 
-    def play(self, evaluate: Evaluator, moves: int) -> list[Examples]:
-        """Make `moves` moves in each game. Returns the positions of the games that have ended."""
+    def play(self, evaluate: Evaluator) -> Rollout:
+        """Make `rollout_steps` moves in each game."""
+        self._finished = self.search.evaluations = 0
         self.search.clear_solver_tables()
-        return [examples for _ in range(moves) if (examples := self._move(evaluate))]
+        steps = self._settings.rollout_steps
+        examples = [each for _ in range(steps) if (each := self._move(evaluate))]
+        return Rollout(examples, self._finished, steps * len(self._rows), self.search.evaluations)
 
     def snapshot(self) -> dict[str, Array]:
         """The games in progress, one row each."""
@@ -93,7 +108,7 @@ class SelfPlay:
             return None
         is_draw = batch.final_states[ended, WINNERS, None] == 0
         examples = self._collect(ended, np.where(is_draw, settings.draw_value, step.rewards[ended]))
-        self.finished += len(ended)
+        self._finished += len(ended)
         self._open(ended)
         return examples
 
@@ -137,6 +152,13 @@ class SelfPlay:
         )
         self._batch.states[rows] = states
         self._lengths[rows] = 0
+
+
+def warm_up(model: Model, settings: AlphaZeroSettings) -> None:
+    """Compile what self-play needs, so that no run's clock pays for it."""
+    brief = dataclasses.replace(settings, num_games=1, rollout_steps=1, simulations=2)
+    games = SelfPlay(model.game, brief, np.random.default_rng(0), model.architecture.planes)
+    games.play(model.frozen().evaluator())
 
 
 def value_targets(searched: Array, weights: Array, results: Array) -> Array:

@@ -15,6 +15,7 @@ from osotrio.agents.arena.records import add_record, check_appendable
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.worst_case import WorstCase
 from osotrio.agents.networks.architecture import History
+from osotrio.agents.networks.model_file import read_model
 from osotrio.agents.networks.shipped import pretrained_path
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, shared_game
@@ -108,8 +109,6 @@ def _history(agent: str, game: Game) -> History:
     """What a trained agent's file says of its training."""
     if (trained := split_model_spec(agent)) is None:
         return History()
-    from osotrio.agents.networks.model_file import read_model  # The agent has imported torch.
-
     return read_model(trained[0] or pretrained_path(game, parse_spec(agent, "agent")[0])).history
 
 

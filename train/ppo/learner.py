@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
-from torch import nn
 
 from osotrio.agents import make_agent
 from osotrio.agents.gym.opponents import SnapshotPool
 from osotrio.agents.networks.building import learning
-from osotrio.agents.networks.model import Model, copy_of, weights_of
+from osotrio.agents.networks.isolation import CPU
+from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import StoredModel
+from osotrio.agents.networks.torch_model import weights_of
 from osotrio.agents.networks.transfer import start_from
 from osotrio.agents.players.noise import Tempered
 from osotrio.agents.players.trained import PolicyAgent
@@ -85,20 +87,20 @@ class PpoLearner:
         assert isinstance(self.model.policy, NetworkPolicy)
         assert isinstance(self.model.rollout_buffer, SeededBuffer)
         self._policy = self.model.policy
-        self._policy.rng = self.model.rollout_buffer.rng = self._rng
+        self.model.rollout_buffer.rng = self._rng
         self.model.rollout_buffer.minibatches = settings.minibatches
         self.model.rollout_buffer.trainable_rows = functools.partial(trainable_rows, game, planes)
-        self.network = self._policy.features_extractor.network
-        self.trained = Model(game, self._policy.features_extractor.architecture, self.network)
+        self.trained = self._policy.features_extractor.model
+        self.network = self.trained.network
         if init is not None:
             start_from(init, self.trained)
         self._opponents = [
             None if spec == SELF else make_agent(spec, game, seed + number)
             for number, spec in enumerate(settings.opponents)
         ]
-        self._pool = SnapshotPool[nn.Module](settings.pool_size, self._rng)
+        self._pool = SnapshotPool[Model](settings.pool_size, self._rng)
         self._keep_snapshot()
-        self._seat_opponents()
+        self._seat_opponents(self.trained.frozen())
         self._env.reset()
         self._env.skips_reset = True
 
@@ -114,9 +116,8 @@ class PpoLearner:
         model, settings = self.model, self._settings
         model.lr_schedule = ConstantSchedule(settings.learning_rate * remaining)
         model.ent_coef = settings.entropy * remaining
-        self._seat_opponents()
         metrics = {"learning_rate": settings.learning_rate * remaining}
-        with learning(self._policy), contextlib.suppress(NothingToLearnError):
+        with self._acting(), learning(self._policy), contextlib.suppress(NothingToLearnError):
             model.learn(self._rollout_size, reset_num_timesteps=False)
             metrics |= {
                 name: float(model.logger.name_to_value[f"train/{name}"]) for name in _METRICS
@@ -134,7 +135,7 @@ class PpoLearner:
             "rng": self._rng.bit_generator.state,
             "network": weights_of(self.network),
             "optimizer": optimizer_state(self._policy.optimizer),
-            "pool": list(map(weights_of, self._pool.snapshots)),
+            "pool": [as_tensors(each.weights()) for each in self._pool.snapshots],
             "games": as_tensors(self._env.snapshot()),
         }
 
@@ -151,17 +152,27 @@ class PpoLearner:
         self._rng.bit_generator.state = saved["rng"]
 
     def _keep_snapshot(self) -> None:
-        self._pool.add(copy_of(self.network))
+        self._pool.add(self.trained.frozen())
 
-    def _seat_opponents(self) -> None:
+    @contextlib.contextmanager
+    def _acting(self) -> Iterator[None]:
+        """A copy plays the rollout, from planes that SB3 would send to its `device`."""
+        current, device = self.trained.frozen(), self.model.device
+        self._seat_opponents(current)
+        self._policy.actor, self.model.device = (current.forward(), self._rng), CPU
+        try:
+            yield
+        finally:
+            self._policy.actor, self.model.device = None, device
+
+    def _seat_opponents(self, current: Model) -> None:
         """Give each opponent its share of the games, and split that of self-play."""
         each = 1 / len(self._opponents)
         agents = [agent for agent in self._opponents if agent is not None]
         shares = [each] * len(agents)
         if own := each * (len(self._opponents) - len(agents)):
             past = own * self._settings.past_share
-            networks = [self.network] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
-            models = (self.trained._replace(network=network) for network in networks)
+            models = [current] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
             agents += [Tempered(PolicyAgent(model, SELF), 1.0, self._rng) for model in models]
             shares += [own - past] + [past / _PAST_OPPONENTS] * _PAST_OPPONENTS
         self._env.set_opponents(agents, shares)

@@ -18,6 +18,7 @@ from osotrio.agents.networks.building import new_model
 from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.modules import LEAST_LOGIT, masked_log_probs
 from osotrio.agents.players.noise import sample_actions
+from osotrio.agents.search.guided.search import Evaluator
 from osotrio.envs import Game
 from osotrio.train.util.muon import Muon
 from osotrio.util import Array
@@ -41,14 +42,18 @@ class NetworkOutputs(BaseFeaturesExtractor):
         self, space: spaces.Box, game: Game, architecture: Architecture, seed: int = 0
     ) -> None:
         super().__init__(space, features_dim=game.num_actions + 1)
-        _, self.architecture, self.network = new_model(game, architecture, seed)
+        self.model = new_model(game, architecture, seed)
+        self.network = self.model.network
 
     def forward(self, planes: Tensor) -> Tensor:
         logits, values = self.network(planes)
-        outputs = torch.cat([logits.clamp(min=LEAST_LOGIT), values], dim=1)
-        if not outputs.abs().max() < _LARGEST_OUTPUT:
-            raise NotFiniteError("the network's outputs are NaN or too large to use")
-        return outputs
+        return _usable(torch.cat([logits.clamp(min=LEAST_LOGIT), values], dim=1))
+
+
+def _usable(outputs: Tensor) -> Tensor:
+    if not outputs.abs().max() < _LARGEST_OUTPUT:
+        raise NotFiniteError("the network's outputs are NaN or too large to use")
+    return outputs
 
 
 class Columns(nn.Module):
@@ -91,8 +96,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     """A policy whose heads only pick the logits and the value out of `NetworkOutputs`."""
 
     features_extractor: NetworkOutputs
-    rng: np.random.Generator | None = None
-    """What rollouts sample from, in place of torch's global generator."""
+    actor: tuple[Evaluator, np.random.Generator] | None = None
+    """In our rollouts: what plays, and its generator in place of torch's global one."""
 
     def __init__(self, *arguments: Any, barrier: float = 0.0, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
@@ -121,13 +126,26 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: Array | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Actions, values and the actions' log probabilities."""
-        if self.rng is None or deterministic or action_masks is None:
+        if self.actor is None or action_masks is None:
             return super().forward(obs, deterministic, action_masks)
-        outputs = self.features_extractor(obs.float())
-        log_probs = masked_log_probs(outputs[:, :-1], torch.as_tensor(action_masks).to(obs.device))
-        sampled = sample_actions(log_probs.exp().numpy(force=True), self.rng.random(len(obs)))
-        actions = torch.from_numpy(sampled).to(obs.device)
-        return actions, outputs[:, -1:], log_probs.gather(1, actions[:, None])[:, 0]
+        evaluate, rng = self.actor
+        logits, values = evaluate(obs.numpy(), action_masks)
+        log_probs = masked_log_probs(
+            _usable(torch.from_numpy(logits)), torch.from_numpy(action_masks)
+        )
+        actions = torch.from_numpy(
+            sample_actions(log_probs.softmax(dim=1).numpy(), rng.random(len(obs)))
+        )
+        return (
+            actions,
+            _usable(torch.from_numpy(values)),
+            log_probs.gather(1, actions[:, None])[:, 0],
+        )
+
+    def predict_values(self, obs: Any) -> Tensor:
+        if self.actor is None:
+            return super().predict_values(obs)
+        return torch.from_numpy(self.actor[0](obs.numpy(), np.empty(0))[1])
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
@@ -137,10 +155,10 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         The barrier is the legal moves' mean log probability. Entropy's pull fades as a probability
         nears zero, so a move that failed early is never tried again. The barrier's does not fade.
         """
-        logits, values = self.features_extractor.network(obs.float())
+        logits, values = self.features_extractor.model.differentiable(obs)
         legal = torch.ones_like(logits) if action_masks is None else action_masks
         log_probs = masked_log_probs(logits, legal)
-        entropy = -(log_probs.exp() * log_probs).sum(dim=1)
+        entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
         mean_log_prob = (log_probs * legal).sum(dim=1) / legal.sum(dim=1)
         self.entropy = entropy.mean().item()
         chosen = log_probs.gather(1, actions[:, None])[:, 0]

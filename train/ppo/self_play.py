@@ -62,6 +62,12 @@ class SelfPlayEnv(Sb3VecEnv):
         skips, self.skips_reset = self.skips_reset, False
         return self._observe() if skips else super().reset()
 
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Without infos, which would cost more than the games do."""
+        rewards, done = self._play(self._actions).astype(np.float32), self.batch.over
+        self._reset_rows(np.flatnonzero(done))
+        return self._observe(), rewards, done, [{}] * self.num_envs
+
     def _observation_space(self) -> spaces.Space[Any]:
         return planes_box(self.game, self._planes)
 
@@ -84,9 +90,6 @@ class SelfPlayEnv(Sb3VecEnv):
         if self._draw_value:
             rewards += self._draw_value * (self.batch.over & (self.batch.states[:, WINNERS] == 0))
         return np.asarray(self._reward_scale * rewards)
-
-    def _infos(self, done: Array) -> list[dict[str, Any]]:
-        return [{} for _ in range(self.num_envs)]
 
     def _leads(self) -> Array:
         batch = self.batch

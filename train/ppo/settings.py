@@ -49,11 +49,11 @@ Opponents = Annotated[Any, Converted(_checked_opponents, "AGENT [AGENT ...]")]
 class PpoSettings(NetworkSettings):
     """Settings of PPO. Each one left out comes from the game's recipe."""
 
-    num_games: Count = setting(1024)
+    num_games: Count = setting(2048)
     """Games played side by side."""
-    rollout_steps: Annotated[int, Range(2, 65_536)] = setting(16)
+    rollout_steps: Annotated[int, Range(2, 65_536)] = setting(8)
     """The learner's moves in each of them between two updates."""
-    minibatches: Count = setting(32)
+    minibatches: Count = setting(16)
     """Gradient steps in one pass over a rollout, as far as each gets two moves."""
     epochs: Annotated[int, Range(1, 100)] = setting(2)
     """Passes over each rollout."""

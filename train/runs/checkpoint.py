@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,25 +19,27 @@ _TENSOR = "$tensor"
 
 
 def save_checkpoint(path: Path, content: dict[str, Any]) -> None:
-    tensors: dict[str, Tensor] = {}
+    tensors: dict[str, Array] = {}
 
     def set_aside(tensor: Tensor | Array) -> object:
         if not isinstance(tensor, Tensor):
             return tensor.tolist()
         name = str(len(tensors))
-        tensors[name] = tensor
+        tensors[name] = tensor.numpy(force=True)
         return {_TENSOR: name}
 
     outline = json.dumps(content, default=set_aside).encode()
-    tensors[_OUTLINE] = torch.frombuffer(bytearray(outline), dtype=torch.uint8)
+    tensors[_OUTLINE] = np.frombuffer(outline, np.uint8)
     write_atomically(path, _FORMAT.encode(tensors, {}))
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
     tensors, _, version = _FORMAT.read(path)
     content: dict[str, Any] = json.loads(
-        tensors[_OUTLINE].numpy().tobytes(),
-        object_hook=lambda fields: tensors[fields[_TENSOR]] if _TENSOR in fields else fields,
+        tensors[_OUTLINE].tobytes(),
+        object_hook=lambda fields: (
+            torch.from_numpy(tensors[fields[_TENSOR]].copy()) if _TENSOR in fields else fields
+        ),
     )
     return migrations.checkpoint(content, version)
 

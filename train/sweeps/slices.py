@@ -12,6 +12,7 @@ from osotrio.train.util.progress import Display
 from osotrio.util import InputError, describe
 from osotrio.util.files import write_atomically
 from osotrio.util.folders import LOCK_NAMES
+from osotrio.util.waits import loading_torch
 
 Job = tuple[Plan, Sources]
 Files = dict[str, bytes]
@@ -34,9 +35,10 @@ def train_slice(job: Job, path: Path, worker: int) -> Progress:
 
 
 def _train(plan: Plan, sources: Sources, path: Path, worker: int) -> float:
-    from osotrio.agents.networks.isolation import torch_defaults  # Only workers need torch.
-    from osotrio.train.trainer.loop import Trainer
-    from osotrio.train.util.runtime import pick_device
+    with loading_torch("training"):  # Only workers need it.
+        from osotrio.agents.networks.devices import pick_device
+        from osotrio.agents.networks.isolation import torch_defaults
+        from osotrio.train.trainer.loop import Trainer
 
     has_begun = RunFolder(path).settings.exists()
     folder = RunFolder.existing(path) if has_begun else RunFolder.new(path, plan.game.name)

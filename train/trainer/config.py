@@ -57,7 +57,7 @@ class TrainConfig:
     steps: Annotated[int, Range(1, 10**15)] | None = None
     """Train for this many of the learner's moves, rounded up to a whole rollout."""
     seed: RunSeed = setting(0)
-    """The same seed, steps, threads and workers give the same model."""
+    """The same seed, steps and threads give the same model, with any number of workers."""
     out: Path | None = None
     """A new or empty folder for the run. By default runs/GAME-N."""
     resume: Path | None = None
@@ -67,7 +67,7 @@ class TrainConfig:
     device: str = setting("cpu")
     """cpu, cuda, cuda:N, mps, or auto for CUDA if there is one."""
     threads: Annotated[int, Range(1, 256)] = setting(1)
-    """CPU threads for the network. More help only large networks on idle cores."""
+    """Torch's own threads, for each worker. More help only a large network on idle cores."""
     eval_games: _Games | None = None
     """Games against each baseline at the end; 0 skips that evaluation. By default 800, or fewer."""
     curve_games: _Games | None = None
@@ -79,7 +79,7 @@ class TrainConfig:
     ray: str | None = None
     """A Ray cluster for AlphaZero's self-play: local, auto, HOST:PORT or ray://HOST:PORT."""
     workers: WorkerCount | None = None
-    """Cores for AlphaZero. By default 1, or with ray one for each CPU of the cluster."""
+    """The most cores to use. By default all: this machine's, or with ray the cluster's."""
     planes: Literal["plain", "derived"] = setting("derived")
     """What the network reads: the plain observation, or the derived planes."""
     init: Init | None = None

@@ -15,7 +15,9 @@ from osotrio.agents.arena.scoring import par_of
 from osotrio.agents.networks.architecture import History
 from osotrio.agents.networks.finite import NotFiniteError
 from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
-from osotrio.agents.networks.model import Model, copy_of
+from osotrio.agents.networks.lines import backward
+from osotrio.agents.networks.lines.forward import CompiledLines
+from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import encode_model
 from osotrio.agents.networks.shipped import SHIPPED
 from osotrio.agents.parallel import Cluster
@@ -85,22 +87,28 @@ class Trainer:
         self._folder = folder
         self._device = device
         self._display = display
-        self._on_progress = on_progress and with_agent(on_progress, self._current_agent)
+        self._on_progress = on_progress and with_agent(
+            on_progress, lambda: self.agent(f"@{self.learner.steps}")
+        )
         self._stop = stop or StopRequest()
         self._seconds = self._cpu_seconds = 0.0
         self._saved_steps: int | None = None
         self._generators = GlobalGenerators(plan.seed, device)
         with self._isolated():
             self.learner = _make_learner(plan, sources, device, cluster, self._stop)
-        self.agent = PolicyAgent(self.learner.trained, name="")
-        self.agent.warm_up()
+        self.agent().warm_up()
+        if isinstance(network := self.learner.trained.forward(), CompiledLines):
+            backward.warm_up(network)
+
+    def agent(self, suffix: str = "") -> PolicyAgent:
+        """The agent as it is now: a copy, which later training leaves as it is."""
+        return PolicyAgent(self.learner.trained.frozen(), f"{self._folder.path}{suffix}")
 
     def run(self, until_checkpoint: bool = False) -> Report | None:
         """Train and evaluate. `until_checkpoint` pauses at the next one, unless the run ends."""
         plan, folder = self._plan, self._folder
         with folder.claimed(), self._stop.listening(), contextlib.ExitStack() as held:
             held.enter_context(self._reporting_divergence())
-            self.agent.name = str(folder.path)
             resumed = folder.checkpoint.exists()
             if resumed:
                 self._restore()
@@ -138,7 +146,7 @@ class Trainer:
             return self._evaluate(_BRIEF_SECONDS)
 
     def _evaluate(self, seconds: float) -> Report:
-        plan, evaluator = self._plan, self._evaluator
+        plan, evaluator = self._plan, self._evaluator()
         report = Report([])
         if plan.eval_games != 0:
             with self._display.waiting("looking for its worst case"):
@@ -223,18 +231,12 @@ class Trainer:
 
     def _curve_point(self) -> Row:
         with contextlib.suppress(TrainingInterrupted):  # The caller saves before it leaves.
-            return self._evaluator.curve_point(self.learner.updates)
+            return self._evaluator().curve_point(self.learner.updates)
         return {}
 
-    @functools.cached_property
     def _evaluator(self) -> RunEvaluator:
-        return RunEvaluator(self.learner.trained, self.agent.name, self._plan, self._leave_if_asked)
-
-    def _current_agent(self) -> PolicyAgent:
-        """A copy, which later training leaves as it is."""
-        model = self.learner.trained
-        frozen = model._replace(network=copy_of(model.network))
-        return PolicyAgent(frozen, f"{self.agent.name}@{self.learner.steps}")
+        model, name = self.learner.trained.frozen(), str(self._folder.path)
+        return RunEvaluator(model, name, self._plan, self._leave_if_asked)
 
     def _keep_opponents(self) -> None:
         for place, opponent in enumerate(self._plan.settings.opponents):
@@ -279,7 +281,7 @@ class Trainer:
             )
             return
         start = f", resuming after {self.learner.steps:,} moves" if resumed else ""
-        helpers = f" with {plan.workers} workers" if (plan.workers or 1) > 1 else ""
+        helpers = f" with {plan.local_workers} workers" if plan.local_workers > 1 else ""
         helpers = f" with self-play on Ray ({plan.ray})" if plan.ray else helpers
         start = start or (f", from the weights of {plan.init}" if plan.init else "")
         opponents = list(map(name_of, plan.settings.opponents))
@@ -303,14 +305,12 @@ def _make_learner(
 
         return PpoLearner(plan.game, sources.settings, plan.seed, device, **start)
     from osotrio.train.alphazero.learner import AlphaZeroLearner
-    from osotrio.train.alphazero.rollouts import ClusterGames, ThreadedGames
+    from osotrio.train.alphazero.rollouts import ClusterGames
 
     if cluster is not None:
         start["source"] = functools.partial(
             ClusterGames, cluster=cluster, should_stop=lambda: bool(stop.signal)
         )
-    elif plan.workers and plan.workers > 1:
-        start["source"] = functools.partial(ThreadedGames, workers=plan.workers)
     return AlphaZeroLearner(plan.game, sources.settings, plan.seed, device, **start)
 
 

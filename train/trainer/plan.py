@@ -4,9 +4,10 @@ import dataclasses
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from osotrio.agents.networks.architecture import DEFAULT_SIZES, SOLVER
+from osotrio.agents.networks.model_file import StoredModel, read_model
 from osotrio.agents.networks.shipped import SHIPPED, pretrained_path
 from osotrio.agents.players.baselines import ALGORITHMS
 from osotrio.agents.players.specs import FILE_PREFIX, absolute_spec
@@ -28,12 +29,9 @@ from osotrio.train.trainer.config import (
 )
 from osotrio.train.util.progress import Display
 from osotrio.train.util.settings import SELF, Values, general_defaults, recipes_for
+from osotrio.util.machine import cores
 from osotrio.util.naming import OBJECT_PREFIX, name_of, names_code
 from osotrio.util.options import nested
-from osotrio.util.waits import interrupt_deferred
-
-if TYPE_CHECKING:
-    from osotrio.agents.networks.model_file import StoredModel
 
 CHANGEABLE = (
     "minutes",
@@ -66,6 +64,11 @@ class Plan(TrainConfig):
         names = (spec.partition(":")[0].strip().lower() for spec in specs)
         played = [name for name in names if name in (*ALGORITHMS, *SHIPPED, "python")]
         return [*played, SOLVER] if self.alphazero.solver_empties and self.game.solver else played
+
+    @property
+    def local_workers(self) -> int:
+        """The threads that share this machine's work. With a cluster, `workers` counts its own."""
+        return (None if self.ray else self.workers) or max(cores() // self.threads, 1)
 
     def share_done(self, steps: int, seconds: float) -> float:
         """The share of whichever budget is further spent."""
@@ -159,9 +162,7 @@ def require_same_settings(stored: Values, plan: Plan, any_class: bool = False) -
             )
 
 
-def read_init(init: str, game: Game) -> "StoredModel":
-    with interrupt_deferred():  # Importing torch takes seconds.
-        from osotrio.agents.networks.model_file import read_model
+def read_init(init: str, game: Game) -> StoredModel:
     try:
         return read_model(pretrained_path(game, init) if init in SHIPPED else Path(init))
     except InputError as error:
@@ -192,8 +193,8 @@ def _why_idle(plan: Plan, name: str, value: Any) -> str | None:
     algo, _, key = name.rpartition(".")
     if algo and algo != plan.algo:
         return f"it is for algo {algo}, not for {plan.algo}"
-    if plan.algo == "ppo" and name in ("ray", "workers") and value != 1:
-        return "it is for algo alphazero (PPO uses more cores or a cluster only in osotrio sweep)"
+    if plan.algo == "ppo" and name == "ray":
+        return "it is for algo alphazero (PPO uses a cluster only in osotrio sweep)"
     reason = plan.settings.without_effect(plan.game).get(key) if algo else None
     return reason if reason and value not in (0, defaults_for(plan.game, algo)[name]) else None
 

@@ -7,6 +7,7 @@ from osotrio.agents.networks.model_file import misfit
 from osotrio.agents.networks.probe import agree, probe
 from osotrio.agents.players.fingerprint import fingerprint
 from osotrio.envs import InputError
+from osotrio.train.runs.checkpoint import as_arrays
 from osotrio.train.trainer.plan import Plan, require_same_settings
 
 
@@ -27,7 +28,7 @@ def require_same_run(saved: dict[str, Any], plan: Plan, model: Model) -> None:
     network = saved.get("network")
     require_same_settings(saved["identity"], plan, any_class=network is not None)
     weights = saved["learner"]["network"]
-    if not (cause := misfit(weights, model)):
+    if not (cause := misfit(as_arrays(weights), model.weights())):
         model.network.load_state_dict(weights)
     if network and not cause:
         is_same_code = network["code"] == fingerprint(model.architecture.network)

@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from osotrio.agents.networks.model_file import StoredModel
 from osotrio.agents.networks.shipped import default_simulations, pretrained_path
 from osotrio.agents.players.factory import make_agent, portable
 from osotrio.agents.players.fingerprint import fingerprint
@@ -24,16 +25,13 @@ from osotrio.train.util.settings import SELF
 from osotrio.util import checked
 from osotrio.util.naming import OBJECT_PREFIX, imported, names_code
 from osotrio.util.options import parse_spec
-from osotrio.util.waits import interrupt_deferred
-
-if TYPE_CHECKING:
-    from osotrio.agents.networks.model_file import StoredModel
+from osotrio.util.waits import loading_torch
 
 
 class Sources(NamedTuple):
     settings: PpoSettings | AlphaZeroSettings
     """The plan's, with objects in place of the names of code and of files."""
-    init: "StoredModel | None"
+    init: StoredModel | None
     """None too once the run has a checkpoint."""
 
     def fingerprints(self, only_opponents: bool = False) -> dict[str, str]:
@@ -72,7 +70,7 @@ def try_sources(plan: Plan, sources: Sources) -> None:
             make_agent(opponent, plan.game)
     architecture = sources.settings.architecture(plan.planes)
     if sources.init or not architecture.is_ours:
-        with interrupt_deferred():  # Importing takes seconds, and our own networks need no trial.
+        with loading_torch("training"):  # Our own networks need no trial.
             from osotrio.agents.networks.building import new_model
             from osotrio.agents.networks.transfer import start_from
 

@@ -37,7 +37,9 @@ class Sb3Agent(BuiltInAgent):
         self.wrappers = Wrappers(game, name, model)
         self._takes_masks = "action_masks" in inspect.signature(policy.predict).parameters
         try:
-            require_finite("weights", policy.parameters())
+            require_finite(
+                "weights", (each.float().numpy(force=True) for each in policy.parameters())
+            )
         except NotFiniteError as error:
             raise InputError(f"{name} cannot play, since its training diverged: {error}") from None
 

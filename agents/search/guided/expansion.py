@@ -15,7 +15,7 @@ from osotrio.agents.search.guided.tree import (
     clear,
     likeliest_untried,
 )
-from osotrio.envs.compiler import inlined, kernel, long_entry_point
+from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.core import Rules, header, kernels
 from osotrio.envs.core.header import MOVER, OVER, PLACED
 from osotrio.envs.core.kernels import SEVERAL
@@ -29,8 +29,8 @@ _LEAST_PRIOR = 1e-7
 _SOLVER_TRIES = 16  # Below the root's own moves, one try may use this part of a move's visits.
 
 
-@long_entry_point
-def make_roots(forest: Forest, states: Array) -> int:
+@kernel
+def make_roots(forest: Forest, states: Array, noise: Array) -> int:
     """Begin a tree for each state. Returns the number of leaves."""
     settings = forest.settings[0]
     settings.num_trees, settings.num_leaves = len(states), 0
@@ -38,13 +38,15 @@ def make_roots(forest: Forest, states: Array) -> int:
         root, progress = tree * settings.capacity, forest.trees[tree]
         progress.num_nodes, progress.solver_visits, progress.solved = 1, settings.solver_visits, 0
         header.copy_state(states[tree], forest.states[root])
+        for action in range(noise.shape[1]):
+            forest.noise[tree, action] = noise[tree, action]
         clear(forest.nodes[root], NO_NODE)
         forest.nodes[root].started = 1
         _send_to_network(forest, root)
     return int(settings.num_leaves)
 
 
-@long_entry_point
+@kernel
 def back_up_and_descend(
     rules: Rules, forest: Forest, tables: Tables, logits: Array, values: Array
 ) -> int:

@@ -59,21 +59,26 @@ def is_loss(proven_value: float, loss_value: float) -> bool:
 
 @long_entry_point
 def read_results(rules: Rules, forest: Forest, found: SearchResult) -> None:
+    for tree in range(len(found.actions)):
+        read_result(rules, forest, tree, found, tree)
+
+
+@inlined
+def read_result(rules: Rules, forest: Forest, tree: int, found: SearchResult, row: int) -> None:
     """Write over zeros."""
     settings, nodes = forest.settings[0], forest.nodes
-    for tree in range(len(found.actions)):
-        root = tree * settings.capacity
-        found.actions[tree] = action = _best_action(forest, tree, root)
-        _score_by_target(forest, root, action)
-        _share_in_groups(rules, forest, root, found.policies[tree])
-        _write_values(forest, root, found.values[tree])
-        for child in forest.children[root, : nodes[root].num_children]:
-            found.visits[tree, nodes[child].action] = nodes[child].visits
-        found.is_proven[tree] = nodes[root].status == PROVEN
-        found.was_searched[tree] = nodes[root].started > 1
-        found.used_solver[tree] = forest.trees[tree].solved > 0
-        if found.is_proven[tree]:
-            found.visits[tree, action] += max(settings.simulations + 1 - nodes[root].visits, 0)
+    root = tree * settings.capacity
+    found.actions[row] = action = _best_action(forest, tree, root)
+    _score_by_target(forest, root, action)
+    _share_in_groups(rules, forest, root, found.policies[row])
+    _write_values(forest, root, found.values[row])
+    for child in forest.children[root, : nodes[root].num_children]:
+        found.visits[row, nodes[child].action] = nodes[child].visits
+    found.is_proven[row] = nodes[root].status == PROVEN
+    found.was_searched[row] = nodes[root].started > 1
+    found.used_solver[row] = forest.trees[tree].solved > 0
+    if found.is_proven[row]:
+        found.visits[row, action] += max(settings.simulations + 1 - nodes[root].visits, 0)
 
 
 @kernel

@@ -13,6 +13,7 @@ from osotrio.agents.search.guided.proofs import table_of
 from osotrio.agents.search.guided.results import SearchResult, read_results
 from osotrio.agents.search.guided.tree import Forest, node_bytes
 from osotrio.envs import BatchEnv, Game, InputError, State
+from osotrio.envs.compiler import long_entry_point
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import MOST_POSITIONS
@@ -32,6 +33,9 @@ _OWN_SETTINGS: dict[str, dict[str, tuple[Any, float]]] = {
 }
 _SOLVER_BUCKETS = 2**16
 _ROUNDING = 1e-3
+
+_make_roots = long_entry_point(make_roots)
+_back_up_and_descend = long_entry_point(back_up_and_descend)
 
 
 class SolverHelp(NamedTuple):
@@ -137,29 +141,34 @@ class Search:
                 mover's first and the others in the order of their seats.
             explore: Whether to add the algorithm's noise at the root, as in self-play.
         """
-        game, states, began = self.game, _arrays(self.game, positions), monotonic()
+        states, explore = _arrays(self.game, positions), checked("explore", explore, bool)
         if not callable(evaluate):
             raise InputError(f"evaluate must be a function, not {quote(evaluate)}")
         with self._lock:
-            if len(states) > len(self.forest.trees):
-                self.forest = self._allocate(len(states))
-            forest, calls = self.forest, 0
-            forest.settings["simulations"] = self._settings["simulations"]
-            is_noisy = checked("explore", explore, bool)
-            forest.noise[: len(states)] = self._noise(states) if is_noisy else 0
-            count = make_roots(forest, states)
-            while count:
-                leaves = forest.states.take(forest.leaves[:count], axis=0)
-                answer = evaluate(
-                    mover_planes(game, leaves, self.planes), action_masks(game, leaves)
-                )
-                logits, values = _checked_answer(game, answer, count)
-                self.evaluations, calls = self.evaluations + count, calls + 1
-                if _seconds < math.inf:
-                    self._fit_to_time(calls, monotonic() - began, _seconds)
-                count = back_up_and_descend(game.rules, forest, self._tables, logits, values)
-            found = SearchResult.zeros(game, len(states))
-            read_results(game.rules, forest, found)
+            noise = (
+                self._noise(states) if explore else np.zeros((len(states), self.game.num_actions))
+            )
+            return self._grow(states, noise, evaluate, _seconds)
+
+    def _grow(
+        self, states: Array, noise: Array, evaluate: Evaluator, seconds: float
+    ) -> SearchResult:
+        game, began, calls = self.game, monotonic(), 0
+        if len(states) > len(self.forest.trees):
+            self.forest = self._allocate(len(states))
+        forest = self.forest
+        forest.settings["simulations"] = self._settings["simulations"]
+        count = _make_roots(forest, states, noise)
+        while count:
+            leaves = forest.states.take(forest.leaves[:count], axis=0)
+            answer = evaluate(mover_planes(game, leaves, self.planes), action_masks(game, leaves))
+            logits, values = _checked_answer(game, answer, count)
+            self.evaluations, calls = self.evaluations + count, calls + 1
+            if seconds < math.inf:
+                self._fit_to_time(calls, monotonic() - began, seconds)
+            count = _back_up_and_descend(game.rules, forest, self._tables, logits, values)
+        found = SearchResult.zeros(game, len(states))
+        read_results(game.rules, forest, found)
         return found
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The device that a run trains on."""
+"""The device that a network runs on."""
 
 import torch
 
