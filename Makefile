@@ -78,11 +78,10 @@ $(PUFFER)/binding.so: | $(VENV)/installed-peers
 	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt --editable . "ray[rllib]"
 	touch $@
 
-# Each dependency at its lower bound, but for those that come with torch.
-.venv-oldest/installed: pyproject.toml
+# The install without torch, with each dependency at its lower bound.
+.venv-oldest/installed: pyproject.toml requirements-without-torch.txt
 	$(PYTHON) -m venv --clear $(@D)
-	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml \
-		| grep -Ev 'torch|sb3|stable-baselines3|safetensors|tensorboard' > $(@D)/oldest.txt
+	sed 's/>=\([0-9.]*\).*/==\1/' requirements-without-torch.txt > $(@D)/oldest.txt
 	$(@D)/bin/python -m pip install --quiet --requirement $(@D)/oldest.txt
 	$(@D)/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@

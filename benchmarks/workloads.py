@@ -116,9 +116,11 @@ def batch_loop(spec: str, steps: int, games: int = BATCH, derived_planes: bool =
     return replay
 
 
-def gymnasium_loop(spec: str, steps: int, games: int | None) -> Workload:
+def gymnasium_loop(spec: str, steps: int, games: int | None, **settings: Any) -> Workload:
     """Against the random opponent, counting the learner's steps. `games=None` is the single env."""
-    env: Any = gymnasium.make_vec(IDS[spec], games) if games else gymnasium.make(IDS[spec])
+    env: Any = (
+        gymnasium.make_vec(IDS[spec], games, **settings) if games else gymnasium.make(IDS[spec])
+    )
 
     def play(choose: Callable[[Any], Any]) -> int:
         observation, _ = env.reset(seed=0)

@@ -21,7 +21,7 @@ from osotrio.envs.core.header import MOVER, OVER
 from osotrio.envs.core.referee import Clock, FirstPlayer, Illegal, Referee, checked_seat_rule
 from osotrio.envs.core.registry import game_for_env
 from osotrio.envs.core.starts import Start, checked_starts
-from osotrio.util import Array, Range, Seed, checked
+from osotrio.util import Array, Range, checked
 
 Observation = dict[str, Array]
 
@@ -124,9 +124,9 @@ class SingleAgentBatch(OwnsArrays):
         observer.action_masks(self.game, self.states[:0])
 
     def seed(self, row: int, seed: int | None) -> None:
-        """Restart a row's random stream. None lets it run on."""
+        """Restart a row's random stream from a checked seed. None lets it run on."""
         if seed is not None:
-            self.streams[row] = streams.new_stream(checked("seed", seed, Seed))
+            self.streams[row] = streams.new_stream(seed)
             self._starts.episodes[row] = 0
 
     def reset_rows(
@@ -157,14 +157,18 @@ class SingleAgentBatch(OwnsArrays):
 
         A game that an opponent ended before the learner's first move only pays its reward.
         """
-        self.require_begun()
-        learner = engine.LATE_LEARNER if self.referee.is_late() else engine.LEARNER
-        if waiting := self._play(rows, actions, learner):
-            self._ask_opponents(waiting)
+        self.advance(rows, actions)
         unpaid, chosen = self.games.unpaid, slice(None) if rows is self.rows else rows
         rewards = unpaid[chosen].copy()
         unpaid[chosen] = 0.0
         return rewards
+
+    def advance(self, rows: Array, actions: Array) -> None:
+        """`step`, with the rewards left unpaid."""
+        self.require_begun()
+        learner = engine.LATE_LEARNER if self.referee.is_late() else engine.LEARNER
+        if waiting := self._play(rows, actions, learner):
+            self._ask_opponents(waiting)
 
     @property
     def over(self) -> Array:
@@ -175,11 +179,16 @@ class SingleAgentBatch(OwnsArrays):
         """The rows at their step limit: as in `TimeLimit`, also if the game ends there."""
         return self.games.lengths >= self.most_steps
 
-    def describe(self, rows: Array) -> tuple[Array, Array, Array]:
-        """The learner's planes and masks on these rows, and its infos as `(INFO_KEYS, rows)`."""
+    def describe(self, rows: Array, reused: Sequence[Array] = ()) -> tuple[Array, Array, Array]:
+        """The learner's planes and masks on these rows, and its infos as `(INFO_KEYS, rows)`.
+
+        `reused` has the planes and the masks of an earlier call for as many rows, to overwrite.
+        """
         game, count = self.game, len(rows)
-        planes = observer.new_planes(game, count, self.derived_planes)
-        masks = np.empty((count, game.num_actions), np.int8)
+        planes, masks = reused or (
+            observer.new_planes(game, count, self.derived_planes),
+            np.empty((count, game.num_actions), np.int8),
+        )
         infos = np.empty((len(INFO_KEYS), count), np.int64)
         engine.describe_rows(game.rules, self.states, self.seats, rows, planes, masks, infos)
         if self.derived_planes:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from osotrio.agents.search.greedy import greedy_action
 from osotrio.envs.batch import is_refused
 from osotrio.envs.compiler import entry_point, unchecked
@@ -80,15 +82,15 @@ def play_rows(
     """
     states, histories, seats = games.states, games.histories, games.seats
     for index in range(0 if player == OPPONENT else len(rows)):
-        state = states[rows[index]]
-        if not state[OVER] and not games.has_ended[rows[index]]:
-            if state[MOVER] != seats[rows[index]]:
+        row = np.uint64(rows[index])  # An index that cannot be negative is quicker.
+        if not states[row, OVER] and not games.has_ended[row]:
+            if states[row, MOVER] != seats[row]:
                 return OUT_OF_TURN, False
-            if is_refused(rules, state, actions[index], len(space.mask), forfeits):
+            if is_refused(rules, states[row], actions[index], len(space.mask), forfeits):
                 return REFUSED, False
     waiting, any_illegal = 0, False
     for index in range(len(rows)):
-        row = rows[index]
+        row = np.uint64(rows[index])
         if games.has_ended[row]:
             continue
         state, history, seat = states[row], histories[row], seats[row]
@@ -102,11 +104,11 @@ def play_rows(
                 header.forfeit(state, space.rivals)
             elif action != NO_MOVE:
                 kernels.play(rules, state, action)
-                history[FIRST_MOVE + history[PLAYED]] = action
+                history[np.uint64(FIRST_MOVE + history[PLAYED])] = action
                 history[PLAYED] += 1
             if state[OVER] or state[MOVER] == seat:
                 break
-            policy = policies[games.seated[row, state[MOVER]]]
+            policy = policies[np.uint64(games.seated[row, np.uint64(state[MOVER])])]
             if policy == ASKED:
                 space.waiting[waiting] = row
                 waiting += 1
@@ -121,6 +123,19 @@ def play_rows(
         games.unpaid[row] += reward
         games.returns[row] += reward
     return waiting, any_illegal
+
+
+@unchecked
+@entry_point
+def close_step(
+    games: Games, most_steps: int, marks_ends: bool, rewards: Array, flags: Array
+) -> None:
+    """Pay every row, and flag whether it has just terminated or been truncated: `(2, rows)`."""
+    for row in range(len(rewards)):
+        rewards[row], games.unpaid[row], is_playing = games.unpaid[row], 0, not games.has_ended[row]
+        flags[0, row] = is_playing & (games.states[row, OVER] != 0)
+        flags[1, row] = is_playing & (games.lengths[row] >= most_steps)
+        games.has_ended[row] |= marks_ends & (flags[0, row] | flags[1, row])
 
 
 @unchecked
@@ -162,7 +177,7 @@ def describe_rows(
     """Write the learner's infos as `(INFO_KEYS, rows)`, and any observations and masks."""
     by_row = planes.reshape(len(planes), planes.shape[1] * planes.shape[2] * planes.shape[3])
     for index in range(len(rows)):
-        state, seat = states[rows[index]], seats[rows[index]]
+        state, seat = states[np.uint64(rows[index])], seats[np.uint64(rows[index])]
         if len(planes):
             kernels.observe(rules, state, seat, by_row[index])
             write_mask(rules, state, masks[index])

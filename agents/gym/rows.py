@@ -98,6 +98,11 @@ class VectorView:
 
     metadata: dict[str, Any]
     render: Callable[..., Any]
+    copy = True
+    _reused: tuple[Array, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_reused": ()}  # Unpickled arrays may be another's memory.
 
     def _set_up(
         self, game: Game | str, count: int, render_mode: Any, settings: dict[str, Any]
@@ -123,7 +128,9 @@ class VectorView:
 
     def _describe(self) -> tuple[Any, Array]:
         """The observations and the infos, from which the learner's clock runs."""
-        planes, masks, infos = self.batch.describe(self.batch.rows)
+        planes, masks, infos = self.batch.describe(self.batch.rows, self._reused)
+        if not self.copy:  # The caller gets views, whose shapes are theirs to change.
+            self._reused, planes, masks = (planes, masks), planes.view(), masks.view()
         if self.render_mode == "human":
             self.render()
         self.batch.referee.start_clock()

@@ -15,7 +15,7 @@ from osotrio.envs import Game, State
 from osotrio.envs.batch import as_column
 from osotrio.envs.core.starts import start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
-from osotrio.util import Array
+from osotrio.util import Array, Seed, checked
 
 
 class Sb3VecEnv(VectorView, VecEnv):
@@ -46,7 +46,7 @@ class Sb3VecEnv(VectorView, VecEnv):
         self._reset_options()
         starts = [start_option(self.game, each) for each in options]
         for row, seed in enumerate(self._seeds):
-            self._rows.seed(row, seed)
+            self._rows.seed(row, checked("seed", seed, Seed | None))
         self._reset_seeds()
         self._reset_rows(self.batch.rows, starts)
         self.reset_infos = self._plain_infos(self.batch.rows)

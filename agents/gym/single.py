@@ -16,7 +16,7 @@ from osotrio.envs.core.observer import observation_space
 from osotrio.envs.core.starts import as_typed, start_option
 from osotrio.envs.render.modes import RENDER_METADATA, RenderMode, checked_mode, render
 from osotrio.envs.render.screen import Screen
-from osotrio.util import Array
+from osotrio.util import Array, Seed, checked
 
 
 class TypedSpec:
@@ -77,7 +77,7 @@ class SingleAgentEnv(TypedSpec, OwnsArrays, gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         start = start_option(self.game, options)
-        self._batch.seed(self._row, seed)
+        self._batch.seed(self._row, checked("seed", seed, Seed | None))
         super().reset(seed=None if seed is None else int(seed))
         self._batch.reset_rows(self._rows, [start])
         return self._describe()

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from osotrio.agents.gym import engine
 from osotrio.agents.gym.batch import Observation
 from osotrio.agents.gym.engine import INFO_KEYS
 from osotrio.agents.gym.rows import VectorView
@@ -34,6 +35,7 @@ class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array])
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
         render_mode: RenderMode | None = None,
         **settings: Any,
     ) -> None:
@@ -42,7 +44,7 @@ class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array])
             raise InputError(
                 f"autoreset_mode must be one of {choices}, not {quote(autoreset_mode)}"
             )
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.autoreset_mode, self.copy = AutoresetMode(autoreset_mode), checked("copy", copy, bool)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         row_spaces = self._set_up(game, num_envs, render_mode, settings)
         self.num_envs = len(self.batch.rows)
@@ -85,22 +87,23 @@ class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array])
         return observation, _infos_on(infos, chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Infos]:
-        batch, has_ended = self.batch, self.batch.has_ended
-        actions = as_column("actions", actions, self.num_envs, np.int64)
-        is_playing, (waiting,) = ~has_ended, has_ended.nonzero()
-        if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
+        batch, count, mode = self.batch, self.num_envs, self.autoreset_mode
+        actions, (waiting,) = (
+            as_column("actions", actions, count, np.int64),
+            batch.has_ended.nonzero(),
+        )
+        if len(waiting) and mode is AutoresetMode.DISABLED:
             raise RuntimeError(f"the game on row {waiting[0]} is over: reset it by reset_mask")
-        rewards = batch.step(batch.rows, actions)
-        over, truncated = batch.over & is_playing, batch.truncated & is_playing
-        ended = over | truncated
-        finals: Infos = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+        batch.advance(batch.rows, actions)
+        resets_now = mode is AutoresetMode.SAME_STEP
+        rewards, flags, finals = np.empty(count), np.empty((2, count), np.bool_), {}
+        engine.close_step(batch.games, batch.most_steps, not resets_now, rewards, flags)
+        if resets_now:
+            ended = flags.any(axis=0)
             finals, (waiting,) = self._finals(ended), ended.nonzero()
-        else:
-            has_ended |= ended
         batch.reset_rows(waiting)
         observation, infos = self._describe()
-        return observation, rewards, over, truncated, finals | _as_infos(infos, self._everyone)
+        return observation, rewards, flags[0], flags[1], finals | _as_infos(infos, self._everyone)
 
     def render(self) -> tuple[Any, ...]:
         states = map(self.batch.state, range(self.num_envs))

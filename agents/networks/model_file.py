@@ -43,6 +43,12 @@ class StoredModel(NamedTuple):
         """For its fingerprint."""
         return as_contents(self.weights)
 
+    def checked_game(self, game: Game | None) -> Game:
+        """Its own game, or one with the same rules on another grid."""
+        if game and game.default_grid_spec != self.game.default_grid_spec:
+            raise InputError(f"{self.path} is a model for {self.game.spec}, not for {game.spec}")
+        return game or self.game
+
     def for_game(self, game: Game, network: Any = None) -> Model:
         """The weights at work in a game that they fit. `network` is the caller's own class."""
         architecture = self._with_class(network)
@@ -197,10 +203,7 @@ def read_model(path: Path) -> StoredModel:
 def load_model(path: Path, game: Game | None = None, network: Any = None) -> Model:
     """A stored model, ready to play its own game or the same rules on another grid."""
     stored = read_model(path)
-    game = game or stored.game
-    if game.default_grid_spec != stored.game.default_grid_spec:
-        raise InputError(f"{stored.path} is a model for {stored.game.spec}, not for {game.spec}")
-    return stored.for_game(game, network)
+    return stored.for_game(stored.checked_game(game), network)
 
 
 def _outputs(metadata: Mapping[str, str]) -> list[float] | None:

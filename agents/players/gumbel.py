@@ -85,9 +85,10 @@ class GumbelAgent(BuiltInAgent):
         start = self.game.new_state()
         self._from_book(start.array)
         with self._lock:
-            self._search.run([start], self.model.evaluator(), _seconds=0)
+            self._search.run([], self.model.evaluator())  # All but what another core may compile.
             if table := self._search.solver_table(0):
                 trap_rates(self.game, start.array, np.empty(0, np.int64), 0, table, 0)
+            self._search.run([start], self.model.evaluator(), _seconds=0)
 
     def choose_many(self, positions: Positions, samples: Array) -> Array:
         return self._best_moves(positions.arrays)

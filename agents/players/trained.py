@@ -10,11 +10,12 @@ import numpy as np
 from osotrio.agents.networks.architecture import Network
 from osotrio.agents.networks.lines.model import LinesModel
 from osotrio.agents.networks.model import Model
-from osotrio.agents.networks.model_file import load_model
+from osotrio.agents.networks.model_file import read_model
 from osotrio.agents.networks.shipped import SHIPPED, default_simulations, pretrained_path
 from osotrio.agents.players.agent import Agent, BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns
 from osotrio.agents.players.gumbel import GumbelAgent
+from osotrio.agents.search.guided.search import Search, SolverHelp
 from osotrio.envs import Game, InputError, State
 from osotrio.util import Array, Range, Seconds, quote
 from osotrio.util.options import build_options, format_spec
@@ -78,12 +79,16 @@ def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None)
     """The agent for a model file, or a shipped model's name. Only that brings search and solver."""
     options = build_options(_FileOptions, values, "a trained agent")
     path = source if isinstance(source, Path) else pretrained_path(game, source)
-    model = _on_device(load_model(path, game, options.network), options.device)
-    options = dataclasses.replace(options, network=None)
-    usual = _ALONE
+    stored = read_model(path)
+    game, usual = stored.checked_game(game), _ALONE
     if not isinstance(source, Path):
-        usual = PlayOptions(default_simulations(model.game, source), solver=True)
-    return _agent(model, format_spec(str(source), options), _completed(options, usual))
+        usual = PlayOptions(default_simulations(game, source), solver=True)
+    completed = _completed(options, usual)
+    if completed != _ALONE:
+        Search(game, 0, _solver=SolverHelp(0, 0) if completed.solver else None)._compile_ahead()
+    model = _on_device(stored.for_game(game, options.network), options.device)
+    name = format_spec(str(source), dataclasses.replace(options, network=None))
+    return _agent(model, name, completed)
 
 
 def module_agent(

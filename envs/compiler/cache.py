@@ -5,12 +5,15 @@ out of step. Here an entry is one file, which begins with a checksum of its code
 that the code came from.
 """
 
+import atexit
 import contextlib
 import functools
 import hashlib
+import multiprocessing
 import os
 import pickle
 import re
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -20,13 +23,22 @@ import numba
 import platformdirs
 from numba.core import serialize
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 from osotrio.util.files import write_atomically
+from osotrio.util.machine import cores
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"from osotrio\.([\w.]+) import (\([^)]*\)|.*)")
 _SWITCHES = ("BOUNDSCHECK", "OPT", "DEBUGINFO_DEFAULT")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_HELP = """
+import os, pickle, pkgutil, sys
+name, signature, _ = pickle.loads(bytes.fromhex(sys.argv[1]))
+pkgutil.resolve_name(name).compile(signature)
+os._exit(0)
+"""
+_HELPERS: dict[str, subprocess.Popen[bytes]] = {}  # By the file that each is making.
 
 
 def _edition(path: Path) -> tuple[int, int, int] | None:
@@ -89,7 +101,9 @@ class _FunctionCache:
         return cache_folder()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # Numba's cache loads its whole compiler here, for 0.3 s.
+        if helper := _HELPERS.pop(self._file_name(signature), None):
+            helper.wait()
         with contextlib.suppress(OSError):
             stamp = self._stamp(signature)
             if stamp and (code := read_cached(self._file_name(signature), stamp)):
@@ -100,6 +114,17 @@ class _FunctionCache:
         with contextlib.suppress(OSError):
             if (stamp := self._stamp(signature)) and not compiled.library.has_dynamic_globals:
                 write_cached(self._file_name(signature), stamp, serialize.dumps(compiled._reduce()))
+
+    def fill_elsewhere(self, name: str, signature: Any, game: object) -> None:
+        """Let another process compile what is missing. `name` is how it finds the entry point."""
+        file_name, stamp = self._file_name(signature), self._stamp(signature)
+        is_due = stamp and file_name not in _HELPERS and not read_cached(file_name, stamp)
+        if is_due and not multiprocessing.parent_process() and cores() > 1:
+            task = pickle.dumps((name, signature, game)).hex()
+            quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            helper = subprocess.Popen([sys.executable, "-P", "-c", _HELP, task], **quiet)
+            _HELPERS[file_name] = helper
+            atexit.register(lambda: (helper.kill(), helper.wait()))
 
     def flush(self) -> None:
         """Numba calls this to recompile. An entry is replaced when it is found stale."""

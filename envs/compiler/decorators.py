@@ -1,6 +1,8 @@
 """Decorators that compile with Numba: kernels for compiled callers, entry points for Python."""
 
+import contextlib
 import gc
+import pkgutil
 import time
 from collections import defaultdict
 from typing import Any, cast
@@ -78,6 +80,18 @@ def specialize(function: Function, *examples: Any) -> Function:
         return function
     dispatcher: Any = function
     return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+
+
+def compile_ahead(name: str, game: object, *examples: Any) -> None:
+    """Begin to compile an entry point, `module:name`, on another core, unless it is cached.
+
+    Its first call waits for that, and compiles as usual if the other process has failed. The game
+    goes along, since unpickling it registers its kernels.
+    """
+    dispatcher, signature = pkgutil.resolve_name(name), tuple(map(numba.typeof, examples))
+    if not _IS_INTERPRETED and signature not in dispatcher.overloads:
+        with contextlib.suppress(OSError):
+            dispatcher._cache.fill_elsewhere(name, signature, game)
 
 
 def unchecked(function: Function) -> Function:

@@ -37,7 +37,7 @@ def only_group(rules: Rules, state: Array, groups: Array) -> int:
 
 
 @inlined
-def _pick_from_mask(rules: Rules, state: Array, sample: float, mask: Array) -> int:
+def pick_from_mask(rules: Rules, state: Array, sample: float, mask: Array) -> int:
     fill_mask(rules, state, mask)
     return nth_legal(mask, int(sample * count_legal(mask)))
 
@@ -86,7 +86,7 @@ class Kernels(NamedTuple):
     """Whether the mover can win by this margin: `YES`, `NO`, `UNKNOWN`, `TOO_LARGE`."""
     rerank: Callable[[Rules, Array, int, Array], None] = _rank_afresh
     """Update the ranks from before this action was played, in a game that goes on."""
-    random_action: Callable[[Rules, Array, float, Array], int] = _pick_from_mask
+    random_action: Callable[[Rules, Array, float, Array], int] = pick_from_mask
     """The legal action that a sample from [0, 1) picks, in their order. The mask is spare."""
     prove_coalition: Callable[[Rules, Array, int, TranspositionTable], int] = _no_proof
     """Whether these seats, one bit each, can make sure that one of them wins."""

@@ -24,14 +24,15 @@ def count_legal(mask: Array) -> int:
 @inlined
 def nth_legal(mask: Array, to_skip: int) -> int:
     """The legal action that follows so many others."""
-    action = 0
-    while action + 8 <= len(mask):
-        word = load_word(mask, action)
-        if count_bits(word) > to_skip:
-            # Each byte of the product counts the ones so far, and passes 127 once there are enough.
-            return action + (lowest_bit((word + 127 - to_skip) * _ONES & _ONES << 7) >> 3)
-        to_skip -= count_bits(word)
-        action += 8
+    action, so_far, skipped = 0, 0, 0
+    for first in range(0, len(mask) - 7, 8):  # With no early exit, which would be mispredicted.
+        so_far += count_bits(load_word(mask, first))
+        action, skipped = (first + 8, so_far) if so_far <= to_skip else (action, skipped)
+    to_skip -= skipped
+    if action + 8 <= len(mask):
+        # Each byte of the product counts the ones so far, and passes 127 once there are enough.
+        counts = (load_word(mask, action) + 127 - to_skip) * _ONES
+        return action + (lowest_bit(counts & _ONES << 7) >> 3)
     while to_skip >= mask[np.uint64(action)]:
         to_skip -= mask[np.uint64(action)]
         action += 1

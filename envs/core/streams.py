@@ -1,5 +1,7 @@
 """Random numbers for compiled code. A stream is one integer in an array."""
 
+import hashlib
+
 import numpy as np
 
 from osotrio.envs.compiler import entry_point, inlined
@@ -25,9 +27,9 @@ def sample(streams: Array, index: int) -> float:
     return bits / (1 << _FRACTION_BITS)
 
 
-def new_stream(*seed: int) -> int:
-    """A stream's start, random without a seed. Any start leaves room to count up."""
-    return int(np.random.SeedSequence(seed or None).generate_state(1, np.uint64)[0]) >> 2
+def new_stream(seed: int) -> int:
+    """A stream's start, which leaves room to count up. A vector seeds thousands at each reset."""
+    return int.from_bytes(hashlib.blake2b(b"%d" % seed, digest_size=8).digest()) >> 2
 
 
 def samples(streams: Array, rows: Array, count: int) -> Array:

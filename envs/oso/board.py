@@ -51,6 +51,9 @@ def _tally_of(far_back: int, back: int, ahead: int, far_ahead: int) -> int:
 
 
 _TALLIES = np.array([_tally_of(*squares) for squares in np.ndindex((EDGE + 1,) * 4)], np.int32)
+# By the room on that side of a square: the bits of the neighbours that lie beyond the grid.
+_EDGES_BACK = np.array([0b1111_0000, 0b1100_0000, *[0] * 24])
+_EDGES_AHEAD = np.array([0b0000_1111, 0b0000_0011, *[0] * 24])
 
 
 class OsoRules(NamedTuple):
@@ -151,21 +154,24 @@ def tally_words(rules: OsoRules, state: Array, cell: int) -> int:
     row = cell * _RECIPROCALS[np.uint64(rules.cols)] >> _SHIFT  # Far quicker than dividing.
     col = cell - row * rules.cols
     below, right = rules.rows - 1 - row, rules.cols - 1 - col
-    tally = _tally_along(state, cell, 1, col, right)
-    tally += _tally_along(state, cell, rules.cols, row, below)
+    squares = state[SQUARES : SQUARES + num_cells(rules)]
+    tally = _tally_along(squares, cell, 1, col, right)
+    tally += _tally_along(squares, cell, rules.cols, row, below)
     if rules.directions > 2:
-        tally += _tally_along(state, cell, rules.cols + 1, min(row, col), min(below, right))
-        tally += _tally_along(state, cell, rules.cols - 1, min(row, right), min(below, col))
+        tally += _tally_along(squares, cell, rules.cols + 1, min(row, col), min(below, right))
+        tally += _tally_along(squares, cell, rules.cols - 1, min(row, right), min(below, col))
     return tally
 
 
 @inlined
-def _tally_along(state: Array, cell: int, step: int, room_back: int, room_ahead: int) -> int:
-    index = 0
-    for offset in (-2, -1, 1, 2):
-        inside = int((-room_back <= offset) & (offset <= room_ahead))
-        square = state[np.uint64(SQUARES + cell + inside * offset * step)]
-        index = index * (EDGE + 1) + (square | EDGE * (1 - inside))
+def _tally_along(squares: Array, cell: int, step: int, room_back: int, room_ahead: int) -> int:
+    """Beyond the edge it reads some other square, whose two bits it then sets to EDGE."""
+    index, last = 0, len(squares) - 1
+    for other in (max(cell - 2 * step, 0), max(cell - step, 0)):
+        index = index * (EDGE + 1) + squares[np.uint64(other)]
+    for other in (min(cell + step, last), min(cell + 2 * step, last)):
+        index = index * (EDGE + 1) + squares[np.uint64(other)]
+    index |= _EDGES_BACK[np.uint64(room_back)] | _EDGES_AHEAD[np.uint64(room_ahead)]
     return int(_TALLIES[np.uint64(index)])
 
 

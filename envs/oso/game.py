@@ -65,6 +65,7 @@ class Oso(Game):
         forced_move=tactics.forced_move,
         prove=solver.prove,
         rerank=tactics.rerank,
+        random_action=rules.random_action,
         least_margin=tactics.least_margin,
     )
 

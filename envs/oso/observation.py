@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from osotrio.envs.compiler import inlined, kernel
-from osotrio.envs.compiler.bits import store_bytes
+from osotrio.envs.compiler.bits import ONE_HOT_BYTES, ONE_HOTS, store_bytes, store_one_hots
 from osotrio.envs.core.header import MOVER, OVER, lead
 from osotrio.envs.oso.board import (
     CIRCLING,
@@ -65,7 +67,7 @@ def write_claims(rules: OsoRules, state: Array, planes: Array, first: int) -> No
 
 @inlined
 def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
-    depth = len(planes) // num_cells(rules)
+    depth = int(np.uint32(len(planes)) // np.uint32(num_cells(rules)))  # Far quicker in 32 bits.
     on_turn = state[MOVER] == seat and not state[OVER]
     margin = lead(state, seat)
     hundreds = abs(margin) // _HUNDRED * (1 if margin > 0 else -1)
@@ -75,17 +77,11 @@ def observe(rules: OsoRules, state: Array, seat: int, planes: Array) -> None:
         | (margin - hundreds * _HUNDRED & _BYTE) << 8 * _LEAD_UNITS
         | (hundreds & _BYTE) << 8 * _LEAD_HUNDREDS
     )
-    if depth == _BASIC_PLANES:  # With a constant stride the loop takes half the time.
-        _write_squares(rules, state, shared, planes, _BASIC_PLANES)
-    else:
-        _write_squares(rules, state, shared, planes, depth)
+    cells, squares, done = num_cells(rules), state[SQUARES:], 0
+    while depth == ONE_HOT_BYTES and done + ONE_HOTS <= cells:
+        store_one_hots(planes, done * depth, squares, done, shared)
+        done += ONE_HOTS
+    for cell in range(done, cells):
+        store_bytes(planes, cell * depth, shared | 1 << 8 * squares[cell], _BASIC_PLANES)
     if rules.manual:
         write_claims(rules, state, planes, _BASIC_PLANES)
-
-
-@inlined
-def _write_squares(rules: OsoRules, state: Array, shared: int, planes: Array, depth: int) -> None:
-    last, squares = num_cells(rules) - 1, state[SQUARES:]
-    for cell in range(last):  # A whole word is quickest. The next planes replace its spare bytes.
-        store_bytes(planes, cell * depth, shared | 1 << 8 * squares[cell], 8)
-    store_bytes(planes, last * depth, shared | 1 << 8 * squares[last], _BASIC_PLANES)

@@ -2,6 +2,8 @@
 
 from osotrio.envs.compiler import inlined, kernel
 from osotrio.envs.core.header import FORFEITED, MOVER, PLACED, POINTS, finish, lead, outcome
+from osotrio.envs.core.kernels import pick_from_mask
+from osotrio.envs.core.masks import nth_legal
 from osotrio.envs.oso.board import (
     CIRCLING,
     CLOSED,
@@ -16,6 +18,7 @@ from osotrio.envs.oso.board import (
     letters_short,
     middle_of,
     num_cells,
+    num_empty,
     num_marks,
     num_places,
     stride,
@@ -66,6 +69,19 @@ def fill_mask(rules: OsoRules, state: Array, mask: Array) -> None:
         for word in range(num_marks(rules)):
             mask[first_circle(rules) + word] = state[first_mark(rules) + word] != CLOSED
         mask[pass_action(rules)] = not writing
+
+
+@inlined
+def random_action(rules: OsoRules, state: Array, sample: float, mask: Array) -> int:
+    """With only letters to choose from, half of the mask is enough, and its count is known."""
+    if rules.manual:
+        return pick_from_mask(rules, state, sample, mask)
+    cells, empty, squares = num_cells(rules), num_empty(rules, state), state[SQUARES:]
+    for cell in range(cells):
+        mask[cell] = squares[cell] == EMPTY
+    to_skip = int(sample * (LETTERS * empty))
+    letter = int(to_skip >= empty)
+    return letter * cells + nth_legal(mask[:cells], to_skip - letter * empty)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""The oldest versions that pyproject.toml allows, in an environment that `make test-slow` makes."""
+"""The oldest versions that pyproject.toml allows, in the install without torch that `make` makes."""
 
 import json
 import re
@@ -7,14 +7,18 @@ import tomllib
 
 import pytest
 
+from osotrio.agents.networks.architecture import Architecture
+from osotrio.agents.networks.building import new_model
+from osotrio.agents.networks.model_file import encode_model
+from osotrio.envs import make_game
 from support import ROOT
 
 PYTHON = ROOT / ".venv-oldest" / "bin" / "python"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PROGRAM = """
-import sys
+import importlib.util
 import gymnasium, numpy as np, pettingzoo
-from osotrio.agents import Search, evaluate, read_records, solve
+from osotrio.agents import Search, evaluate, make_agent, read_records, solve
 from osotrio.envs import BatchEnv, make_game
 from osotrio.train.cli.main import main
 from osotrio.train.runs.config_file import format_config
@@ -41,7 +45,14 @@ field = ["random", "minimax", "mcts:simulations=200"]
 assert main(["tournament", *field, "--game=otrio", "--games=10", "--workers=2", "--out=t"]) == 0
 assert len(read_records("t/games.jsonl")) == 30
 assert format_config({"seed": 1}).endswith(b"seed = 1\\n")
-assert "torch" not in sys.modules
+
+assert not importlib.util.find_spec("torch")
+agent = make_agent("pretrained", "oso", device="cpu")
+assert agent.analyze(agent.game.parse_position("Oa1 Sb1")).action == agent.game.parse_move("Oc1")
+assert make_agent("odd.safetensors:simulations=32").act(state) == found.actions[0]
+assert main(["eval", "pretrained:simulations=0", "--games=4", "--grade", "--game=otrio"]) == 0
+for command in ("train", "sweep --workers=1", "eval pretrained-v1 --game=oso"):
+    assert main(command.split()) == 2
 """
 
 
@@ -49,9 +60,19 @@ def as_numbers(version):
     return [int(part) for part in [*version.split("."), "0", "0"][:3]]
 
 
-def test_games_searches_and_a_tournament_work_on_them(tmp_path):
+def test_the_list_without_torch_is_the_projects_own():
+    heavy = ("torch", "sb3-contrib", "stable-baselines3", "tensorboard")
+    _, *listed = (ROOT / "requirements-without-torch.txt").read_text().splitlines()
+    assert listed == [each for each in PROJECT["dependencies"] if not each.startswith(heavy)]
+
+
+def test_games_searches_agents_and_a_tournament_work_on_them(tmp_path):
+    odd = new_model(make_game("otrio"), Architecture("lines", width=20, layers=1, draw_value=0.0))
+    (tmp_path / "odd.safetensors").write_bytes(encode_model(odd))
     done = subprocess.run([PYTHON, "-c", PROGRAM], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert done.stderr.count("needs PyTorch, which is not installed") == 3
+    assert not (tmp_path / "runs").exists()
     standings = json.loads((tmp_path / "t" / "results.json").read_text())["standings"]
     assert standings[-1]["agent"] == "random"
 

@@ -17,6 +17,7 @@ _COMMANDS = {
     "solve": "work out a position's value under perfect play",
     "play": "play against an agent",
     "replay": "go over a recorded game, or make a GIF of it",
+    "compile": "compile everything now, for an image or a cluster",
 }
 _FAILED = 1
 _BAD_INPUT = 2

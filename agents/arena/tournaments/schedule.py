@@ -11,7 +11,6 @@ import numpy as np
 from osotrio.agents.search.openings import random_opening
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.referee import FirstPlayers
-from osotrio.envs.core.streams import new_stream
 
 _MOST_GAMES = 200_000
 _ATTEMPTS = 10  # At an opening that has not come up yet.
@@ -52,7 +51,10 @@ def make_schedule(game: Game, settings: Settings) -> Schedule:
     count = math.ceil(settings.games / rotations)
     if (total := count * rotations * len(pairs)) > _MOST_GAMES:
         raise InputError(f"this tournament has {total:,} games, and the limit is {_MOST_GAMES:,}")
-    base = new_stream(settings.seed) >> 63 - _SEED_BITS
+    base = (
+        int(np.random.SeedSequence([settings.seed]).generate_state(1, np.uint64)[0])
+        >> 65 - _SEED_BITS
+    )
     places = itertools.product(range(count), pairs)
     games = ((seating, opening) for opening, pair in places for seating in _seatings(game, *pair))
     fixtures = [Fixture(*each, seed=base + number) for number, each in enumerate(games)]

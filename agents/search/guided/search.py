@@ -13,7 +13,7 @@ from osotrio.agents.search.guided.proofs import table_of
 from osotrio.agents.search.guided.results import SearchResult, read_results
 from osotrio.agents.search.guided.tree import Forest, node_bytes
 from osotrio.envs import BatchEnv, Game, InputError, State
-from osotrio.envs.compiler import long_entry_point
+from osotrio.envs.compiler import compile_ahead, long_entry_point
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import MOST_POSITIONS
@@ -170,6 +170,12 @@ class Search:
         found = SearchResult.zeros(game, len(states))
         read_results(game.rules, forest, found)
         return found
+
+    def _compile_ahead(self) -> None:
+        """Begin the longest compilation, which is half of a searching agent's first start."""
+        answer = np.empty((2, 0, 0), np.float32)
+        arguments = self.game.rules, self.forest, self._tables, *answer
+        compile_ahead(f"{__name__}:_back_up_and_descend", self.game, *arguments)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"forest": self._allocate(0)}  # A copy needs no trees.
