@@ -1,8 +1,8 @@
 """Train PPO with its defaults and three seeds, and print its table in docs/results.md.
 
-    python benchmarks/ppo_defaults.py [--games otrio oso] [--seeds 0 1 2] [--threads 1]
+    python benchmarks/ppo_defaults.py [--games otrio oso] [--seeds 0 1 2]
 
-It trains for 80 minutes, and should have the machine to itself. Stop it at any time: it goes on
+It trains for 65 minutes, and should have the machine to itself. Stop it at any time: it goes on
 from the run folders under runs/ppo-defaults.
 """
 
@@ -33,21 +33,15 @@ class Arguments:
     seeds: tuple[int, ...] = (0, 1, 2)
     out: Path = Path("runs/ppo-defaults", EDITION)
     games_per_seat: int = 400
-    threads: int = 1
 
 
 def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:
     """One result a baseline."""
-    folder = (
-        arguments.out
-        / f"{file_stem(game)}-seed{seed}-{arguments.games_per_seat}-{arguments.threads}"
-    )
+    folder = arguments.out / f"{file_stem(game)}-seed{seed}-{arguments.games_per_seat}"
     evaluation = folder / "evaluation.json"
     if not evaluation.exists():
         games = arguments.games_per_seat * make_game(game).num_players
-        start = TrainConfig(
-            game=game, seed=seed, out=folder, eval_games=games, threads=arguments.threads
-        )
+        start = TrainConfig(game=game, seed=seed, out=folder, eval_games=games)
         fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
     results: list[Result] = json.loads(evaluation.read_text())["results"]
     return results

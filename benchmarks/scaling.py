@@ -12,7 +12,6 @@ import time
 import tracemalloc
 from collections.abc import Callable, Sequence
 
-import engines
 import loky
 import workloads
 from timing import Workload, print_table, rates
@@ -83,19 +82,6 @@ def second_process(game: str) -> str:
 def second_thread(game: str) -> str:
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
         return _speed_up(lambda count: list(pool.map(_step_batches, [game] * count)))
-
-
-def second_torch_thread(game: str) -> str:
-    import torch
-
-    update = engines.ppo_updates(game, 1)
-
-    def work(threads: int) -> None:
-        torch.set_num_threads(threads)
-        for _ in range(threads):
-            update()
-
-    return _speed_up(work)
 
 
 def _speed_up(work: Callable[[int], object]) -> str:

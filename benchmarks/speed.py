@@ -48,6 +48,12 @@ def against_peers() -> None:
             lambda game: workloads.gymnasium_loop(game, 1_000, workloads.BATCH),
         ),
         compare(
+            "the same with `copy=False`",
+            "PufferLib Triple Triad",
+            peers.puffer_loop(1_000, workloads.BATCH),
+            lambda game: workloads.gymnasium_loop(game, 1_000, workloads.BATCH, copy=False),
+        ),
+        compare(
             "AEC loop",
             "PettingZoo `connect_four`",
             workloads.aec_loop(peers.CONNECT_FOUR, 2_000),
@@ -103,7 +109,6 @@ def without_peers() -> None:
     os.sched_setaffinity(0, CORES)
     rows.append(["two processes of `BatchEnv`, against one", *map(scaling.second_process, GAMES)])
     rows.append(["two threads of `BatchEnv`, against one", *map(scaling.second_thread, GAMES)])
-    rows.append(["PPO on two threads, against one", *map(scaling.second_torch_thread, GAMES)])
     print_table(["measure", "Otrio", "OSO 8×8"], rows)
 
 

@@ -1,13 +1,12 @@
 """Print the tables in docs/results.md on timed play, more compute, other grids and the models.
 
-    python benchmarks/strength.py [--parts timed compiled compute grids models] [--games oso]
+    python benchmarks/strength.py [--parts timed compute grids models] [--games oso]
 
 All of it takes about 80 minutes of one core. Stop it at any time: it goes on from the runs and
 results under runs/strength.
 """
 
 import dataclasses
-import functools
 import gc
 import time
 from typing import Any, Literal, get_args
@@ -16,17 +15,14 @@ import numpy as np
 import torch
 import trained
 import tyro
-from timing import print_table, rates
+from timing import print_table
 from trained import kept
 
 from osotrio.agents import evaluate, grade, make_agent
-from osotrio.agents.networks.model import Model, sample_states
-from osotrio.agents.networks.model_file import load_model
 from osotrio.agents.networks.shipped import FROZEN, PRETRAINED_SIMULATIONS, pretrained_path
 from osotrio.agents.players.gumbel import GumbelAgent
-from osotrio.envs import State, make_game
+from osotrio.envs import make_game
 
-TWO_GAMES = ("oso", "otrio:colors_per_player=2")
 SECONDS = 0.05
 TIMED_OPPONENTS = {
     "oso": (FROZEN, "minimax", "mcts"),
@@ -38,7 +34,7 @@ MINUTES = (2, 8, 32)
 OPENING_MOVES = {"oso": 2, "otrio": 4}
 GRID_SIDES = (5, 6, 8, 10, 12, 16)
 GAMES_WITH_SEARCH, GAMES_ON_A_GRID, GAMES_ALONE = 120, 400, 2_000
-Part = Literal["timed", "compiled", "compute", "grids", "models"]
+Part = Literal["timed", "compute", "grids", "models"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,42 +43,9 @@ class Arguments:
     games: tuple[str, ...] = tuple(PRETRAINED_SIMULATIONS)
 
 
-class InTorch(torch.nn.Module):
-    """Hides a network's class, so that it is searched in torch, in the batches that suit that."""
-
-    def __init__(self, network: torch.nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, planes: torch.Tensor) -> Any:
-        return self.network(planes)
-
-
 @kept
 def match(game: str, agent: str, opponent: str, games: int, opening_moves: int) -> Any:
     return evaluate(agent, opponent, game, games=games, opening_moves=opening_moves).to_dict()
-
-
-@kept
-def compiled_against_torch(game: str) -> Any:
-    model = load_model(pretrained_path(make_game(game)))
-    hidden = dataclasses.replace(model.architecture, network="python:strength.InTorch")
-    models = {"compiled": model, "torch": Model(model.game, hidden, InTorch(model.network))}
-
-    def simulations(agent: GumbelAgent) -> int:
-        search, count = agent._search, 0
-        for array in sample_states(model.game):
-            search.run([State(model.game, array)], agent.model.evaluator())
-            count += int(search.forest.nodes["started"][0])
-        return count
-
-    workloads = {
-        name: functools.partial(simulations, GumbelAgent(each, name, 512, None, solver=False))
-        for name, each in models.items()
-    }
-    ours, theirs = (GumbelAgent(each, name, None, SECONDS, False) for name, each in models.items())
-    played = evaluate(ours, theirs, games=GAMES_WITH_SEARCH, opening_moves=_openings(game))
-    return rates(workloads, rounds=5) | played.to_dict()
 
 
 @kept
@@ -119,16 +82,6 @@ def timed(games: tuple[str, ...]) -> None:
             cells = " / ".join(outcomes), _score(result), " / ".join(seats)
             rows.append([f"`{game}`", f"`{opponent}`", *cells])
     print_table(["game", "against", "won / drawn / lost", "score", "by seat"], rows)
-
-
-def compiled(games: tuple[str, ...]) -> None:
-    rows = []
-    for game in filter(games.__contains__, TWO_GAMES):
-        found = compiled_against_torch(game)
-        ours, theirs = found["compiled"], found["torch"]
-        rows.append([f"`{game}`", f"{theirs:,.0f}", f"{ours:,.0f} ({ours / theirs:.1f}×)"])
-        rows[-1].append(_score(found))
-    print_table(["game", "in torch", "compiled", "score of the compiled search"], rows)
 
 
 def compute(games: tuple[str, ...]) -> None:
@@ -172,6 +125,6 @@ def models(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (timed, compiled, compute, grids, models):
+    for part in (timed, compute, grids, models):
         if part.__name__ in given.parts:
             part(given.games)

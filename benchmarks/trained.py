@@ -1,8 +1,10 @@
-"""The training runs behind docs/results.md. Each is made when first asked for."""
+"""The training runs behind the benchmarks. Those for docs/results.md are made once, and kept."""
 
+import dataclasses
 import functools
 import json
 import re
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,10 +21,21 @@ def alphazero_run(game: str, minutes: float, seed: int = 0, name: str = "", **ch
     """On one core, with the default settings but for `changes`, which `name` stands for."""
     folder = ROOT / _file_name("alphazero", minutes, game, seed, name)
     if not (folder / "evaluation.json").exists():
-        changes |= {"seed": seed, "out": folder, "eval_games": 0, "curve_games": 0}
+        changes |= {"seed": seed, "out": folder, "eval_games": 0, "curve_games": 0, "workers": 1}
         start = TrainConfig(game, "alphazero", minutes, **changes)
         fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
     return folder
+
+
+def training_rate(config: TrainConfig, seconds: float) -> float:
+    """Moves a second by the wall clock, after the first update and without a learning curve."""
+    rows: list[Any] = []
+    with tempfile.TemporaryDirectory() as folder:
+        brief = {"minutes": seconds / 60, "eval_games": 0, "curve_games": 0, "out": Path(folder)}
+        config = dataclasses.replace(config, **brief)  # type: ignore[arg-type]
+        fit(config, quiet=True, on_progress=lambda _, so_far: rows.append(so_far[-1]))
+    before = rows[0] if len(rows) > 1 else {"steps": 0, "seconds": 0}
+    return float((rows[-1]["steps"] - before["steps"]) / (rows[-1]["seconds"] - before["seconds"]))
 
 
 def _file_name(*parts: object) -> str:

@@ -113,7 +113,7 @@ def play_rows(
                 space.waiting[waiting] = row
                 waiting += 1
                 break
-            number = sample(games.streams, row)
+            number = sample(games.streams, rows[index])
             if policy == GREEDY:
                 kernels.rank(rules, state, space.ranks)
                 action = greedy_action(rules, state, number, space.mask, space.ranks)

@@ -99,7 +99,7 @@ class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array])
         rewards, flags, finals = np.empty(count), np.empty((2, count), np.bool_), {}
         engine.close_step(batch.games, batch.most_steps, not resets_now, rewards, flags)
         if resets_now:
-            ended = flags.any(axis=0)
+            ended = flags[0] | flags[1]
             finals, (waiting,) = self._finals(ended), ended.nonzero()
         batch.reset_rows(waiting)
         observation, infos = self._describe()

@@ -1,6 +1,7 @@
 """Keeps networks apart from the rest of the process: its torch settings and its generators."""
 
 import contextlib
+import json
 import random
 import threading
 from collections.abc import Callable, Iterator
@@ -110,16 +111,13 @@ class GlobalGenerators:
                 self._write(callers)
 
     def are_used_by(self, call: Callable[[], object]) -> bool:
-        def states() -> object:
-            with self.lent():
-                numpy, now = np.random.get_state(), self._read()
-            tensors = [each.tolist() for each in now.values() if isinstance(each, Tensor)]
-            return now["python"], numpy[1].tolist(), numpy[2:], tensors
-
-        before = states()
+        before = self._as_json()
         with self.lent():
             call()
-        return states() != before
+        return self._as_json() != before
+
+    def _as_json(self) -> str:
+        return json.dumps(self.states, default=lambda array: array.tolist())
 
     def _read(self) -> dict[str, Any]:
         states = {"python": random.getstate(), "numpy": np.random.get_state(legacy=False)}

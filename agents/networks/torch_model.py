@@ -155,12 +155,14 @@ class _InPieces(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> Any:
-        def run(piece: Any) -> Sequence[Tensor]:
+        def run(piece: Any) -> Any:
             with torch_threads(1):
                 return torch.autograd.grad(piece[0], context.weights, piece[1:])
 
         sizes = [len(logits) for logits, _ in context.outputs]
-        by_piece = zip(context.outputs, *(each.split(sizes) for each in gradients), strict=True)
+        by_piece = zip(
+            context.outputs, *(torch.split(each, sizes) for each in gradients), strict=True
+        )
         totals, *others = spread(run, list(by_piece))
         for other in others:
             for total, gradient in zip(totals, other, strict=True):

@@ -14,6 +14,7 @@ from osotrio.agents.parallel.pool import ATTEMPTS, Job, Pool, WorkerDiedError
 
 _FEEDER_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}  # It takes importing torch for a leak.
 
 
 class _ThisProcess:
@@ -95,7 +96,10 @@ class _Processes:
 
     def _start(self) -> Any:
         return self._loky.ProcessPoolExecutor(
-            1, env=_ONE_THREAD, initializer=_begin_worker, initargs=self._lifeline[:1]
+            1,
+            env=_ONE_THREAD | _NO_RESTARTS,
+            initializer=_begin_worker,
+            initargs=self._lifeline[:1],
         )
 
 

@@ -23,7 +23,7 @@ import numba
 import platformdirs
 from numba.core import serialize
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from osotrio.util.files import write_atomically
 from osotrio.util.machine import cores
@@ -124,7 +124,8 @@ class _FunctionCache:
             quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
             helper = subprocess.Popen([sys.executable, "-P", "-c", _HELP, task], **quiet)
             _HELPERS[file_name] = helper
-            atexit.register(lambda: (helper.kill(), helper.wait()))
+            atexit.register(helper.wait)
+            atexit.register(helper.kill)  # The last goes first.
 
     def flush(self) -> None:
         """Numba calls this to recompile. An entry is replaced when it is found stale."""

@@ -1,6 +1,7 @@
 """Compiled code on disk is never stale, and a fault of the cache costs only time."""
 
 import concurrent.futures
+import re
 import shutil
 import subprocess
 import sys
@@ -141,3 +142,41 @@ make_game("otrio").new_state()
 print(sys.stderr.getvalue().count("compiling"))
 """
     assert [run(impatient), run(impatient)] == [["2"], ["0"]]
+
+
+def test_after_the_compile_command_nothing_is_left_to_compile(run, tmp_path):
+    command = "from osotrio.train.cli.main import main; assert main(['compile', '--quiet']) == 0"
+    run(command)
+    cached = {path.stem.rpartition("-")[0] for path in tmp_path.rglob("*.nbc")}
+    declared = [
+        ".".join([*path.relative_to(tmp_path).with_suffix("").parts, name])
+        for path in tmp_path.rglob("*.py")
+        for name in re.findall(r"entry_point\ndef (\w+)", path.read_text())
+    ]
+    assert cached > set(declared) > set()
+    run("""
+import gymnasium
+from osotrio.agents import evaluate, make_agent
+from osotrio.envs.compiler import decorators
+from osotrio.train.api import TrainConfig, fit
+decorators._Pipeline.compile_extra = None
+gymnasium.make_vec("osotrio/Oso-v0", 3, diagonals=True, opponent="greedy").reset()
+evaluate("pretrained:simulations=4", "mcts:simulations=9", "otrio:num_players=3", games=3)
+evaluate("pretrained:simulations=4", "expert", "oso:rows=5,cols=5", games=2)
+for algo in ("ppo", "alphazero"):
+    fit(TrainConfig("oso:rows=4,cols=5", algo, steps=1, eval_games=2, curve_games=2), quiet=True)
+""")
+
+
+@pytest.mark.parametrize(("python", "hits"), [(sys.executable, "1"), ("false", "0")])
+def test_another_core_compiles_the_search_or_else_this_one(run, python, hits):
+    program = f"""
+import sys
+from osotrio.agents import make_agent
+from osotrio.agents.search.guided import search
+from osotrio.envs.compiler import cache
+sys.executable, cache.cores = {python!r}, lambda: 2
+make_agent("pretrained:solver=false", "otrio")
+print(len(search._back_up_and_descend.stats.cache_hits), "torch" in sys.modules)
+"""
+    assert run(program) == [hits, "False"]

@@ -1,4 +1,4 @@
-"""The oldest versions that pyproject.toml allows, in the install without torch that `make` makes."""
+"""The oldest versions that pyproject.toml allows, in an install without torch."""
 
 import json
 import re
@@ -51,7 +51,7 @@ agent = make_agent("pretrained", "oso", device="cpu")
 assert agent.analyze(agent.game.parse_position("Oa1 Sb1")).action == agent.game.parse_move("Oc1")
 assert make_agent("odd.safetensors:simulations=32").act(state) == found.actions[0]
 assert main(["eval", "pretrained:simulations=0", "--games=4", "--grade", "--game=otrio"]) == 0
-for command in ("train", "sweep --workers=1", "eval pretrained-v1 --game=oso"):
+for command in ("train", "sweep --workers=1 --out=sweep", "eval pretrained-v1 --game=oso"):
     assert main(command.split()) == 2
 """
 

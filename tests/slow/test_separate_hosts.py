@@ -1,33 +1,37 @@
 """A head and two workers, each at an address of its own. Each test runs this file among them."""
 
+import json
 import os
 import secrets
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from osotrio.agents import tournament
+from osotrio.agents import read_records, tournament
 from osotrio.train.api import fit
 from support import DATA, ROOT, hosts
 from support.runs import ROLLOUT, tiny_alphazero
 
 
 def play_a_tournament(fail):
+    """By the command, whose JSON must stay whole while Ray reports the loss."""
     agents = ["random", "minimax:depth=2", "mcts:simulations=300", "run"]
     shutil.copytree(DATA / "format-1" / "otrio", "run")
-    here = tournament(agents, games=60, workers=1)
-    faults = [fail]
-
-    def on_progress(done, total):
-        if done >= total // 6 and faults:
-            faults.pop()()
-
-    there = tournament(agents, games=60, ray=hosts.ADDRESS, on_progress=on_progress)
-    assert not faults
-    assert (there.to_dict(), there.records) == (here.to_dict(), here.records)
+    here, records = tournament(agents, games=60, workers=1), Path("there/games.jsonl")
+    command = [Path(sys.executable).with_name("osotrio"), "tournament", *agents, "--games=60"]
+    flags = ["--json", "--out=there", f"--ray={hosts.ADDRESS}"]
+    with subprocess.Popen([*command, *flags], stdout=subprocess.PIPE) as driver:
+        while not records.exists() or (played := records.read_text().count("\n")) < 60:
+            assert driver.poll() is None
+            time.sleep(0.01)
+        fail()
+        assert played < len(here.records)
+        assert json.load(driver.stdout) == json.loads(here.as_json())
+    assert read_records(records) == list(here.records)
 
 
 def train_by_self_play(fail, then):
@@ -54,11 +58,11 @@ def train_by_self_play(fail, then):
 
 @pytest.mark.parametrize("fault", ["kill", "cut_link"])
 def test_a_tournament_and_self_play_outlive_a_host(fault, tmp_path):
-    if not hosts.can_be_made():
+    if not (isolation := hosts.isolation()):
         assert not os.environ.get("OSOTRIO_REQUIRE_NAMESPACES"), "no namespace can be made"
-        pytest.skip("it needs user and network namespaces, and iproute2")
+        pytest.skip("it needs network namespaces, and iproute2")
     settings = {"RAY_AUTH_TOKEN": secrets.token_hex(), "PYTHONPATH": str(ROOT / "tests")}
-    command = [*hosts.ISOLATED, sys.executable, __file__, fault]
+    command = [*isolation, sys.executable, __file__, fault]
     with (tmp_path / "log").open("w") as log:
         done = subprocess.run(
             command, cwd=tmp_path, env=os.environ | settings, stdout=log, stderr=log, timeout=400

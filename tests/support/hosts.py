@@ -1,6 +1,6 @@
 """Ray nodes on separate hosts: network namespaces on one bridge, with no route out.
 
-This process is on the head's host, and must have been started by `ISOLATED`.
+This process is on the head's host, and must have been started under `isolation()`.
 """
 
 import contextlib
@@ -10,10 +10,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-ISOLATED = [
-    *("unshare", "--user", "--map-root-user", "--net", "--mount"),
-    *("--pid", "--mount-proc", "--fork", "--kill-child"),  # All the nodes end with this process.
-]
 HEAD = "10.77.0.1"
 ADDRESS = f"{HEAD}:6379"
 HEARTBEATS = {
@@ -34,11 +30,15 @@ def sh(script):
     subprocess.run(["sh", "-ec", script], check=True)
 
 
-def can_be_made():
-    trial = "ip link add b type bridge; ip link add a type veth; mount -t tmpfs none /run"
-    with contextlib.suppress(OSError):
-        return not subprocess.run([*ISOLATED, "sh", "-ec", trial], capture_output=True).returncode
-    return False
+def isolation():
+    """The start of a command that gets namespaces of its own, or None. Its children end with it."""
+    trial = "ip link add type bridge; ip link add type veth; mount -t tmpfs none /run"
+    for user in ([], ["--map-root-user"]):
+        command = ["unshare", *user, "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            subprocess.run([*command, "sh", "-ec", trial], capture_output=True, check=True)
+            return command
+    return None
 
 
 def start_head():

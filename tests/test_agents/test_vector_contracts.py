@@ -1,5 +1,7 @@
 """Our vector environments beside the libraries' own, method by method."""
 
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
@@ -109,6 +111,28 @@ def test_a_step_limit_truncates_as_in_sync_vector_env(mode):
         if mode == AutoresetMode.DISABLED and (ended := over | truncated).any():
             (observations, _), _ = (e.reset(options={"reset_mask": ended}) for e in (ours, theirs))
     assert cuts
+
+
+@pytest.mark.parametrize("derived_planes", [False, True])
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_without_copies_the_steps_are_the_same_and_the_observation_is_reused(mode, derived_planes):
+    settings = SMALL | {"autoreset_mode": mode, "derived_planes": derived_planes}
+    usual, reusing = (gymnasium.make_vec(ID, 3, copy=copy, **settings) for copy in (True, False))
+    (observations, _), (first, _) = (env.reset(seed=0) for env in (usual, reusing))
+    for number in range(20):
+        if number == 10:
+            reusing = pickle.loads(pickle.dumps(reusing))
+        before, actions = observations, observations["action_mask"].argmax(1)
+        expected, step = (env.step(actions) for env in (usual, reusing))
+        assert data_equivalence(step, expected)
+        observations = expected[0]
+        for key, array in step[0].items():
+            assert np.shares_memory(array, first[key]) == (number < 10)
+            assert not np.shares_memory(observations[key], before[key])
+            array[:] = 7
+            array.shape = -1
+    with pytest.raises(InputError, match="copy"):
+        gymnasium.make_vec(ID, 3, copy="perhaps")
 
 
 def test_attributes_are_by_row_as_in_sync_vector_env():

@@ -12,13 +12,19 @@ import pytest
 import torch
 
 import osotrio
+from osotrio.agents import make_agent
+from osotrio.agents.networks import building, devices
 from osotrio.agents.networks.devices import pick_device
+from osotrio.agents.networks.lines.module import LinesNet
+from osotrio.agents.networks.torch_model import TorchModel
+from osotrio.agents.players.factory import unready_agent
+from osotrio.envs import InputError
 from osotrio.train.api import TrainConfig, fit
 from osotrio.train.cli.main import main
 from osotrio.train.trainer.plan import resolve
 from osotrio.train.util.errors import hints_for_shell, resume_hint
 from osotrio.util import machine
-from support.runs import tiny_alphazero
+from support.runs import tiny, tiny_alphazero
 
 
 def test_a_gpu_is_used_only_when_asked_for_and_workers_take_turns(monkeypatch):
@@ -27,6 +33,37 @@ def test_a_gpu_is_used_only_when_asked_for_and_workers_take_turns(monkeypatch):
     assert pick_device(resolve(TrainConfig())[0].device).type == "cpu"
     for name, indices in (("auto", [0, 1, 0]), ("cuda", [0, 1, 0]), ("cuda:1", [1, 1, 1])):
         assert [pick_device(name, worker).index for worker in range(3)] == indices
+
+
+@pytest.mark.parametrize("name", ["pretrained", "pretrained-v1"])
+def test_an_agent_takes_a_device_and_leaves_the_one_that_it_came_from(name, monkeypatch):
+    agent = make_agent(f"{name}:simulations=0,device=cpu", "otrio")
+    state = agent.game.parse_position("Sa1")
+    move = make_agent(name, "otrio", simulations=0).act(state)
+    with pytest.raises(InputError, match="there is no device 'tpu' here"):
+        make_agent(name, "otrio", device="tpu")
+    monkeypatch.setattr(devices, "pick_device", lambda _: torch.device("meta"))
+    for spec in (name, agent):
+        moved = unready_agent(spec, agent.game, options={"device": "cuda"})
+        assert isinstance(moved.model, TorchModel)
+        assert all(each.is_meta for each in (*moved.network.parameters(), *moved.network.buffers()))
+    assert agent.act(state) == move
+
+
+@pytest.mark.parametrize("config", [tiny, tiny_alphazero])
+def test_with_lines_nothing_but_a_gradient_step_may_call_the_module(config, tmp_path, monkeypatch):
+    """On a CPU not even that does, so any call would be self-play's or an evaluation's."""
+    new_model = building.new_model
+
+    def without_forward(*arguments):
+        model = new_model(*arguments)
+        monkeypatch.setattr(LinesNet, "forward", None)
+        return model
+
+    for module in ("ppo.policy", "alphazero.learner"):
+        monkeypatch.setattr(f"osotrio.train.{module}.new_model", without_forward)
+    run = fit(config(tmp_path, game="oso:rows=3,cols=4"), quiet=True)
+    assert (type(run.agent.network), len(run.evaluation)) == (LinesNet, 3)
 
 
 def test_alphazero_asks_for_nothing_that_mps_lacks(tmp_path, monkeypatch):

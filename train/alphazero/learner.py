@@ -121,7 +121,7 @@ class AlphaZeroLearner:
         policy_loss = -(policies * of_targets).sum() / len(policies)
         value_loss = (predictions.tanh() - values).square().mean()
         self._optimizer.zero_grad()
-        (policy_loss + value_loss).backward()
+        torch.autograd.backward(policy_loss + value_loss)
         torch.nn.utils.clip_grad_norm_(self._optimizer.param_groups[0]["params"], _MOST_GRADIENT)
         self._optimizer.step()
         with torch.no_grad():

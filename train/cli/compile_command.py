@@ -72,12 +72,14 @@ def _baselines(spec: str) -> None:
 
 def _pretrained(spec: str) -> None:
     for solver in (True, False):
-        make_agent("pretrained", spec, simulations=2, solver=solver).analyze(_ending(spec))
+        make_agent("pretrained", spec, simulations=2, solver=solver).act(_ending(spec))
 
 
 def _alphazero(spec: str) -> None:
     for empties in (0, 4):
-        settings = AlphaZeroSettings(num_games=2, solver_empties=empties)
+        settings = AlphaZeroSettings(
+            num_games=2, rollout_steps=20, batch_size=2, easy_share=1, solver_empties=empties
+        )
         _train(TrainConfig(spec, "alphazero", alphazero=settings))
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from osotrio.agents.parallel import WorkerCount
 from osotrio.envs import InputError
 from osotrio.train.api import sweep
-from osotrio.train.cli.output import show
+from osotrio.train.cli.output import only_results, show
 from osotrio.train.cli.parsing import parse, shown_as
 from osotrio.train.cli.train_command import TrainArguments
 from osotrio.train.util.progress import Display
@@ -36,7 +36,7 @@ def run(arguments: Sequence[str]) -> None:
     if "--seeds" in arguments and not given.seeds:
         raise InputError("--seeds needs a value")
     seeds = given.seeds[0] if len(given.seeds) == 1 else given.seeds or None
-    with stopping_on_signals():
+    with stopping_on_signals(), only_results():
         results = sweep(given, seeds=seeds, quiet=given.quiet)
     show(results, given.json)
     Display(given.quiet).say(f"The runs, results.csv and results.png are in {results.folder}")

@@ -21,7 +21,7 @@ from osotrio.agents.players.specs import (
     path_and_options,
 )
 from osotrio.envs import InputError
-from osotrio.train.cli.output import show
+from osotrio.train.cli.output import only_results, show
 from osotrio.train.cli.parsing import Json, Quiet, Words, parse, shown_as
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.util.errors import resumable, resume_hint
@@ -85,6 +85,7 @@ def run(arguments: Sequence[str]) -> None:
         with (
             resumable(TournamentFolder(folder), hint, "any finished games are saved"),
             stopping_on_signals(),
+            only_results(),
             display.counting("playing", "games") as count,
         ):
             results = tournament(agents, on_progress=count, **settings)

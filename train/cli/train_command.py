@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from osotrio.train.api import TrainConfig, fit
-from osotrio.train.cli.output import show
+from osotrio.train.cli.output import only_results, show
 from osotrio.train.cli.parsing import Json, Quiet, parse
 from osotrio.train.util.progress import Display
 
@@ -19,6 +19,7 @@ class TrainArguments(TrainConfig):
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(TrainArguments, "train", arguments)
-    finished = fit(given, quiet=given.quiet)
+    with only_results():
+        finished = fit(given, quiet=given.quiet)
     show(finished, given.json)
     Display(given.quiet).say(f"The model, results and learning_curve.png are in {finished.folder}")

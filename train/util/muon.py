@@ -63,7 +63,9 @@ def orthogonalized(matrices: Sequence[Tensor]) -> list[Tensor]:
         product = factor.bmm(product)
         if iteration < _ITERATIONS - 1:
             gram = factor.bmm(gram).bmm(factor)
-    products = zip(product.split(list(map(len, stacks))), stacks, wide, matrices, strict=True)
+    products = zip(
+        torch.split(product, list(map(len, stacks))), stacks, wide, matrices, strict=True
+    )
     return [
         left.bmm(stack).view_as(own) if own is given else stack.mT.bmm(left.mT).view_as(given)
         for left, stack, own, given in products

@@ -74,13 +74,14 @@ def gradients(
     workers, and are added in their own order.
     """
     layout, weights = network.layout, network.weights
-    inputs = flattened(planes), *(np.ascontiguousarray(d, np.float32) for d in (d_logits, d_values))
+    flat = flattened(planes)
+    d_logits, d_values = (np.ascontiguousarray(each, np.float32) for each in (d_logits, d_values))
     transposed = _Transposed(*(getattr(weights, name).mT.copy() for name in _Transposed._fields))
 
     def sum_over(part: slice) -> Array:
         own, total = _scratch_for(layout), np.empty(layout.size, np.float32)
         arrays = layout.lines, weights, transposed, *own.arrays, total
-        _write_gradients(*arrays, *inputs, part.start, part.stop)
+        _write_gradients(*arrays, flat, d_logits, d_values, part.start, part.stop)
         return total
 
     count = min(len(planes) // _POSITIONS_A_PIECE, _MOST_PIECES, _MOST_SUMS // layout.size)

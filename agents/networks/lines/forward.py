@@ -3,6 +3,7 @@
 Each position is worked out alone, so its outputs do not depend on the batch.
 """
 
+import dataclasses
 import functools
 import math
 import threading
@@ -76,7 +77,8 @@ class _Scratch(threading.local):
 _scratch_for = functools.lru_cache(32)(_Scratch)
 
 
-class CompiledLines(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class CompiledLines:
     """An evaluator with fixed weights, for any number of threads at once."""
 
     layout: Layout

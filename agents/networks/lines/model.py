@@ -1,5 +1,6 @@
 """A `lines` model, which plays as compiled code on the CPU wherever its torch module is."""
 
+import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from osotrio.agents.networks.architecture import Architecture
@@ -56,7 +57,7 @@ class LinesModel(Model):
 
         if planes.is_cpu:
             weights = (getattr(self.network, name) for name in Weights._fields)
-            compiled = self.forward()._replace(squashes=False)
+            compiled = dataclasses.replace(self.forward(), squashes=False)
             logits, values = CompiledCall.apply(compiled, planes.numpy(force=True), *weights)  # type: ignore[no-untyped-call]
         else:
             logits, values = self.network(planes)

@@ -134,19 +134,19 @@ class _Board(nn.Module):
         is_row = is_free & ~(is_pass & (is_pass.cumsum(0) > 1))
         parity = (1 - 2 * (is_idle.sum(0) % 2)).to(planes.dtype).expand_as(is_free)
         features = torch.cat([planes[self.features].mT, counts, parity[..., None]], 2)
-        masks = (each[..., None].to(planes.dtype) for each in (is_row, is_pass))
-        return _Graph(features, *masks, kinds, is_live)
+        is_row, is_pass = (each[..., None].to(planes.dtype) for each in (is_row, is_pass))
+        return _Graph(features, is_row, is_pass, kinds, is_live)
 
     def to_lines(self, sent: Tensor) -> Tensor:
         """Each line's sum of what its members send in their roles."""
-        by_role = sent.unflatten(2, (self.num_roles, -1)).transpose(1, 2).flatten(0, 1)
-        return by_role.index_select(0, self.ends).unflatten(0, (-1, self.length)).sum(1)
+        by_role = torch.unflatten(sent, 2, (self.num_roles, -1)).transpose(1, 2).flatten(0, 1)
+        return torch.unflatten(by_role.index_select(0, self.ends), 0, (-1, self.length)).sum(1)
 
     def to_nodes(self, answers: Tensor) -> Tensor:
         """Each node's sums of its lines' answers, with the roles side by side."""
         by_end = answers[:, None].expand(-1, self.length, -1, -1).flatten(0, 1)
         sums = answers.new_zeros(len(self.is_free) * self.num_roles, *answers.shape[1:])
-        by_role = sums.index_add(0, self.ends, by_end).unflatten(0, (-1, self.num_roles))
+        by_role = torch.unflatten(sums.index_add(0, self.ends, by_end), 0, (-1, self.num_roles))
         return by_role.transpose(1, 2).flatten(2)
 
     def by_action(self, graph: _Graph, logits: Tensor) -> Tensor:
