@@ -99,13 +99,9 @@ def test_the_compiled_network_gives_torchs_outputs_and_gradients(spec, planes, w
         np.testing.assert_allclose(found, wanted.detach(), rtol=1e-4, atol=1e-4)
 
 
-def test_the_module_never_reads_a_devices_data_and_is_exported_for_any_batch():
+def test_the_module_never_reads_a_devices_data():
     model = stirred("oso:rows=4,cols=5")
     seen = torch.from_numpy(mover_planes(model.game, states_of(model.game), "derived")).float()
-    program = torch.export.export(
-        model.network, (seen,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
-    )
-    torch.testing.assert_close(program.module()(seen[:3]), model.network(seen[:3]))
     model.network.to("meta")  # Its tensors have no data, so a trip to the CPU would raise.
     logits, values = model.differentiable(seen.to("meta"))
     (logits.sum() + values.sum()).backward()

@@ -172,7 +172,7 @@ def test_a_move_visits_a_bounded_number_of_positions_and_a_seed_fixes_it(spec):
     visits = []
     for state in states:
         agent.act(state)
-        visits.append(agent.algorithm._search.nodes)
+        visits.append(agent.algorithm._own.search.nodes)
     assert 0 < max(visits) <= limit + agent.algorithm._slice
 
 

@@ -186,13 +186,9 @@ def test_an_agents_network_gives_its_policy():
 
 
 @pytest.mark.parametrize("name", DEFAULT_SIZES)
-def test_torch_exports_every_network_but_lines(name):
+def test_torch_exports_every_network(name):
     game = make_game("oso:rows=4,cols=4")
     network = PolicyAgent(new_model(game, Architecture(name, 16, 2, 0.0), 0), name).network
     planes, any_batch = torch.rand(5, *game.derived_shape), [{0: torch.export.Dim.DYNAMIC}]
-    if name == "lines":
-        with pytest.raises(RuntimeError, match="numpy"):
-            torch.export.export(network, (planes,))
-    else:
-        exported = torch.export.export(network, (planes[:2],), dynamic_shapes=any_batch)
-        torch.testing.assert_close(exported.module()(planes), network(planes))
+    exported = torch.export.export(network, (planes[:2],), dynamic_shapes=any_batch)
+    torch.testing.assert_close(exported.module()(planes), network(planes))

@@ -160,10 +160,12 @@ class PpoLearner:
         current, device = self.trained.frozen(), self.model.device
         self._seat_opponents(current)
         self._policy.actor, self.model.device = (current.forward(), self._rng), CPU
+        self._env.is_lean = True
         try:
             yield
         finally:
             self._policy.actor, self.model.device = None, device
+            self._env.is_lean = False
 
     def _seat_opponents(self, current: Model) -> None:
         """Give each opponent its share of the games, and split that of self-play."""

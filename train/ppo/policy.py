@@ -128,7 +128,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         """Actions, values and the actions' log probabilities."""
         if self.actor is None or action_masks is None:
             return super().forward(obs, deterministic, action_masks)
-        evaluate, rng = self.actor
+        (evaluate, rng), action_masks = self.actor, action_masks.reshape(len(obs), -1)
         logits, values = evaluate(obs.numpy(), action_masks)
         log_probs = masked_log_probs(
             _usable(torch.from_numpy(logits)), torch.from_numpy(action_masks)

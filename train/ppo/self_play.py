@@ -22,6 +22,8 @@ class SelfPlayEnv(Sb3VecEnv):
 
     skips_reset = False
     """Whether the next `reset` keeps the games in progress: SB3 calls it before it first learns."""
+    is_lean = False
+    """In our own rollouts: no infos, and the masks as one row, which spares Python's loops."""
 
     def __init__(
         self,
@@ -63,10 +65,19 @@ class SelfPlayEnv(Sb3VecEnv):
         return self._observe() if skips else super().reset()
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        """Without infos, which would cost more than the games do."""
+        if not self.is_lean:
+            return super().step_wait()
         rewards, done = self._play(self._actions).astype(np.float32), self.batch.over
         self._reset_rows(np.flatnonzero(done))
         return self._observe(), rewards, done, [{}] * self.num_envs
+
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        if self.is_lean and method_name == "action_masks":
+            return [self.action_masks()]
+        return super().env_method(method_name, *args, **kwargs)
+
+    def _infos(self, done: Array) -> list[dict[str, Any]]:
+        return [{} for _ in range(self.num_envs)]
 
     def _observation_space(self) -> spaces.Space[Any]:
         return planes_box(self.game, self._planes)
