@@ -14,7 +14,7 @@ from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.scoring import par_of
 from osotrio.agents.networks.architecture import History
 from osotrio.agents.networks.finite import NotFiniteError
-from osotrio.agents.networks.isolation import GlobalGenerators, torch_defaults
+from osotrio.agents.networks.isolation import CPU, GlobalGenerators, torch_defaults
 from osotrio.agents.networks.lines import backward
 from osotrio.agents.networks.lines.forward import CompiledLines
 from osotrio.agents.networks.model import Model
@@ -87,9 +87,7 @@ class Trainer:
         self._folder = folder
         self._device = device
         self._display = display
-        self._on_progress = on_progress and with_agent(
-            on_progress, lambda: self.agent(f"@{self.learner.steps}")
-        )
+        self._on_progress = on_progress and with_agent(on_progress, self._current_agent)
         self._stop = stop or StopRequest()
         self._seconds = self._cpu_seconds = 0.0
         self._saved_steps: int | None = None
@@ -100,9 +98,10 @@ class Trainer:
         if isinstance(network := self.learner.trained.forward(), CompiledLines):
             backward.warm_up(network)
 
-    def agent(self, suffix: str = "") -> PolicyAgent:
-        """The agent as it is now: a copy, which later training leaves as it is."""
-        return PolicyAgent(self.learner.trained.frozen(), f"{self._folder.path}{suffix}")
+    def agent(self) -> PolicyAgent:
+        """After training on a GPU it is a copy, or `lines` would fetch its weights at each move."""
+        model = self.learner.trained
+        return PolicyAgent(model if self._device == CPU else model.frozen(), str(self._folder.path))
 
     def run(self, until_checkpoint: bool = False) -> Report | None:
         """Train and evaluate. `until_checkpoint` pauses at the next one, unless the run ends."""
@@ -237,6 +236,11 @@ class Trainer:
     def _evaluator(self) -> RunEvaluator:
         model, name = self.learner.trained.frozen(), str(self._folder.path)
         return RunEvaluator(model, name, self._plan, self._leave_if_asked)
+
+    def _current_agent(self) -> PolicyAgent:
+        """A copy, which later training leaves as it is."""
+        learner = self.learner
+        return PolicyAgent(learner.trained.frozen(), f"{self._folder.path}@{learner.steps}")
 
     def _keep_opponents(self) -> None:
         for place, opponent in enumerate(self._plan.settings.opponents):
