@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from osotrio.envs import Game
 from osotrio.envs.core.observer import Planes
-from osotrio.util import InputError, Range, Seed, quote
+from osotrio.util import InputError, Range, Seed, checked, quote
 from osotrio.util.naming import name_of, names_code
 from osotrio.util.options import Converted
 
@@ -42,6 +42,12 @@ def _checked_network(name: str, value: Any) -> Any:
     return text.lower()
 
 
+def _checked_device(name: str, value: Any) -> Any:
+    torch = sys.modules.get("torch")
+    return str(value) if torch and isinstance(value, torch.device) else checked(name, value, str)
+
+
+Device = Annotated[str, Converted(_checked_device, "{cpu,cuda,cuda:N,mps,auto}")]
 Network = Annotated[Any, Converted(_checked_network, "{lines,mlp,conv,pool,python:module.Class}")]
 """One of ours by its name, or a user's class. A file has only the name of that."""
 Width = Annotated[int, Range(4, 2048)]

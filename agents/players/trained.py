@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from osotrio.agents.networks.architecture import Network
+from osotrio.agents.networks.architecture import Device, Network
 from osotrio.agents.networks.lines.model import LinesModel
 from osotrio.agents.networks.model import Model
 from osotrio.agents.networks.model_file import read_model
@@ -59,7 +59,7 @@ class PlayOptions:
 
 @dataclasses.dataclass(frozen=True)
 class _ModelOptions(PlayOptions):
-    device: str | None = None
+    device: Device | None = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -31,6 +31,7 @@ def test_a_gpu_is_used_only_when_asked_for_and_workers_take_turns(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     assert pick_device(resolve(TrainConfig())[0].device).type == "cpu"
+    assert resolve(TrainConfig(device=torch.device("cuda", 1)))[0].device == "cuda:1"
     for name, indices in (("auto", [0, 1, 0]), ("cuda", [0, 1, 0]), ("cuda:1", [1, 1, 1])):
         assert [pick_device(name, worker).index for worker in range(3)] == indices
 
@@ -39,7 +40,7 @@ def test_a_gpu_is_used_only_when_asked_for_and_workers_take_turns(monkeypatch):
 def test_an_agent_takes_a_device_and_leaves_the_one_that_it_came_from(name, monkeypatch):
     agent = make_agent(f"{name}:simulations=0,device=cpu", "otrio")
     state = agent.game.parse_position("Sa1")
-    move = make_agent(name, "otrio", simulations=0).act(state)
+    move = make_agent(name, "otrio", simulations=0, device=torch.device("cpu")).act(state)
     with pytest.raises(InputError, match="there is no device 'tpu' here"):
         make_agent(name, "otrio", device="tpu")
     monkeypatch.setattr(devices, "pick_device", lambda _: torch.device("meta"))

@@ -189,3 +189,14 @@ def test_a_running_tensorboard_follows_a_resumed_run(finished):
         points = reader.Reload().Tensors("train/seconds")
         assert [point.step for point in points] == logged_steps(finished)
         assert [point.wall_time for point in points[:5]] == [point.wall_time for point in before]
+
+
+@pytest.mark.parametrize("eval_games", [0, 2])
+def test_a_stopped_run_is_never_taken_for_a_finished_one(eval_games, tmp_path):
+    with pytest.raises(TrainingInterrupted):
+        fit(
+            tiny(tmp_path, eval_games=eval_games),
+            quiet=True,
+            on_progress=lambda *_: signal.raise_signal(signal.SIGTERM),
+        )
+    assert not (tmp_path / "evaluation.json").exists()

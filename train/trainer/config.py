@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from osotrio import migrations
+from osotrio.agents.networks.architecture import Device
 from osotrio.agents.parallel import WorkerCount
 from osotrio.agents.players.specs import FILE_PREFIX
 from osotrio.envs import Game, InputError
@@ -64,7 +65,7 @@ class TrainConfig:
     """Go on with the run in this folder."""
     config: Path | None = None
     """A TOML file of these settings, for those not given here."""
-    device: str = setting("cpu")
+    device: Device = setting("cpu")
     """cpu, cuda, cuda:N, mps, or auto for CUDA if there is one."""
     threads: Annotated[int, Range(1, 256)] = setting(1)
     """Torch's own threads, for each worker. More help only a large network on idle cores."""

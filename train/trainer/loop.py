@@ -134,6 +134,7 @@ class Trainer:
             kind = " self-play" if plan.settings.opponents == (SELF,) else ""
             title = f"{_TITLES[plan.algo]}{kind} in {plan.game.spec}"
             write_atomically(folder.curve, plot_curve(log.rows, title))
+            self._leave_if_asked()
             report = self._evaluate(_FINAL_SECONDS)
             write_atomically(folder.evaluation, report.as_json().encode())
         return report
