@@ -122,7 +122,8 @@ class _FunctionCache:
         if is_due and not multiprocessing.parent_process() and cores() > 1:
             task = pickle.dumps((name, signature, game)).hex()
             quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-            helper = subprocess.Popen([sys.executable, "-P", "-c", _HELP, task], **quiet)
+            ours = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+            helper = subprocess.Popen([sys.executable, "-P", "-c", _HELP, task], env=ours, **quiet)
             _HELPERS[file_name] = helper
             atexit.register(helper.wait)
             atexit.register(helper.kill)  # The last goes first.

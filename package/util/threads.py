@@ -6,6 +6,7 @@ The caller works too and nobody spins, so a busy core costs no more than the pie
 import contextlib
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PIECES_PER_WORKER = 2  # So that one who finishes early finds more to do.
-_POLL_SECONDS = 0.001
+_POLL_SECONDS = 0.0003
 
 
 class _Job:
@@ -103,8 +104,10 @@ def beside(own: Callable[[], object], other: Callable[[], Result]) -> Result:
     own()
     job.work()
     while not job.is_done:
-        with contextlib.suppress(queue.Empty):
-            (crew.jobs.get(timeout=_POLL_SECONDS) or job).work()
+        try:  # `get` can outlast its timeout for ever, if another thread takes the item.
+            (crew.jobs.get_nowait() or job).work()
+        except queue.Empty:
+            time.sleep(_POLL_SECONDS)
     result: Result = job.results()[0]
     return result
 

@@ -161,6 +161,14 @@ def test_a_worker_that_has_finished_helps_the_one_beside_it():
         assert sorted(beside(lambda: has_begun.wait(60), other)) == [0, 1]
 
 
+def test_workers_that_race_for_pieces_lose_none():
+    def pieces():
+        return sum(sum(spread(np.sum, np.ones((4, 20_000)))) for _ in range(5))
+
+    with workers(4):
+        assert {beside(int, pieces) for _ in range(300)} == {400_000}
+
+
 @pytest.mark.parametrize("error", [InputError, SystemExit])
 def test_an_error_in_another_thread_reaches_the_caller(error):
     both = threading.Barrier(2, timeout=60)
