@@ -88,9 +88,9 @@ from osotrio.train.api import sweep
         ('run = fit(config, if_interrupted="return")', None, "run.agent"),
         ("fit(config)", "TrainingInterrupted", 'make_agent("runs/otrio-1")'),
         (
-            'make_agent("pretrained", "otrio")',
+            'make_agent("pretrained-v1", "otrio")',
             "KeyboardInterrupt",
-            'make_agent("pretrained", "otrio")',
+            'make_agent("pretrained-v1", "otrio")',
         ),
         (
             'sweep(TrainConfig(init="pretrained"))',

@@ -71,7 +71,7 @@ def test_games_searches_agents_and_a_tournament_work_on_them(tmp_path):
     (tmp_path / "odd.safetensors").write_bytes(encode_model(odd))
     done = subprocess.run([PYTHON, "-c", PROGRAM], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("needs PyTorch, which is not installed") == 3
+    assert len(re.findall("osotrio: error: .* needs PyTorch, which is not", done.stderr)) == 3
     assert not (tmp_path / "runs").exists()
     standings = json.loads((tmp_path / "t" / "results.json").read_text())["standings"]
     assert standings[-1]["agent"] == "random"

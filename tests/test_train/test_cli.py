@@ -110,7 +110,7 @@ def test_help(capsys):
     flags = capsys.readouterr().out
     assert "--ppo.learning-rate" in flags
     assert "None" not in flags
-    assert "(default: 0.2)" in flags
+    assert "(default: 256; 512 in oso)" in " ".join(flags.replace("│", "").split())
     assert "(default: 2; 80% of the cells in oso)" in " ".join(flags.replace("│", "").split())
 
 

@@ -30,7 +30,8 @@ from osotrio.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from osotrio.train.runs.config_file import format_config
 from osotrio.train.runs.curve import plot_curve
 from osotrio.train.runs.folder import RunFolder
-from osotrio.train.runs.metrics import MetricsLog, Row, score_key
+from osotrio.train.runs.metrics import Row, score_key
+from osotrio.train.runs.metrics_log import MetricsLog
 from osotrio.train.trainer.callback import with_agent
 from osotrio.train.trainer.evaluation import RunEvaluator
 from osotrio.train.trainer.plan import Plan
