@@ -51,6 +51,7 @@ agent = make_agent("pretrained", "oso", device="cpu")
 assert agent.analyze(agent.game.parse_position("Oa1 Sb1")).action == agent.game.parse_move("Oc1")
 assert make_agent("odd.safetensors:simulations=32").act(state) == found.actions[0]
 assert main(["eval", "pretrained:simulations=0", "--grade", "--game=otrio"]) == 0
+assert main(["compile", "--quiet"]) == 0
 for command in ("train", "sweep --workers=1 --out=sweep", "eval pretrained-v1 --game=oso"):
     assert main(command.split()) == 2
 """

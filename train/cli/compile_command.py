@@ -37,8 +37,8 @@ def run(arguments: Sequence[str]) -> None:
     count = checked("workers", given.workers, WorkerCount | None) or cores()
     cache_folder().mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=cache_folder()).close()  # Elsewhere, a cache is optional.
-    training = [_alphazero, _ppo] if importlib.util.find_spec("torch") else []
-    waiting = list(itertools.product([_pretrained, *training, _baselines, _environments], _GAMES))
+    in_torch = [_alphazero, _ppo, _best_response] if importlib.util.find_spec("torch") else []
+    waiting = list(itertools.product([_pretrained, *in_torch, _baselines, _environments], _GAMES))
     display, total = Display(given.quiet), len(waiting)
     with local_pool(min(count, total)) as pool, display.task("compiling") as show:
         for done in range(total):
@@ -63,11 +63,14 @@ def _baselines(spec: str) -> None:
     state = _ending(spec)
     for name in ("random", "mcts", "expert", "perfect"):
         make_agent(name, spec).act(state)
-    exploit("greedy", spec, seconds=0.1)
-    exploit("pretrained:simulations=0", spec, seconds=0.1)
     solve(state)
     if state.game.coalition_solver:
         can_force_win(_ending(f"{spec}:num_players=3"), [0])
+
+
+def _best_response(spec: str) -> None:
+    for name in ("greedy", "pretrained:simulations=0"):
+        exploit(name, spec, seconds=0.1)
 
 
 def _pretrained(spec: str) -> None:
