@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osotrio.agents import GameRecord, make_agent, read_records, write_records
-from osotrio.agents.networks.model_file import encode_model, load_model
+from osotrio.agents.networks.model_file import encode_model, read_model
 from osotrio.envs import InputError, make_game
 from osotrio.train.api import TrainConfig
 from osotrio.train.runs.config_file import format_config
@@ -23,6 +23,11 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=4,
 )
+
+
+def load_model(path):
+    stored = read_model(path)
+    return stored.for_game(stored.game)
 
 
 @st.composite

@@ -200,12 +200,6 @@ def read_model(path: Path) -> StoredModel:
         raise InputError(f"{path}: {error}") from None
 
 
-def load_model(path: Path, game: Game | None = None, network: Any = None) -> Model:
-    """A stored model, ready to play its own game or the same rules on another grid."""
-    stored = read_model(path)
-    return stored.for_game(stored.checked_game(game), network)
-
-
 def _outputs(metadata: Mapping[str, str]) -> list[float] | None:
     try:
         return list(map(float, json.loads(metadata["outputs"]))) if "outputs" in metadata else None
