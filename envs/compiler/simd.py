@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
@@ -17,6 +17,8 @@ from osotrio.envs.compiler.instructions import instruction
 from osotrio.util import Array
 
 LANES = 16
+HAS_AVX512 = bool(binding.get_host_cpu_features().get("avx512f"))
+"""Whether a vector takes one register of 32, and not two or four of half as many."""
 
 _INDEX = ir.IntType(32)
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)

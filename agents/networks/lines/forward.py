@@ -24,6 +24,7 @@ from osotrio.agents.networks.lines.graph import (
 from osotrio.agents.networks.lines.weights import Layout, Weights
 from osotrio.envs.compiler import inlined, kernel, long_entry_point, unchecked
 from osotrio.envs.compiler.simd import (
+    HAS_AVX512,
     LANES,
     add,
     aligned_zeros,
@@ -39,7 +40,10 @@ from osotrio.util import Array
 from osotrio.util.threads import shares, spread
 
 _TILE = 6  # Rows of a product at a time. With AVX2 their sums take 12 of the 16 registers.
+_TILE_VECTORS = 2 if HAS_AVX512 else 1  # Its width. The results are the same.
 _LEAST_SHARE = 16  # Fewer positions take no longer than waking a thread.
+
+_Pair = tuple[Array, Array]
 
 
 class Work(NamedTuple):
@@ -164,23 +168,46 @@ def affine(inputs: Array, weight: Array, addend: Array, outputs: Array, rows: in
 
     The addend is one row for all, or has a row for each, and may then be the outputs themselves.
     """
-    last, step = rows - 1, min(len(addend) - 1, 1)
-    for column in range(0, weight.shape[1], LANES):
+    last, step, width = rows - 1, min(len(addend) - 1, 1), weight.shape[1]
+    for column in range(0, width, _TILE_VECTORS * LANES):
+        at = column, min(column + LANES, width - LANES)
         for r0 in range(0, rows, _TILE):
             r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
             r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
             x0, x1, x2 = inputs[r0], inputs[r1], inputs[r2]
             x3, x4, x5 = inputs[r3], inputs[r4], inputs[r5]
-            y0, y1 = load_at(addend, r0 * step, column), load_at(addend, r1 * step, column)
-            y2, y3 = load_at(addend, r2 * step, column), load_at(addend, r3 * step, column)
-            y4, y5 = load_at(addend, r4 * step, column), load_at(addend, r5 * step, column)
+            y0, y1 = _load_pair(addend, r0 * step, at), _load_pair(addend, r1 * step, at)
+            y2, y3 = _load_pair(addend, r2 * step, at), _load_pair(addend, r3 * step, at)
+            y4, y5 = _load_pair(addend, r4 * step, at), _load_pair(addend, r5 * step, at)
             for inner in range(len(weight)):
-                w = load(weight[inner], column)
-                y0, y1 = add_scaled(y0, w, x0[inner]), add_scaled(y1, w, x1[inner])
-                y2, y3 = add_scaled(y2, w, x2[inner]), add_scaled(y3, w, x3[inner])
-                y4, y5 = add_scaled(y4, w, x4[inner]), add_scaled(y5, w, x5[inner])
-            for row, y in ((r0, y0), (r1, y1), (r2, y2), (r3, y3), (r4, y4), (r5, y5)):
-                store(outputs[np.uint64(row)], column, y)
+                w = _load_pair(weight, inner, at)
+                y0, y1 = _add_pair(y0, w, x0[inner]), _add_pair(y1, w, x1[inner])
+                y2, y3 = _add_pair(y2, w, x2[inner]), _add_pair(y3, w, x3[inner])
+                y4, y5 = _add_pair(y4, w, x4[inner]), _add_pair(y5, w, x5[inner])
+            _store_pair(outputs, r0, at, y0)
+            _store_pair(outputs, r1, at, y1)
+            _store_pair(outputs, r2, at, y2)
+            _store_pair(outputs, r3, at, y3)
+            _store_pair(outputs, r4, at, y4)
+            _store_pair(outputs, r5, at, y5)
+
+
+@inlined
+def _load_pair(matrix: Array, row: int, columns: tuple[int, int]) -> _Pair:
+    return load_at(matrix, row, columns[0]), load_at(matrix, row, columns[1])
+
+
+@inlined
+def _add_pair(totals: _Pair, vectors: _Pair, factor: float) -> _Pair:
+    return add_scaled(totals[0], vectors[0], factor), add_scaled(totals[1], vectors[1], factor)
+
+
+@inlined
+def _store_pair(matrix: Array, row: int, columns: tuple[int, int], vectors: _Pair) -> None:
+    """Where a tile is one vector wide, nothing uses the second, and so it is never computed."""
+    store(matrix[np.uint64(row)], columns[0], vectors[0])
+    if _TILE_VECTORS == 2:
+        store(matrix[np.uint64(row)], columns[1], vectors[1])
 
 
 @kernel
