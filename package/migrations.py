@@ -18,7 +18,8 @@ from osotrio.util.options import flattened, split_options, with_options
 
 CONFIG = CHECKPOINT = SWEEP = 4
 """1: the solver helped any model that searched. 1 and 2: a run left out the settings in `_UNSTATED`
-at these values. 1 to 3: some in `FORMER` existed, and those in `_ONLY_SEARCH` did not."""
+at these values. 1 to 3: some in `FORMER` existed, those in `_ONLY_SEARCH` did not, and the
+solver taught only between two sides."""
 MODEL = 4
 """1: PPO, without `pool`. 2: no `planes`, `lines` or user's network. 3: no history."""
 EVALUATION = TOURNAMENT = 2
@@ -55,7 +56,7 @@ _UNSTATED: dict[str, dict[str, Any]] = {
         "skips_graded": False,
     },
 }
-_ONLY_SEARCH = {"search": "gumbel", "shortcuts": True, "symmetries": True}
+_ONLY_SEARCH = {"search": "gumbel", "shortcuts": True, "symmetries": True, "error_rate": 0.0}
 _ALGORITHMS_OF_VERSION_1 = ("random", "greedy", "minimax", "mcts", "expert", "perfect")
 _SHIPPED = ("pretrained", "pretrained-v1")
 _TAUGHT = {
@@ -92,6 +93,8 @@ def settings(values: Values, version: int) -> tuple[Values, list[str]]:
         values["ppo.opponents"] = [_with_solver(checked("an opponent", s, str)) for s in listed]
     visits = former.get("alphazero.solver_visits")
     if visits == 0 or (visits and "claims=manual" in game):
+        values["alphazero.solver_empties"] = 0
+    if version < CONFIG and values.get("alphazero.solver_empties") and _has_many_sides(game):
         values["alphazero.solver_empties"] = 0
     fixed = {
         "ppo.reward_scale": 0.2 if "reward=points" in game else 1.0,
@@ -154,6 +157,7 @@ def evaluation(content: Values) -> Values:
 def tournament(stored: Values) -> Values:
     """A `tournament.json`. Where it has no checksum for `pretrained`, that was `pretrained-v1`."""
     with contextlib.suppress(KeyError, TypeError, AttributeError, ValueError):  # Readers say so.
+        stored.setdefault("crossplay", False)
         specs, identities = stored["specs"], stored["identities"]
         for place, (spec, identity) in enumerate(zip(specs, identities, strict=True)):
             name, word, checksum = identity.partition(" with ")
@@ -170,6 +174,10 @@ def _completed(values: Values, version: int) -> Values:
     own = _UNSTATED.get(algo, {}) if version < 3 else {}
     own = own | _ONLY_SEARCH if algo == "alphazero" else own
     return {"planes": "derived"} | {f"{algo}.{name}": own[name] for name in own} | values
+
+
+def _has_many_sides(game: str) -> bool:
+    return ("num_players=3" in game or "num_players=4" in game) and "teams=true" not in game
 
 
 def _history(values: Mapping[str, Any]) -> dict[str, str]:

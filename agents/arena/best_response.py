@@ -17,11 +17,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from osotrio.agents.arena.loop import Arena
-from osotrio.agents.arena.scouting import Scouting
+from osotrio.agents.arena.scouting import Contest, Scouting
 from osotrio.agents.players.agent import Agent, built_in
 from osotrio.agents.search.exact.book import BookSolver
 from osotrio.agents.search.exact.coalitions import ParanoidSolver
-from osotrio.agents.search.exact.solver import Solver, final_margin
+from osotrio.agents.search.exact.solver import Solver
 from osotrio.agents.search.greedy import move_ranks, ranked_moves
 from osotrio.envs import Game, State
 from osotrio.envs.compiler import entry_point
@@ -94,17 +94,17 @@ class _Frontier:
 
 
 class BestResponse:
-    """Values are the agent's final margins, or only their signs where the returns are."""
+    """Values are the contest's margins, or only their signs where the returns are."""
 
     def __init__(
-        self, agent: Agent, game: Game, seat: int, seconds: float, seed: int, is_brief: bool
+        self, agent: Agent, game: Game, contest: Contest, seconds: float, seed: int, is_brief: bool
     ) -> None:
-        self._agent, self._game, self._seat, self._seconds = agent, game, seat, seconds
-        self._is_agents = [side == game.sides[seat] for side in game.sides]
+        self._agent, self._game, self._contest, self._seconds = agent, game, contest, seconds
+        self._is_agents, self._seat, sign = contest
         self._rng = np.random.default_rng(seed)
         self._frontier = _Frontier(self._rng)
         self._is_brief = is_brief
-        self._solver = _solver_for(game, math.inf if is_brief else seconds)
+        self._solver = _solver_for(game, math.inf if is_brief else seconds) if sign > 0 else None
         if self._solver and is_brief:
             self._solver.prover.visits_in_all = int(seconds * _VISITS_PER_SECOND)
         self._cap = game.max_margin if game.pays_margin else 1
@@ -127,7 +127,7 @@ class BestResponse:
         dives, scouting = self._arrive([root]), None
         credit = -min(_HEAD_START * self._seconds, 1)  # The seconds that are due to the scouts.
         while (dives or self._frontier.size) and self.value > least:
-            now, share = time.monotonic(), self._share_spent()
+            now, share = time.monotonic(), self.share_spent()
             if share == 1 and self.end is not None:
                 return
             on_progress(share)
@@ -136,7 +136,7 @@ class BestResponse:
                 self._began += time.monotonic() - now  # Loading and compiling them is not search.
             elif scouting and share < 1 and (scouting.waiting or credit > 0):
                 if end := scouting.play():
-                    self._consider(end)
+                    self.consider(end)
                 credit -= 0 if scouting.waiting else time.monotonic() - now
             else:
                 width = min(1 + self._moves_tried // _MOVES_PER_DIVE, _MOST_DIVES)
@@ -148,7 +148,7 @@ class BestResponse:
             is_proven and not self.uses_chance
         )
 
-    def _share_spent(self) -> float:
+    def share_spent(self) -> float:
         work = self.positions * self._game.max_moves * _SECONDS_PER_POSITION
         return min(
             (work if self._is_brief else time.monotonic() - self._began) / self._seconds, 1.0
@@ -158,12 +158,12 @@ class BestResponse:
         def visit(state: State, is_variation: bool) -> bool:
             if is_variation:
                 self._consult_solver(state, _VISITS_FOR_SCOUTS)
-            return self.value > least and self._share_spent() < 1
+            return self.value > least and self.share_spent() < 1
 
         def answer(state: State) -> int:
             return self._ask([state])[0]
 
-        return Scouting(self._agent, self._game, self._seat, self._rng, answer, visit)
+        return Scouting(self._agent, self._game, self._contest, self._rng, answer, visit)
 
     def _solve_root(self, root: State) -> None:
         if self._solver:
@@ -209,7 +209,7 @@ class BestResponse:
         kept, room = [], _BYTES_EACH // (4 * self._game.state_size + _OVERHEAD_SEEN)
         for state, least in zip(states, self._least_margins(states), strict=True):
             if state.is_over:
-                self._consider(state)
+                self.consider(state)
             elif least < self.value and (key := bytes(state.data)) not in self._seen:
                 kept.append((state, least))
                 if self._merges and len(self._seen) < room:
@@ -250,7 +250,7 @@ class BestResponse:
                 better = solver.value(state, seat) + 1
                 children = [after(state, move) for move in ranked_moves(state)]
                 state = next(each for each in children if not solver.reaches(each, seat, better))
-        self._consider(state)
+        self.consider(state)
 
     def _ask(self, states: Sequence[State]) -> list[int]:
         """An agent that has not said whether it uses chance is asked again, to find out."""
@@ -263,12 +263,15 @@ class BestResponse:
             self.uses_chance = any(actions != Arena().ask(self._agent, states) for _ in repeats)
         return actions
 
-    def _consider(self, end: State) -> None:
-        value = max(-self._cap, min(final_margin(end, self._seat), self._cap))
+    def consider(self, end: State) -> None:
+        """Keep a finished game if it is the worst so far."""
+        value = max(-self._cap, min(self._contest.margin(end), self._cap))
         if value < self.value:
             self.value, self.end = value, end
 
     def _least_margins(self, states: Sequence[State]) -> list[int]:
+        if self._contest.sign < 0:
+            return [-self._cap] * len(states)
         arrays, margins = (
             np.stack([state.array for state in states]),
             np.empty(len(states), np.int64),

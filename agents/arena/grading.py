@@ -127,7 +127,7 @@ def grade_section(grades: Sequence[Grade]) -> list[Text | Table]:
 
 def _in_words(grade: Grade) -> tuple[str, list[str]]:
     total, by = grade.total, f"by {grade.agent} in {grade.game}"
-    if len(set(make_game(grade.game).sides)) > 2:
+    if make_game(grade.game).num_sides > 2:
         return f"Forced wins missed or handed to another {by}", [
             f"It missed {total.wins_thrown} of {total.wins} wins, and handed one over in "
             f"{total.draws_thrown} of {total.draws} positions."

@@ -40,9 +40,9 @@ class Played(NamedTuple):
         return self.seating[self.record.forfeit.seat] if self.record.forfeit else None
 
     def score(self, agent: int) -> float:
-        """One of two agents' share of the win.
+        """An agent's share of the win.
 
-        The seats share a draw equally, and a forfeit gives the other agent the whole game.
+        The seats share a draw equally, and another's forfeit gives it the whole game.
         """
         if self.record.forfeit:
             return float(self.forfeiter != agent)
@@ -53,7 +53,7 @@ class Played(NamedTuple):
 
 def par_of(game: Game) -> float:
     """The score of one side in an even match."""
-    return 1 / len(set(game.sides))
+    return 1 / game.num_sides
 
 
 def without_repeats(games: Sequence[Played]) -> list[Played]:

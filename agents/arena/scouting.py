@@ -33,6 +33,30 @@ _GAMES_KEPT = 32
 _LENIENT = Arena(Referee(illegal="forfeit"), forfeits_errors=True)
 
 
+class Contest(NamedTuple):
+    """Which seats an agent holds, and the margin that the others try to lower."""
+
+    is_agents: tuple[bool, ...]
+    seat: int
+    sign: int
+    """1 if it is that seat's margin, and -1 if it is the opposite."""
+
+    @classmethod
+    def against(cls, game: Game, seat: int) -> "Contest":
+        """All the other sides play together against the agent."""
+        return cls(tuple(side == game.sides[seat] for side in game.sides), seat, 1)
+
+    @classmethod
+    def deviating(cls, game: Game, seat: int) -> "Contest":
+        """One seat plays for itself, and the agent holds all the others."""
+        if game.num_players == 2:
+            return cls.against(game, 1 - seat)
+        return cls(tuple(other != seat for other in range(game.num_players)), seat, -1)
+
+    def margin(self, end: State) -> int:
+        return self.sign * final_margin(end, self.seat)
+
+
 class _Game(NamedTuple):
     outlook: tuple[int, float]
     """For the agent: its result, and then its mean value along the way."""
@@ -49,7 +73,7 @@ class Scouting:
         self,
         agent: Agent,
         game: Game,
-        seat: int,
+        contest: Contest,
         rng: np.random.Generator,
         answer: Callable[[State], int],
         visit: Callable[[State, bool], bool],
@@ -58,7 +82,7 @@ class Scouting:
 
         It is told whether the game is a variation, and so worth the solver's time.
         """
-        self._game, self._seat, self._rng = game, seat, rng
+        self._game, self._contest, self._rng = game, contest, rng
         self._answer, self._visit = answer, visit
         policies = _policies(agent, game)
         self._judge = next((each.model for each in policies if each.model), None)
@@ -93,9 +117,8 @@ class Scouting:
     def _play_on(
         self, scout: Agent, state: State, turns: list[State], is_variation: bool = True
     ) -> State | None:
-        sides = self._game.sides
         while not state.is_over:
-            if sides[state.current_player] == sides[self._seat]:
+            if self._contest.is_agents[state.current_player]:
                 state = after(state, self._answer(state))
             elif (
                 self._visit(state, is_variation) and (action := self._ask(scout, state)) is not None
@@ -115,11 +138,12 @@ class Scouting:
         return None if isinstance(action, Foul) else action
 
     def _outlook(self, end: State, turns: list[State]) -> tuple[int, float]:
-        margin = final_margin(end, self._seat)
+        contest = self._contest
+        margin = contest.margin(end)
         if self._judge is None:
             return margin, 0.0
         values = self._judge.policy_and_values(np.stack([state.array for state in turns]))[1]
-        return margin, float(values[:, self._seat].mean() - values.mean())
+        return margin, contest.sign * float(values[:, contest.seat].mean() - values.mean())
 
 
 def _policies(agent: Agent, game: Game) -> list[Any]:
@@ -142,7 +166,7 @@ def _opponents(game: Game) -> list[Agent]:
     """The copycats and the rungs, the likeliest to succeed first."""
     places = range(1, len(game.symmetries())) if can_mirror(game) else ()
     copiers = [f"mirror:symmetry={place}" for place in places]
-    rungs = [rung for rung in RUNGS.get(game.default_grid_spec, BASELINES) if rung != "mirror"]
+    rungs = [rung for rung in RUNGS.get(game.model_spec, BASELINES) if rung != "mirror"]
     specs = [*copiers[:3], *reversed(rungs), *copiers[3:]]
     opponents = [make_agent(spec, game, seed=0) for spec in specs]
     for each in opponents:

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from osotrio.agents.arena.best_response import BestResponse
 from osotrio.agents.arena.records import GameRecord
+from osotrio.agents.arena.scouting import Contest
 from osotrio.agents.arena.tables import Tabular, plain_table, wrapped_moves
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
@@ -21,12 +22,12 @@ from osotrio.util.waits import announced
 
 DEFAULT_SECONDS = 60.0
 
-_OPPONENT = "best response"
+RESPONDER = "best response"
 _CHANCE = "It uses chance, so a game that is not exact can happen, but cannot be forced."
-_ASSUMED = "It does not set `deterministic`, but is taken to be: its answers never varied."
+ASSUMED = "It does not set `deterministic`, but is taken to be: its answers never varied."
 _UNFINISHED = "A figure that is not exact is no guarantee: the true worst case may be worse."
 _UNSETTLED = "Another seat takes longer to settle: see osotrio eval --exploit."
-_OUTNUMBERED = "The others together can beat any agent here, so its grade says more."
+_OUTNUMBERED = "The others together can beat any agent here, so its NashConv says more."
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -86,10 +87,10 @@ def worst_case(
     is_brief: bool = False,
 ) -> WorstCase:
     """A brief search loads no other agent, and counts its work in place of the clock."""
-    search = BestResponse(agent, game, seat, seconds, seed, is_brief)
+    search = BestResponse(agent, game, Contest.against(game, seat), seconds, seed, is_brief)
     search.run(on_progress or (lambda share: None))
     assert search.end is not None
-    names = [str(agent.name) if side == game.sides[seat] else _OPPONENT for side in game.sides]
+    names = [str(agent.name) if side == game.sides[seat] else RESPONDER for side in game.sides]
     margin = search.game_value
     is_shared_loss = margin == -1 and not game.pays_margin
     return WorstCase(
@@ -119,7 +120,7 @@ def worst_case_section(
         table.add_column(column, justify="right")
     for case in cases:
         bound = "" if case.is_exact else "at most "
-        values = bound + _as_return(case.value), _as_return(case.game_value)
+        values = bound + as_return(case.value), as_return(case.game_value)
         table.add_row(
             str(case.seat), *values, "yes" if case.is_exact else "no", f"{case.positions:,}"
         )
@@ -128,15 +129,15 @@ def worst_case_section(
     open_cases = [case for case in cases if not case.is_exact]
     notes = {
         _CHANCE: any(case.uses_chance for case in open_cases),
-        _ASSUMED: any(case.is_exact and case.uses_chance is None for case in cases),
+        ASSUMED: any(case.is_exact and case.uses_chance is None for case in cases),
         _UNFINISHED: any(game.pays_margin or case.value >= 0 for case in open_cases),
-        _UNSETTLED: is_for_all_seats and len(cases) < len(first_seats(game)),
-        _OUTNUMBERED: len(first_seats(game)) > 2,
+        _UNSETTLED: is_for_all_seats and len(cases) < game.num_sides,
+        _OUTNUMBERED: game.num_sides > 2,
     }
     lines += [note for note, applies in notes.items() if applies]
     title = printable(f"The worst case for {cases[0].agent} in {cases[0].game}")
     return [Text(title, "bold"), table, *map(Text, lines), Text()]
 
 
-def _as_return(value: float | None) -> str:
+def as_return(value: float | None) -> str:
     return "unknown" if value is None else f"{round(value, 2):+g}" if value else "0"

@@ -44,8 +44,8 @@ class StoredModel(NamedTuple):
         return as_contents(self.weights)
 
     def checked_game(self, game: Game | None) -> Game:
-        """Its own game, or one with the same rules on another grid."""
-        if game and game.default_grid_spec != self.game.default_grid_spec:
+        """Its own game, or the same one on another grid or between teams."""
+        if game and game.model_spec != self.game.model_spec:
             raise InputError(f"{self.path} is a model for {self.game.spec}, not for {game.spec}")
         return game or self.game
 
@@ -82,9 +82,8 @@ class StoredModel(NamedTuple):
         with self._fitting():
             shapes = layout_of(game, architecture).shapes
         needed = {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
-        self._require_fit(self.weights, needed, game, architecture)
-        weights = {name: weight.astype(np.float32) for name, weight in self.weights.items()}
-        return LinesModel(game, architecture, weights)
+        weights = self._fitted(self.weights, needed, game, architecture)
+        return LinesModel(game, architecture, {n: w.astype(np.float32) for n, w in weights.items()})
 
     def _in_torch(self, game: Game, architecture: Architecture) -> Model:
         with loading_torch(f"the {architecture.label} network in {self.path}"):
@@ -100,8 +99,7 @@ class StoredModel(NamedTuple):
             )
         needed = model.weights()
         weights = self.weights if self.outputs is None else _rewrapped(self.weights, needed)
-        self._require_fit(weights, needed, game, architecture)
-        load_weights(model.network, weights)
+        load_weights(model.network, self._fitted(weights, needed, game, architecture))
         return model
 
     @contextlib.contextmanager
@@ -111,15 +109,25 @@ class StoredModel(NamedTuple):
         except InputError as error:
             raise InputError(f"{self.path}: its weights do not fit, since {error}") from error
 
-    def _require_fit(
+    def _fitted(
         self, weights: _Weights, needed: _Weights, game: Game, architecture: Architecture
-    ) -> None:
+    ) -> _Weights:
+        """The weights, with the values' rows repeated for partners, or an error."""
+        had, wanted = (architecture.num_values(each) for each in (self.game, game))
+        if architecture.is_ours and had != wanted:
+            weights = {
+                name: np.concatenate([rows, rows[-had:]])[: len(rows) + wanted - had]
+                if name in needed and len(needed[name]) - len(rows) == wanted - had
+                else rows
+                for name, rows in weights.items()
+            }
         if cause := misfit(weights, needed):
             is_damaged = architecture.is_ours and game.rules_spec == self.game.rules_spec
             raise InputError(
                 f"{self.path}{' is damaged' if is_damaged else ''}: its weights do not fit "
                 f"{architecture.label} in {game.spec}: {cause}"
             )
+        return weights
 
     def _with_class(self, network: Any) -> Architecture:
         stored = self.architecture

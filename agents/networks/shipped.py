@@ -33,7 +33,7 @@ _FOLDER = Path(__file__).parent / "pretrained"
 
 
 def has_pretrained(game: Game) -> bool:
-    return game.default_grid_spec in PRETRAINED_SIMULATIONS
+    return game.model_spec in PRETRAINED_SIMULATIONS
 
 
 def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
@@ -42,13 +42,12 @@ def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
         raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
     if not has_pretrained(game):
         raise InputError(
-            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid"
+            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid, "
+            "and for teams"
         )
     folder = _FOLDER / "v1" if name == FROZEN else _FOLDER
-    return folder / f"{file_stem(game.default_grid_spec)}.safetensors"
+    return folder / f"{file_stem(game.model_spec)}.safetensors"
 
 
 def default_simulations(game: Game, name: str = PRETRAINED) -> int:
-    return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[
-        game.default_grid_spec
-    ]
+    return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[game.model_spec]

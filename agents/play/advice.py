@@ -97,7 +97,7 @@ class Adviser:
             f"Policy before search: {', '.join(probabilities) or 'no move stands out'}",
             "Value: " + ", ".join(f"player_{seat} {v:+.2f}" for seat, v in enumerate(values)),
         ]
-        if round(float(values.sum()), 2) and len(set(self._game.sides)) == len(values):
+        if round(float(values.sum()), 2) and self._game.num_sides == len(values):
             lines.append("They need not sum to 0: it estimates each on its own.")
         return Advice(lines, badges, is_given=True)
 

@@ -240,6 +240,6 @@ def checked_states(agent: Agent, states: Iterable[State]) -> list[State]:
 
 def check_game(agent: Agent, game: Game) -> None:
     if game is not agent.game and game.rules_spec != agent.game.rules_spec:
-        is_grid = game.default_grid_spec == agent.game.default_grid_spec
-        way = "; make_agent can make one for that grid" if is_grid else ""
+        is_alike = game.model_spec == agent.game.model_spec
+        way = "; make_agent can make one for that" if is_alike else ""
         raise InputError(f"{agent.name} was made for {agent.game.spec}, not for {game.spec}{way}")

@@ -12,6 +12,7 @@ from osotrio.agents.players.agent import BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.traps import trap_rates
+from osotrio.agents.search.guided.errors import USUAL_ERROR_RATE
 from osotrio.agents.search.guided.results import SearchResult, is_loss
 from osotrio.agents.search.guided.search import Search, SolverHelp
 from osotrio.agents.search.guided.tree import node_bytes
@@ -43,12 +44,18 @@ class GumbelAgent(BuiltInAgent):
     model: Model
 
     def __init__(
-        self, model: Model, name: str, simulations: int | None, seconds: float | None, solver: bool
+        self,
+        model: Model,
+        name: str,
+        simulations: int | None,
+        seconds: float | None,
+        solver: bool,
+        error_rate: float | None,
     ) -> None:
         super().__init__(model.game, name)
         game = model.game
         self.model = model
-        self._first_name, self._options = name, (simulations, seconds, solver)
+        self._first_name, self._options = name, (simulations, seconds, solver, error_rate)
         self.deterministic = seconds is None
         self._seconds = seconds or math.inf
         self._uses_book = solver
@@ -56,6 +63,8 @@ class GumbelAgent(BuiltInAgent):
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
             simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
         is_frozen = name.partition(":")[0] == FROZEN
+        if error_rate is None and game.num_sides > 2 and not is_frozen:
+            error_rate = USUAL_ERROR_RATE
         leaves = _LEAVES.get(model.architecture.network, _LEAVES_FOR_OTHERS)
         self._new_search = functools.partial(
             Search,
@@ -64,6 +73,7 @@ class GumbelAgent(BuiltInAgent):
             planes=model.architecture.planes,
             considered=_CONSIDERED if is_frozen else min(max(simulations // 4, 2), _CONSIDERED),
             draw_value=model.architecture.draw_value or 0.0,
+            error_rate=error_rate,
             skip_forced=True,
             leaves_per_tree=max(min(leaves, simulations // 16), 1),
         )
@@ -71,10 +81,10 @@ class GumbelAgent(BuiltInAgent):
         # A clock is for one move. And torch rounds by the size of a batch, which may change a move.
         self._batch_size = 1 if seconds or is_frozen else max(fitting, 1)
         self._solver = None
-        if solver and game.solver:
+        if solver and (facts := game.solver if is_frozen else game.any_solver):
             self._batch_size = min(self._batch_size, _MOST_SOLVER_TABLES)
             self._solver = SolverHelp(
-                game.solver.quick_from - _SOLVER_HEAD_START,
+                facts.quick_from - _SOLVER_HEAD_START,
                 int(seconds * _SOLVER_VISITS_PER_SECOND) if seconds else _SOLVER_VISITS,
                 num_tables=self._batch_size,
             )
@@ -86,7 +96,7 @@ class GumbelAgent(BuiltInAgent):
         self._from_book(start.array)
         with self._lock:
             self._search.run([], self.model.evaluator())  # All but what another core may compile.
-            if table := self._search.solver_table(0):
+            if self.game.solver and (table := self._search.solver_table(0)):
                 trap_rates(self.game, start.array, np.empty(0, np.int64), 0, table, 0)
             self._search.run([start], self.model.evaluator(), _seconds=0)
 
@@ -119,7 +129,8 @@ class GumbelAgent(BuiltInAgent):
         return Analysis(action, result.policies[0], values)
 
     def contents(self) -> object:
-        return self.model, self._options
+        *options, error_rate = self._options  # Stored fingerprints have none.
+        return self.model, tuple(options) if error_rate is None else self._options
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy needs no trees."""
@@ -163,7 +174,7 @@ class GumbelAgent(BuiltInAgent):
         )
         actions = actions[np.argsort(-outlooks - _TRUST_IN_POLICY * np.log(policy[actions]))]
         visits = int(self._search.forest.trees["solver_visits"][row])
-        if visits <= 0 or not (table := self._search.solver_table(row)):
+        if visits <= 0 or not self.game.solver or not (table := self._search.solver_table(row)):
             return int(actions[0])
         return int(actions[trap_rates(self.game, array, actions, value, table, visits).argmax()])
 

@@ -15,7 +15,7 @@ from osotrio.agents.networks.shipped import SHIPPED, default_simulations, pretra
 from osotrio.agents.players.agent import Agent, BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns
 from osotrio.agents.players.gumbel import GumbelAgent
-from osotrio.agents.search.guided.search import Search, SolverHelp
+from osotrio.agents.search.guided.search import ErrorRate, Search, SolverHelp
 from osotrio.envs import Game, InputError, State
 from osotrio.util import Array, Range, Seconds, quote
 from osotrio.util.options import build_options, format_spec
@@ -55,6 +55,7 @@ class PlayOptions:
     simulations: Annotated[int, Range(0, 1_000_000)] | None = None
     seconds: Seconds | None = None
     solver: bool | None = None
+    error_rate: ErrorRate | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,7 +131,12 @@ def _completed(given: PlayOptions, usual: PlayOptions) -> PlayOptions:
     solver = _has_solver(usual, budget) if given.solver is None else given.solver
     if budget.simulations == 0 and budget.seconds and not solver:
         raise InputError("seconds has no effect with simulations=0 and no solver: leave one out")
-    return PlayOptions(budget.simulations, budget.seconds, solver)
+    if budget.simulations == 0 and given.error_rate:
+        raise InputError("error_rate has no effect with simulations=0: leave it out")
+    error_rate = usual.error_rate if given.error_rate is None else given.error_rate
+    return PlayOptions(
+        budget.simulations, budget.seconds, solver, None if budget.simulations == 0 else error_rate
+    )
 
 
 def _has_solver(usual: PlayOptions, budget: PlayOptions) -> bool:
@@ -140,4 +146,6 @@ def _has_solver(usual: PlayOptions, budget: PlayOptions) -> bool:
 def _agent(model: Model, name: str, options: PlayOptions) -> Agent:
     if options.simulations == 0 and not options.solver:
         return PolicyAgent(model, name)
-    return GumbelAgent(model, name, options.simulations, options.seconds, bool(options.solver))
+    return GumbelAgent(
+        model, name, options.simulations, options.seconds, bool(options.solver), options.error_rate
+    )

@@ -63,7 +63,7 @@ class Uct(Algorithm):
         super().__init__(game, options)
         # Between two sides, narrow trees win at equal time. Playouts need greedy's help to take
         # up chains, and to block for one another among three or four.
-        has_two_sides = len(set(game.sides)) == 2
+        has_two_sides = game.num_sides == 2
         playouts = options.playouts or (
             "random" if has_two_sides and not game.has_chains else "greedy"
         )

@@ -82,7 +82,8 @@ class Variant(abc.ABC):
         self.spec = format_spec(self.name, options)
         self.sides = tuple(sides)
         self.num_players = len(sides)
-        self.loss_value = -1 / (len(set(sides)) - 1)
+        self.num_sides = len(set(sides))
+        self.loss_value = -1 / (self.num_sides - 1)
         """The outcome for a seat when another side wins."""
         self.num_actions = num_actions
         self.state_size = state_size
@@ -96,14 +97,19 @@ class Variant(abc.ABC):
         self._observation_bounds = observation_bounds
         self._encoding_bounds = encoding_bounds
 
+    @property
+    def any_solver(self) -> SolverFacts | None:
+        """The one that a search may ask: among more than two sides, for wins forced alone."""
+        return self.solver or self.coalition_solver
+
     @functools.cached_property
     def rules_spec(self) -> str:
         """The spec without the options that change only the rewards."""
         return self.spec
 
     @functools.cached_property
-    def default_grid_spec(self) -> str:
-        """The spec of the same rules on the game's default grid."""
+    def model_spec(self) -> str:
+        """Variants that share it can share a model, as those of one game on any grid do."""
         return self.rules_spec
 
     @functools.cached_property

@@ -109,7 +109,7 @@ class Oso(Game):
         return format_spec(self.name, dataclasses.replace(self.options, reward="outcome"))
 
     @functools.cached_property
-    def default_grid_spec(self) -> str:
+    def model_spec(self) -> str:
         usual = {"rows": OsoOptions.rows, "cols": OsoOptions.cols}
         return format_spec(self.name, dataclasses.replace(self.options, reward="outcome", **usual))
 

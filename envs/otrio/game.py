@@ -1,6 +1,7 @@
 """Otrio's options, and its parts gathered into a `Game`."""
 
 import dataclasses
+import functools
 from typing import Annotated
 
 from osotrio.envs.core.game import Game, State
@@ -25,6 +26,7 @@ from osotrio.envs.otrio.rules import SIDE, SIZES, SLOTS, OtrioRules
 from osotrio.envs.otrio.text import render_text
 from osotrio.envs.render.shapes import Geometry, Picture
 from osotrio.util import Array, InputError, Range
+from osotrio.util.options import format_spec
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,7 +83,14 @@ class Otrio(Game):
         self.minimax_seconds = 0.085 if options.num_players == 4 else 0.015 if cycle > 2 else 0.005
         quick_from = 3 if options.colors_per_player == 2 else 0
         self.coalition_solver = SolverFacts(frames.new_solver_stack, quick_from)
-        self.solver = self.coalition_solver if len(set(self.sides)) == 2 else None
+        self.solver = self.coalition_solver if self.num_sides == 2 else None
+
+    @functools.cached_property
+    def model_spec(self) -> str:
+        """Two teams play the game of two players."""
+        if not self.options.teams:
+            return self.spec
+        return format_spec(self.name, OtrioOptions(ban_center=self.options.ban_center))
 
     def symmetries(self) -> list[Symmetry]:
         """The square's eight, times swapping small and large."""

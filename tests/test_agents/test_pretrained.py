@@ -97,4 +97,4 @@ def test_a_run_goes_on_against_the_model_that_it_began_with(tmp_path):
         pretrained_path(make_game("otrio"), "pretrained-v1").read_bytes()
     )
     (agent,) = load_sources(*resolve(TrainConfig(resume=tmp_path))).settings.opponents
-    assert (agent.model.architecture.network, agent._options) == ("mlp", (2, None, False))
+    assert (agent.model.architecture.network, agent._options) == ("mlp", (2, None, False, None))

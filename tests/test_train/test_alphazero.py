@@ -216,3 +216,17 @@ def test_a_miniature_run_learns_tic_tac_toe(tmp_path):
 def test_another_algos_setting_is_refused():
     with pytest.raises(InputError, match=r"ppo\.width has no effect, since it is for algo ppo"):
         fit(TrainConfig(algo="alphazero", ppo=PpoSettings(width=8)))
+
+
+def test_a_seats_value_targets_stop_at_its_own_errors_and_run_through_the_others():
+    """Every move is an error here, and each search gives all seats its own number."""
+    game, numbers = make_game("otrio:num_players=3"), iter(np.arange(1, 28) / 32)
+
+    def run(*_, **__):
+        rows = 0, np.zeros(27), [next(numbers)] * 3, np.zeros(27), False, True, False
+        return SearchResult(*(np.array([row]) for row in rows))
+
+    games, found = scripted(game, run, error_rate=1, td_lambda=1, rollout_steps=1), []
+    while not found:
+        found = games.play(None).examples
+    assert (32 * found[0].values[:3]).tolist() == [[1, 2, 3], [4, 2, 3], [4, 5, 3]]

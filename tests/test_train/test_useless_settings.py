@@ -18,7 +18,8 @@ GRID, THREE = "oso:rows=3,cols=4", "otrio:num_players=3"
 @pytest.mark.parametrize(
     ("algo", "game", "others", "name", "value", "reason"),
     [
-        ("alphazero", THREE, {}, "solver_empties", 20, f"{THREE} has no exact solver"),
+        ("alphazero", "oso:claims=manual", {}, "solver_empties", 20, ".* has no exact solver"),
+        ("alphazero", THREE, {"search": "puct"}, "error_rate", 0.2, "search is puct"),
         ("alphazero", GRID, {"greedy_opening": 0}, "opening_samples", 5, "greedy_opening is 0"),
         ("alphazero", GRID, {"search": "puct"}, "considered", 5, "search is puct"),
         ("ppo", "otrio", {"discount": 0}, "gae_lambda", 0.5, "discount is 0"),

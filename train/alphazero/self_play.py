@@ -8,6 +8,7 @@ import numpy as np
 from osotrio.agents.networks.lines.search import LinesSearch
 from osotrio.agents.networks.model import Model, masked_softmax
 from osotrio.agents.players.noise import sample_actions
+from osotrio.agents.search.greedy import greedy_moves, random_moves
 from osotrio.agents.search.guided.results import SearchResult
 from osotrio.agents.search.guided.search import Evaluator, Search, SolverHelp
 from osotrio.agents.search.openings import play_greedy_openings
@@ -43,6 +44,7 @@ class SelfPlay:
         is_gumbel = settings.search == "gumbel"
         self._game = game
         self._settings = settings
+        self._error_rate = settings.error_rate if is_gumbel else 0.0
         self.search = (LinesSearch if settings.network == "lines" else Search)(
             game,
             settings.simulations,
@@ -51,6 +53,7 @@ class SelfPlay:
             rng,
             considered=settings.considered if is_gumbel else None,
             value_scale=settings.value_scale if is_gumbel else None,
+            error_rate=settings.error_rate if is_gumbel else None,
             shortcuts=settings.shortcuts,
             draw_value=settings.draw_value,
             skip_forced=settings.shortcuts,
@@ -101,8 +104,9 @@ class SelfPlay:
         )
         if settings.easy_share < 1:
             self._is_skipped[here] = self._skips(evaluate, found)
+        actions = self._with_errors(found) if self._error_rate else self._actions(found)
         self._lengths += 1
-        step = batch.step(self._actions(found))
+        step = batch.step(actions)
         ended = np.flatnonzero(step.done)
         if not len(ended):
             return None
@@ -119,6 +123,22 @@ class SelfPlay:
         sampled = sample_actions(found.policies, self.search.rng.random(len(self._rows)))
         is_early = self._lengths <= _SAMPLED_SHARE * self._game.max_moves
         return np.where(is_early, sampled, found.actions)
+
+    def _with_errors(self, found: SearchResult) -> Array:
+        """The moves, with the errors that the search allows for.
+
+        A seat does not expect to err itself, so its value targets stop at its own errors, as in
+        Watkins's Q(lambda).
+        """
+        states, rate = self._batch.states, self._error_rate
+        luck, samples = self.search.rng.random((2, len(states)))
+        errors = np.where(
+            luck < rate**2,
+            random_moves(self._game, states, samples),
+            greedy_moves(self._game, states, samples),
+        )
+        self._search_weights[luck < rate, self._lengths[luck < rate]] = 1
+        return np.where(luck < rate, errors, found.actions)
 
     def _skips(self, evaluate: Evaluator, found: SearchResult) -> Array:
         """Which positions to leave out: most of those in which search agrees with the network."""
@@ -141,7 +161,10 @@ class SelfPlay:
         played = rows, slice(lengths.max())
         past = Examples(*(array[played] for array in self._history))
         was_played = np.arange(lengths.max()) < lengths[:, None]
-        targets = value_targets(past.values, self._search_weights[played] * was_played, results)
+        weights = (self._search_weights[played] * was_played)[..., None]
+        if self._error_rate:  # A search then speaks only for its own seat.
+            weights = weights * (past.states[..., MOVER, None] == np.arange(self._game.num_players))
+        targets = value_targets(past.values, weights, results)
         is_kept = was_played & ~self._is_skipped[played]
         return Examples(*(array[is_kept] for array in past._replace(values=targets)))
 
@@ -164,11 +187,11 @@ def warm_up(model: Model, settings: AlphaZeroSettings) -> None:
 def value_targets(searched: Array, weights: Array, results: Array) -> Array:
     """TD(lambda) targets: each position's search value, blended with the next one's target.
 
-    `searched` is `(games, moves, seats)`, and `weights` gives its weight. All is by absolute seat,
-    so no sign flips, whoever moves next.
+    `searched` is `(games, moves, seats)`, and `weights` gives its weight, for each seat or for all.
+    All is by absolute seat, so no sign flips, whoever moves next.
     """
     targets = np.empty_like(searched)
     for move in reversed(range(searched.shape[1])):
-        results = results + weights[:, move, None] * (searched[:, move] - results)
+        results = results + weights[:, move] * (searched[:, move] - results)
         targets[:, move] = results
     return targets

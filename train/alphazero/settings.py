@@ -4,7 +4,7 @@ import dataclasses
 from typing import Annotated
 
 from osotrio.agents.networks.architecture import Architecture, DrawValue
-from osotrio.agents.search.guided.search import Algorithm, Considered, ValueScale
+from osotrio.agents.search.guided.search import Algorithm, Considered, ErrorRate, ValueScale
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.observer import Planes
 from osotrio.train.util.settings import (
@@ -39,6 +39,8 @@ class AlphaZeroSettings(NetworkSettings):
     """The most moves that Gumbel search's sequential halving begins with."""
     value_scale: ValueScale = setting(0.2)
     """How far the values that Gumbel search finds outweigh the network's policy."""
+    error_rate: ErrorRate = setting(0.0)
+    """How often a move of self-play is made at random, which its search expects of the others."""
     shortcuts: bool = setting(True)
     """Whether search backs up proofs, skips forced moves and tries equal moves once."""
     solver_empties: Annotated[int, Range(0, 1000)] = setting(0)
@@ -84,10 +86,10 @@ class AlphaZeroSettings(NetworkSettings):
     def without_effect(self, game: Game) -> dict[str, str]:
         """The settings whose values change nothing here, each with the reason."""
         reasons = {}
-        if not game.solver:
+        if not game.any_solver:
             reasons["solver_empties"] = f"{game.spec} has no exact solver"
         if self.search == "puct":
-            reasons |= dict.fromkeys(("considered", "value_scale"), "search is puct")
+            reasons |= dict.fromkeys(("considered", "value_scale", "error_rate"), "search is puct")
         if not self.greedy_opening:
             reasons["opening_samples"] = "greedy_opening is 0"
         return reasons

@@ -63,7 +63,9 @@ class Plan(TrainConfig):
         specs = (name_of(each).removeprefix(OBJECT_PREFIX) for each in self.settings.opponents)
         names = (spec.partition(":")[0].strip().lower() for spec in specs)
         played = [name for name in names if name in (*ALGORITHMS, *SHIPPED, "python")]
-        return [*played, SOLVER] if self.alphazero.solver_empties and self.game.solver else played
+        return (
+            [*played, SOLVER] if self.alphazero.solver_empties and self.game.any_solver else played
+        )
 
     @property
     def local_workers(self) -> int:

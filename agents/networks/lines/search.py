@@ -63,8 +63,8 @@ class LinesSearch(Search):
     def _thread_arrays(self) -> tuple[Forest, Tables, _Leaf]:
         if not hasattr(self._own, "arrays"):
             game, tables = self.game, None
-            if self._tables and game.solver:
-                tables = TranspositionTable.allocate(_SOLVER_BUCKETS, game.solver.new_stack())
+            if self._tables:
+                tables = TranspositionTable.allocate(_SOLVER_BUCKETS, self._tables.stack.copy())
             leaf = _Leaf(
                 np.empty((1, planes_box(game, self.planes).low.size), np.int8),
                 np.empty((1, game.num_actions), np.float32),

@@ -3,6 +3,7 @@
 import math
 
 from osotrio.agents.search.guided import gumbel, puct
+from osotrio.agents.search.guided.errors import allow_for_slip, with_slips
 from osotrio.agents.search.guided.proofs import check_proof, settle, try_solver
 from osotrio.agents.search.guided.tree import (
     EVALUATED,
@@ -130,6 +131,8 @@ def _play(rules: Rules, forest: Forest, tables: Tables, tree: int, node: int, vi
         if state[OVER] or not forest.settings[0].shortcuts:
             break
         action = kernels.forced_move(rules, state, forest.groups)
+        if action != SEVERAL and forest.settings[0].error_rate:
+            allow_for_slip(rules, forest, node, action)
     is_known = state[OVER] != 0
     if tables is not None:
         is_known = is_known or try_solver(rules, forest, tables, tree, node, visits)
@@ -151,7 +154,8 @@ def _take_answer(forest: Forest, index: int, logits: Array, values: Array) -> No
     node.status, node.mover, node.network_value = EVALUATED, forest.states[index, MOVER], values[0]
     for place in range(len(values)):
         seat = node.mover + place
-        node.value[seat - len(values) * (seat >= len(values))] = values[place]
+        seat -= len(values) * (seat >= len(values))
+        node.value[seat] = with_slips(node, seat, values[place])
     for action in range(len(logits)):
         kept[action] = logits[action]
 
@@ -189,18 +193,20 @@ def _expand(rules: Rules, forest: Forest, node: int) -> None:
 
 @inlined
 def _back_up(forest: Forest, leaf: int) -> None:
-    nodes, source = forest.nodes, forest.nodes[leaf]
-    source.visits += 1
-    index, may_be_proven = source.parent, source.status == PROVEN
+    nodes, node, carried = forest.nodes, forest.nodes[leaf], forest.carried
+    node.visits += 1
+    for seat in range(len(carried)):
+        carried[seat] = node.value[seat]
+    index, may_be_proven = node.parent, node.status == PROVEN
     while index != NO_NODE:
         node = nodes[index]
         node.visits += 1
         if may_be_proven:
             check_proof(forest, index)
         may_be_proven = node.status == PROVEN
-        if may_be_proven:
-            source = node
-        else:
-            for seat in range(forest.settings[0].num_players):
-                node.value[seat] += (source.value[seat] - node.value[seat]) / node.visits
+        for seat in range(len(carried)):
+            carried[seat] = (
+                node.value[seat] if may_be_proven else with_slips(node, seat, carried[seat])
+            )
+            node.value[seat] += (carried[seat] - node.value[seat]) / node.visits
         index = node.parent

@@ -2,6 +2,7 @@
 
 import math
 
+from osotrio.agents.search.guided.errors import error_rate
 from osotrio.agents.search.guided.tree import (
     NO_NODE,
     PROVEN,
@@ -68,11 +69,16 @@ def score_by_policy(forest: Forest, index: int) -> tuple[int, float]:
 
 @inlined
 def select_below_root(forest: Forest, tree: int, index: int) -> int:
-    """The child whose share of the simulations lags furthest behind the improved policy."""
+    """The child whose share of the simulations lags furthest behind the improved policy.
+
+    Errors would add the same to every move's share, so it is enough to scale the rest.
+    """
     action, factor = score_by_policy(forest, index)
-    for child in forest.children[index, : forest.nodes[index].num_children]:
-        forest.nodes[child].score -= forest.nodes[child].started / forest.nodes[index].started
-    return best_child(forest, tree, index, action, factor * forest.priors[index, action])
+    node, sound = forest.nodes[index], 1 - error_rate(forest, index)
+    for each in forest.children[index, : node.num_children]:
+        child = forest.nodes[each]
+        child.score = sound * child.score - child.started / node.started
+    return best_child(forest, tree, index, action, sound * factor * forest.priors[index, action])
 
 
 @kernel

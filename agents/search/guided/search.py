@@ -26,9 +26,14 @@ Evaluator = Callable[[Array, Array], tuple[Array, Array]]
 Algorithm = Literal["gumbel", "puct"]
 Considered = Annotated[int, Range(2, 4096)]
 ValueScale = Annotated[float, Range(1e-3, 10)]
+ErrorRate = Annotated[float, Range(0, 1)]
 
 _OWN_SETTINGS: dict[str, dict[str, tuple[Any, float]]] = {
-    "gumbel": {"considered": (Considered, 16), "value_scale": (ValueScale, 0.2)},
+    "gumbel": {
+        "considered": (Considered, 16),
+        "value_scale": (ValueScale, 0.2),
+        "error_rate": (ErrorRate, 0.0),
+    },
     "puct": {"c_puct": (Annotated[float, Range(1e-3, 100)], 1.25)},
 }
 _SOLVER_BUCKETS = 2**16
@@ -62,6 +67,8 @@ class Search:
         seed: For the root noise. It may be a NumPy generator.
         considered: The most moves that Gumbel search's sequential halving begins with; 16.
         value_scale: Its c_scale, which is how far values outweigh the policy; 0.2.
+        error_rate: How often Gumbel search expects the other seats to pick a move at random; 0.
+            They miss a forced block with the square of this. Agents use 0.1 among three or four.
         c_puct: How much PUCT explores; 1.25.
         shortcuts: Whether to back up proofs, play forced moves without the evaluator, and search
             equal moves once. Without them the search knows only the rules.
@@ -80,6 +87,7 @@ class Search:
         *,
         considered: int | None = None,
         value_scale: float | None = None,
+        error_rate: float | None = None,
         c_puct: float | None = None,
         shortcuts: bool = True,
         draw_value: float = 0.0,
@@ -95,7 +103,11 @@ class Search:
         )
         algorithm = checked("algorithm", algorithm, Algorithm)
         own = _own_settings(
-            algorithm, considered=considered, value_scale=value_scale, c_puct=c_puct
+            algorithm,
+            considered=considered,
+            value_scale=value_scale,
+            error_rate=error_rate,
+            c_puct=c_puct,
         )
         simulations = checked("simulations", simulations, Annotated[int, Range(0, 10**8)])
         unplayed = game.num_actions if _solver else min(own.get("considered", 0), game.num_actions)
@@ -110,13 +122,14 @@ class Search:
             ),
             "capacity": 1 + simulations + unplayed,
             "num_players": game.num_players,
+            "num_sides": game.num_sides,
             "loss_value": game.loss_value,
         }
         self._tables = None
-        if _solver and game.solver:
+        if _solver and (facts := game.any_solver):
             self._settings |= _solver._asdict()
             buckets = _solver.num_tables * _SOLVER_BUCKETS
-            self._tables = TranspositionTable.allocate(buckets, game.solver.new_stack())
+            self._tables = TranspositionTable.allocate(buckets, facts.new_stack())
         self.tree_bytes: int = self._settings["capacity"] * node_bytes(game)
         """The memory that each position takes."""
         self.evaluations = 0

@@ -26,6 +26,8 @@ _NODE = np.dtype(
     [
         ("score", np.float64),  # Spare, for ranking it among its siblings.
         ("value", np.float32, MAX_SEATS),  # The mean over the visits, or the proven result.
+        ("slip_chance", np.float32),  # That one of the forced moves on the way to it is missed.
+        ("slip_value", np.float32, MAX_SEATS),  # Those games' results, times their chances.
         ("network_value", np.float32),  # For the mover.
         ("prior", np.float32),
         ("parent", np.int32),
@@ -33,7 +35,8 @@ _NODE = np.dtype(
         ("visits", np.int32),  # Those that have finished.
         ("num_moves", np.int32),  # Those worth searching. 0 until it is expanded.
         *((name, np.int32) for name in ("num_children", "action")),
-        *((name, np.int16) for name in ("status", "mover", "is_candidate", "padding")),
+        *((name, np.int16) for name in ("status", "mover", "is_candidate")),
+        ("padding", np.int16, 3),
     ]
 )
 _TREE = np.dtype(
@@ -56,6 +59,8 @@ _SETTINGS = np.dtype(
         *((name, np.int64) for name in ("solve_from", "solver_visits", "solves_every_move")),
         *((name, np.int64) for name in ("num_tables", "num_players", "num_trees", "num_leaves")),
         *((name, np.float64) for name in ("value_scale", "c_puct", "draw_value", "loss_value")),
+        ("num_sides", np.int64),
+        ("error_rate", np.float64),
     ]
 )
 
@@ -69,6 +74,7 @@ class Forest(NamedTuple):
     """By tree and action. Gumbel search adds the logarithms of the root's priors to it."""
     nodes: Array
     states: Array
+    """By node, and a spare one."""
     priors: Array
     """By node and action: the logits, and once it is expanded the priors of its untried moves."""
     children: Array
@@ -77,6 +83,8 @@ class Forest(NamedTuple):
     groups: Array
     """Spare, one an action, as is the next."""
     weights: Array
+    carried: Array
+    """Spare, one a seat."""
     rivals: Array
 
     @classmethod
@@ -89,12 +97,13 @@ class Forest(NamedTuple):
             trees=np.zeros(trees, _TREE),
             noise=np.zeros((trees, actions)),
             nodes=np.zeros(nodes, _NODE),
-            states=np.zeros((nodes, game.state_size), np.int32),
+            states=np.zeros((nodes + 1, game.state_size), np.int32),
             priors=np.zeros((nodes, actions), np.float32),
             children=np.zeros((nodes, actions), np.int32),
             leaves=np.zeros(trees * settings["leaves_per_tree"], np.int64),
             groups=np.zeros(actions, np.int32),
             weights=np.zeros(actions),
+            carried=np.zeros(game.num_players, np.float32),
             rivals=game.rivals,
         )
 
@@ -112,6 +121,9 @@ def has_value(node: Any) -> bool:
 def clear(node: Any, parent: int) -> None:
     node.status, node.parent, node.is_candidate = UNPLAYED, parent, 0
     node.num_moves = node.num_children = node.started = node.visits = 0
+    node.slip_chance = 0
+    for seat in range(MAX_SEATS):
+        node.slip_value[seat] = 0
 
 
 @inlined
