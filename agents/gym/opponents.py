@@ -57,12 +57,10 @@ class Opponents(OwnsArrays):
             self.seated[rows] = len(self._agents)
         self._keep_used(self._agents + newcomers)
 
-    def share(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
-        """Give each agent all the other seats in its share of the rows, even in games under way."""
-        ends = np.round(np.cumsum(shares)[:-1] * len(self.seated))
-        places = np.searchsorted(ends, np.arange(len(self.seated)), side="right")
-        self.seated[:], self.offered[:, 0], self.offered[:, 1] = places[:, None], places, 1
-        self._keep_used(agents)
+    def lend(self, agents: Sequence[Agent]) -> None:
+        """Put these agents at the places that `seated` names, in games under way too."""
+        self._agents = list(agents)
+        self.policies = np.array(list(map(self._policy_of, self._agents)))
 
     def groups(self, rows: Array, movers: Array) -> Iterator[tuple[Agent, Array]]:
         """Each agent that is to move, with its rows."""
@@ -81,8 +79,7 @@ class Opponents(OwnsArrays):
             is_used[first : first + count] = True
         places = np.cumsum(is_used) - 1
         self.seated[:], self.offered[:, 0] = places[self.seated], places[self.offered[:, 0]]
-        self._agents = list(itertools.compress(agents, is_used))
-        self.policies = np.array(list(map(self._policy_of, self._agents)))
+        self.lend(list(itertools.compress(agents, is_used)))
 
     def _policy_of(self, agent: Agent) -> int:
         """Compiled code moves for an agent if it knows how, and there is no clock to keep."""

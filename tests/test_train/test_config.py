@@ -103,7 +103,8 @@ def test_every_network_gets_the_same_recipe(game, algo):
 @pytest.mark.parametrize("algo", ["ppo", "alphazero"])
 def test_a_plan_leaves_nothing_out(algo):
     plan, _ = resolve(TrainConfig(algo=algo))
-    assert None not in vars(plan.settings).values()
+    left_out = {name for name, value in vars(plan.settings).items() if value is None}
+    assert left_out <= {"opponent_weights"}  # Equal, for any number of opponents.
 
 
 def test_a_typed_file_may_have_a_settings_former_name(tmp_path):

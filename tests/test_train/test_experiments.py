@@ -193,4 +193,4 @@ def test_an_init_of_its_class_s_own_width_refuses_another(tmp_path):
 def test_a_second_opponents_flag_is_refused(tmp_path, capsys):
     twice = ["--ppo.opponents", "greedy", "--ppo.opponents", "self"]
     assert main(["train", *tiny_flags(tmp_path), *twice]) == 2
-    assert "once, with all its agents" in capsys.readouterr().err
+    assert "once, with all its values" in capsys.readouterr().err

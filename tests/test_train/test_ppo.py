@@ -1,4 +1,5 @@
 import math
+import tomllib
 
 import numpy as np
 import pytest
@@ -7,8 +8,17 @@ import torch
 from osotrio.agents.search.exact.positions import held_out_positions
 from osotrio.envs import make_game
 from osotrio.envs.core.observer import mover_planes
+from osotrio.train.api import fit
+from osotrio.train.cli.main import main
 from osotrio.train.ppo.learner import PpoLearner
-from support.runs import TINY_PPO, settings_for
+from support.runs import (
+    TINY_PPO,
+    model_bytes,
+    settings_for,
+    stopped_and_resumed,
+    tiny_flags,
+    tiny_with,
+)
 
 
 def new_learner(planes="derived", **settings):
@@ -74,3 +84,45 @@ def test_a_rollout_of_graded_positions_alone_teaches_nothing():
 def test_minibatches_need_not_divide_the_rollout():
     sizes = list(map(len, minibatches_of(new_learner(minibatches=7, epochs=1))))
     assert (len(sizes), max(sizes) - min(sizes) <= 1) == (7, True)
+
+
+def test_each_seat_samples_the_league_by_its_weights_and_keeps_its_agent():
+    league = {
+        "opponents": ["random", "greedy", "minimax", "self"],
+        "opponent_weights": [5, 2, 0, 3],
+    }
+    settings = settings_for("ppo", **TINY_PPO | league | {"num_games": 4096, "past_share": 0})
+    learner = PpoLearner(make_game("otrio:num_players=3"), settings, 0, torch.device("cpu"))
+    seated = learner._env.batch.opponents.seated
+    shares = np.array([0.5, 0.2, 0, 0.3])
+    pairs = np.bincount(4 * seated[:, 0] + seated[:, 1], minlength=16) / len(seated)
+    assert pairs == pytest.approx(np.outer(shares, shares).ravel(), abs=0.03)
+    before = seated.copy()
+    with learner._acting():
+        assert (seated == before).all()
+
+
+def test_a_weighted_league_resumes_to_the_same_model(tmp_path):
+    def config(name):
+        league = {"opponents": ["greedy", "self"], "opponent_weights": np.array([0.25, 0.75])}
+        return tiny_with("ppo", tmp_path / name, league, game="otrio:num_players=3", eval_games=0)
+
+    whole = fit(config("whole"), quiet=True)
+    assert model_bytes(stopped_and_resumed(config("parts"))) == model_bytes(whole)
+    stored = tomllib.loads((whole.folder / "config.toml").read_text())
+    assert stored["ppo"]["opponent_weights"] == [0.25, 0.75]
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ("1", "a number for each of the 2 opponents, and has 1"),
+        ("0 0", "a weight above 0"),
+        ("1 nan", "opponent_weights"),
+        ("1 2 --ppo.opponent-weights 3 4", "once"),
+    ],
+)
+def test_weights_that_do_not_fit_are_refused(weights, message, tmp_path, capsys):
+    flags = f"--ppo.opponents greedy self --ppo.opponent-weights {weights}".split()
+    assert main(["train", *tiny_flags(tmp_path), *flags]) == 2
+    assert message in capsys.readouterr().err

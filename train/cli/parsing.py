@@ -22,7 +22,10 @@ Words = tyro.conf.Positional[tuple[str, ...]]
 RepeatableWords = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
-_OPPONENTS = "--ppo.opponents"  # Of a repeated flag, tyro keeps only the last.
+_LISTS = (
+    "--ppo.opponents",
+    "--ppo.opponent-weights",
+)  # Of a repeated flag, tyro keeps only the last.
 _AS_TYPED = tyro.constructors.ConstructorRegistry()
 
 
@@ -53,8 +56,9 @@ def shown_as(metavar: str) -> Any:
 
 def parse(cls: type[Arguments], command: str, arguments: Sequence[str]) -> Arguments:
     """The arguments. For a mistake, tyro says what it is and exits."""
-    if sum(word.partition("=")[0] == _OPPONENTS for word in arguments) > 1:
-        raise InputError(f"give {_OPPONENTS} once, with all its agents, as in greedy greedy self")
+    for flag in _LISTS:
+        if sum(word.partition("=")[0].replace("_", "-") == flag for word in arguments) > 1:
+            raise InputError(f"give {flag} once, with all its values after it")
     said, prog = io.StringIO(), f"osotrio {command}"
     try:
         with contextlib.redirect_stderr(said):

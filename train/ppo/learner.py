@@ -168,13 +168,15 @@ class PpoLearner:
             self._env.is_lean = False
 
     def _seat_opponents(self, current: Model) -> None:
-        """Give each opponent its share of the games, and split that of self-play."""
-        each = 1 / len(self._opponents)
-        agents = [agent for agent in self._opponents if agent is not None]
-        shares = [each] * len(agents)
-        if own := each * (len(self._opponents) - len(agents)):
+        """Give each opponent its weight, and split that of self-play."""
+        weights = self._settings.opponent_weights or [1.0] * len(self._opponents)
+        league = [
+            each for each in zip(self._opponents, weights, strict=True) if each[0] is not None
+        ]
+        if own := sum(w for each, w in zip(self._opponents, weights, strict=True) if each is None):
             past = own * self._settings.past_share
             models = [current] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
-            agents += [Tempered(PolicyAgent(model, SELF), 1.0, self._rng) for model in models]
-            shares += [own - past] + [past / _PAST_OPPONENTS] * _PAST_OPPONENTS
-        self._env.set_opponents(agents, shares)
+            agents = (Tempered(PolicyAgent(model, SELF), 1.0, self._rng) for model in models)
+            shares = [own - past] + [past / _PAST_OPPONENTS] * _PAST_OPPONENTS
+            league += zip(agents, shares, strict=True)
+        self._env.set_opponents(*zip(*league, strict=True))

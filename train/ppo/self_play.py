@@ -1,5 +1,6 @@
 """The `VecEnv` of self-play training: varied openings, shaped rewards, and snapshots to play."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,19 +42,22 @@ class SelfPlayEnv(Sb3VecEnv):
         super().__init__(game, num_games, illegal="raise", **settings)
         self.batch.streams[:] = rng.integers(2**62, size=num_games)
         self._rng = rng
+        self._shares = np.ones(1)
         self._greedy_opening = greedy_opening
         self._point_bonus = point_bonus
         self._draw_value = draw_value
         self._reward_scale = _POINT_VALUE if game.pays_margin else 1.0
 
     def set_opponents(self, agents: Sequence[Agent], shares: Sequence[float]) -> None:
-        self.batch.opponents.share(agents, shares)
+        """Each seat of a new game is sampled by the shares. In any other it keeps its place."""
+        self.batch.opponents.lend(agents)
+        self._shares = np.divide(shares, sum(shares))
 
     def snapshot(self) -> dict[str, Array]:
         """The games in progress."""
         batch = self.batch
         names = ("states", "seats", "streams", "histories")
-        return {name: getattr(batch, name) for name in names}
+        return {name: getattr(batch, name) for name in names} | {"seated": batch.opponents.seated}
 
     def restore(self, snapshot: dict[str, Array]) -> None:
         for name, array in snapshot.items():
@@ -88,11 +92,15 @@ class SelfPlayEnv(Sb3VecEnv):
     def _reset_rows(self, rows: Array, given: Sequence[State | None] = ()) -> None:
         """Begin games that reach the learner's turn, and drop the rewards from before it."""
         while len(rows):
-            self.batch.reset_rows(rows, opening=self._open)
+            self.batch.reset_rows(rows, opening=functools.partial(self._open, rows))
             self.batch.games.unpaid[rows] = self.batch.games.returns[rows] = 0
             rows = rows[self.batch.over[rows]]
 
-    def _open(self, states: Array) -> Array:
+    def _open(self, rows: Array, states: Array) -> Array:
+        seats = len(rows), self.game.num_players
+        self.batch.opponents.seated[rows] = self._rng.choice(
+            len(self._shares), seats, p=self._shares
+        )
         return play_greedy_openings(self.game, states, self._greedy_opening, self._rng)
 
     def _play(self, actions: Array) -> Array:

@@ -1,9 +1,12 @@
 """PPO's settings."""
 
 import dataclasses
+import itertools
 import math
 import os
 from typing import Annotated, Any
+
+import numpy as np
 
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.players.specs import FILE_PREFIX
@@ -18,7 +21,7 @@ from osotrio.train.util.settings import (
     Share,
     setting,
 )
-from osotrio.util import Range
+from osotrio.util import Range, checked, limited
 from osotrio.util.options import Converted
 
 _MAX_ROLLOUT_BYTES = 2 * 2**30
@@ -43,6 +46,20 @@ def _checked_opponent(player: Any) -> Any:
 
 Opponents = Annotated[Any, Converted(_checked_opponents, "AGENT [AGENT ...]")]
 """A list of whatever `make_agent` takes."""
+
+
+def _checked_weights(name: str, value: Any) -> tuple[float, ...]:
+    listed = value if isinstance(value, list | tuple) or np.ndim(value) == 1 else [value]
+    weights = tuple(
+        checked(name, each, Annotated[float, Range(0, 1e9)])
+        for each in limited(name, listed, _MOST_OPPONENTS)
+    )
+    if not any(weights):
+        raise InputError(f"{name} needs a weight above 0")
+    return weights
+
+
+Weights = Annotated[Any, Converted(_checked_weights, "FLOAT [FLOAT ...]")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,13 +95,15 @@ class PpoSettings(NetworkSettings):
     greedy_opening: Annotated[int, Range(0, 1000)] = setting(2)
     """Each game begins with up to this many greedy moves, which vary the positions."""
     past_share: Share = setting(0.5)
-    """Share of games against past snapshots. The rest are against the current network."""
+    """Share of self's seats that past snapshots take. The current network has the rest."""
     pool_size: Annotated[int, Range(2, 256)] = setting(16)
     """Snapshots kept."""
     snapshot_interval: Annotated[int, Range(1, 1_000_000)] = setting(8)
     """Updates between two snapshots."""
     opponents: Opponents = setting((SELF,))
-    """Agents that share the games equally. self is the network and its snapshots."""
+    """The league that each other seat is sampled from. self is the network and its snapshots."""
+    opponent_weights: Weights | None = None
+    """How often each of them is sampled, in proportion. By default equally."""
 
     def architecture(self, planes: Planes) -> Architecture:
         return Architecture(self.network, self.width, self.layers, planes=planes)
@@ -107,7 +126,8 @@ class PpoSettings(NetworkSettings):
             reasons["clip_range"] = "one gradient step on each rollout has nothing to clip"
         if not self.past_share:
             reasons |= dict.fromkeys(of_snapshots, "past_share is 0")
-        if SELF not in self.opponents:
+        weights = self.opponent_weights or itertools.repeat(1)
+        if SELF not in itertools.compress(self.opponents, weights):
             reasons |= dict.fromkeys(("past_share", *of_snapshots), f"{SELF} is not an opponent")
         return reasons
 
@@ -118,7 +138,8 @@ class PpoSettings(NetworkSettings):
                 f"a rollout of {steps:,} moves would take over {_MAX_ROLLOUT_BYTES >> 30} GiB: "
                 "lower num_games or rollout_steps"
             )
-        if (count := len(self.opponents)) > self.num_games:
+        if self.opponent_weights and len(self.opponent_weights) != len(self.opponents):
             raise InputError(
-                f"{count} opponents cannot share {self.num_games} games: raise num_games"
+                f"opponent_weights needs a number for each of the {len(self.opponents)} opponents, "
+                f"and has {len(self.opponent_weights)}"
             )

@@ -152,7 +152,7 @@ def merge(*layers: Values) -> Values:
 def as_stored(value: Any) -> Any:
     """A setting's value as a file holds it: with a name in place of each of a user's objects."""
     if isinstance(value, list | tuple):
-        return tuple(map(name_of, value))
+        return tuple(map(as_stored, value))
     return value if value is None or isinstance(value, int | float) else name_of(value)
 
 
@@ -167,5 +167,6 @@ def is_same(first: Any, second: Any) -> bool:
 
 def in_words(value: Any) -> str:
     """A setting's value in a message or a table."""
-    value = as_stored(value)
-    return "+".join(value) if isinstance(value, tuple) else "unset" if value is None else str(value)
+    if isinstance(value := as_stored(value), tuple):
+        return "+".join(map(str, value))
+    return "unset" if value is None else str(value)
