@@ -3,13 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from osotrio.agents.arena.deviations import NashConv, nash_conv
 from osotrio.agents.arena.evaluation import evaluate
 from osotrio.agents.arena.grading import Grade, grade
 from osotrio.agents.arena.records import GameRecord, read_records, write_records
 from osotrio.agents.arena.results import Evaluation
 from osotrio.agents.arena.rungs import ladder
+from osotrio.agents.arena.tournaments.payoffs import CrossPlay
 from osotrio.agents.arena.tournaments.results import Tournament
-from osotrio.agents.arena.tournaments.round_robin import tournament
+from osotrio.agents.arena.tournaments.round_robin import crossplay, tournament
 from osotrio.agents.arena.worst_case import exploit
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import make_agent
@@ -26,9 +28,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "CrossPlay",
     "Evaluation",
     "GameRecord",
     "Grade",
+    "NashConv",
     "Sb3VecEnv",
     "Search",
     "SearchResult",
@@ -37,11 +41,13 @@ __all__ = [
     "SolveLimitError",
     "Tournament",
     "can_force_win",
+    "crossplay",
     "evaluate",
     "exploit",
     "grade",
     "ladder",
     "make_agent",
+    "nash_conv",
     "read_records",
     "solve",
     "solved_positions",

@@ -6,6 +6,10 @@ import warnings
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from osotrio.util import printable
+
+_LONGEST_NAME = 44
+
 
 def tidy(panel: Axes) -> None:
     panel.spines[["top", "right"]].set_visible(False)
@@ -17,6 +21,12 @@ def mark_par(panel: Axes, par: float) -> None:
     panel.axhline(par, color="#555555", linestyle=":", linewidth=1)
     label, place = f"par, {par:.2f}", panel.get_yaxis_transform()
     panel.text(0.99, par - 0.015, label, transform=place, ha="right", va="top", size=8)
+
+
+def short_name(name: str) -> str:
+    """The end of a long name, since that is where paths differ."""
+    name = printable(name)
+    return name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
 
 
 def figure_png(figure: Figure) -> bytes:

@@ -1,4 +1,4 @@
-"""`evaluate`: one agent against an opponent, from every seat over the same openings."""
+"""`evaluate`: one agent against opponents, from every seat over the same openings."""
 
 import itertools
 import math
@@ -12,9 +12,10 @@ from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.records import require_recordable
 from osotrio.agents.arena.results import Evaluation, Tally
 from osotrio.agents.arena.scoring import Played, without_repeats
+from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.search.openings import random_opening
-from osotrio.envs import Game, State
+from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal, Referee
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import Start, checked_starts, opening_length
@@ -24,12 +25,11 @@ GameCount = Annotated[int, Range(1, 1_000_000)]
 
 _ROUNDS_AT_ONCE = 100
 _DETERMINISTIC_OPENING_MOVES = 2
-_AGENT, _OPPONENT = range(2)
 
 
 def evaluate(
     agent: Player,
-    opponent: Player,
+    opponent: Player | Sequence[Player],
     game: Game | str | None = None,
     *,
     games: int = 400,
@@ -45,6 +45,9 @@ def evaluate(
 ) -> Evaluation:
     """Play `games` games, rounded up so that each seat gets the same number.
 
+    One `opponent` holds every other side. A list has one for each, in the order in which they
+    follow the agent.
+
     Games begin from the empty board, or from each of the `openings`, equally often or nearly.
     Then come `opening_moves` random moves: by default none, or on the empty board two between
     deterministic agents. `on_progress` is told how many more games have just finished.
@@ -56,19 +59,20 @@ def evaluate(
         game = getattr(openings[0], "game", None)
     agent = make_agent(agent, game, agent_seed)
     game = agent.game if game is None else as_game(game)
-    opponent = make_agent(opponent, game, opponent_seed)
+    opponents = _opponents(opponent, game, opponent_seed)
+    players = [agent, *opponents]
     starts = [] if openings is None else checked_starts(game, "openings", openings, first_player)
     if keeps_records := checked("records", records, bool):
         for start in starts:
             require_recordable(start)
     if opening_moves is None:
-        would_repeat = agent.deterministic and opponent.deterministic and not starts
+        would_repeat = all(each.deterministic for each in players) and not starts
         opening_moves = _DETERMINISTIC_OPENING_MOVES if would_repeat else 0
     opening_moves = opening_length(game, opening_moves)
 
     seatings = [
-        tuple(_AGENT if side == own else _OPPONENT for side in game.sides)
-        for own in dict.fromkeys(game.sides)
+        tuple(min((side - own) % game.num_sides, len(opponents)) for side in game.sides)
+        for own in range(game.num_sides)
     ]
     count = max(math.ceil(games / len(seatings)), len(starts))
     rounds = _rounds(game, count, starts, first_player, opening_moves, *seeds)
@@ -77,7 +81,7 @@ def evaluate(
         first, positions = len(strata), [opening for opening, _ in batch]
         strata += [stratum for _, stratum in batch]
         for seating in seatings:
-            seated = [(agent, opponent)[number] for number in seating]
+            seated = [players[number] for number in seating]
             ends = arena.play(positions, seated, [str(each.name) for each in seated])
             played += (
                 Played(seating, *each) for each in zip(ends, itertools.count(first), positions)
@@ -92,7 +96,7 @@ def evaluate(
     return Evaluation(
         game=game.spec,
         agent=agent.name,
-        opponent=opponent.name,
+        opponents=tuple(str(each.name) for each in opponents),
         seed=seed,
         opening_moves=opening_moves,
         repeats_dropped=len(played) - len(counted),
@@ -101,6 +105,17 @@ def evaluate(
         openings=len(starts),
         records=tuple(each.record for each in counted) if keeps_records else (),
     )
+
+
+def _opponents(given: Player | Sequence[Player], game: Game, seed: int) -> list[Agent]:
+    if not isinstance(given, list | tuple):
+        return [make_agent(given, game, seed)]
+    if len(given) != game.num_sides - 1:
+        raise InputError(
+            f"{game.spec} has {game.num_sides} sides, so give one opponent, or a list of "
+            f"{game.num_sides - 1} with one for each other side, not of {len(given)}"
+        )
+    return [make_agent(each, game, seed + place) for place, each in enumerate(given)]
 
 
 def _rounds(

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from osotrio import migrations
 from osotrio.agents.arena import grading, results
+from osotrio.agents.arena.deviations import NashConv
 from osotrio.agents.arena.rungs import ladder_section
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.arena.worst_case import WorstCase, worst_case_section
@@ -25,6 +26,7 @@ class Report(Tabular):
     init: str | None = None
     """The model that its training began from."""
     worst_cases: Sequence[WorstCase] = ()
+    nash_conv: NashConv | None = None
     ladder: Sequence[results.Evaluation] = ()
     used_solver: bool = False
     """Whether the exact solver taught it, or the model that it began from."""
@@ -35,7 +37,9 @@ class Report(Tabular):
     def with_history(self, history: History) -> "Report":
         """The report with what of the agent's training bears on it."""
         used, share = history.used_in_training.split(), history.solver_share
-        faced = dict.fromkeys(each.opponent for each in (*self.evaluations, *self.ladder))
+        faced = dict.fromkeys(
+            name for each in (*self.evaluations, *self.ladder) for name in each.opponents
+        )
         return dataclasses.replace(
             self,
             used_in_training=[name for name in faced if name.partition(":")[0] in used],
@@ -46,9 +50,10 @@ class Report(Tabular):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        optional = {
+        optional: dict[str, Any] = {
             "grades": [each.to_dict() for each in self.grades],
             "worst_cases": [each.to_dict() for each in self.worst_cases],
+            "nash_conv": self.nash_conv and self.nash_conv.to_dict(),
             "ladder": [each.to_dict() for each in self.ladder],
             "used_in_training": list(self.used_in_training),
             "init": self.init,
@@ -65,6 +70,7 @@ class Report(Tabular):
         parts += ladder_section(self.ladder) if self.ladder else []
         parts += grading.grade_section(self.grades) if self.grades else []
         parts += worst_case_section(self.worst_cases) if self.worst_cases else []
+        parts += self.nash_conv.section() if self.nash_conv else []
         if self.used_in_training:
             used = " and ".join(self.used_in_training)
             parts.append(Text(f"Training used {used}, so those results may flatter the agent."))

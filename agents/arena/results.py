@@ -81,11 +81,12 @@ class Tally:
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation(Tabular):
-    """One agent against one kind of opponent, who holds every other side."""
+    """One agent's results against the same opponents from every seat."""
 
     game: str
     agent: str
-    opponent: str
+    opponents: tuple[str, ...]
+    """One who holds every other side, or one for each, as they follow the agent."""
     seed: int
     opening_moves: int
     repeats_dropped: int
@@ -99,6 +100,10 @@ class Evaluation(Tabular):
     """The games that count, if they were asked for."""
 
     @property
+    def opponent(self) -> str:
+        return " and ".join(self.opponents)
+
+    @property
     def par(self) -> float:
         """The score of an even match: 1 over the number of sides."""
         return 1 / len(self.seats)
@@ -106,7 +111,8 @@ class Evaluation(Tabular):
     def to_dict(self) -> dict[str, Any]:
         seats = [{"seat": seat, **tally.to_dict()} for seat, tally in enumerate(self.seats)]
         fields = {name: value for name, value in vars(self).items() if name != "records"}
-        return fields | {"par": self.par, "seats": seats, "total": self.total.to_dict()}
+        fields |= {"opponent": self.opponent, "opponents": list(self.opponents), "par": self.par}
+        return fields | {"seats": seats, "total": self.total.to_dict()}
 
     def as_table(self) -> Group:
         return Group(*self.section(), *LEGEND)

@@ -67,3 +67,14 @@ def test_flags_that_the_ladder_does_not_take_are_pointed_out(capsys):
     flags = "--game otrio --ladder --games 2 --opponent random --first-player 1"
     assert main(["eval", "greedy", *flags.split()]) == 0
     assert "--opponent take --first-player" in capsys.readouterr().err
+
+
+def test_with_three_players_it_is_nash_conv_that_is_shown(tmp_path, capsys):
+    run = fit(tiny(tmp_path / "run", game="otrio:num_players=3"), quiet=True)
+    stored = json.loads((run.folder / "evaluation.json").read_text())
+    report = printed(capsys, f"eval {run.folder} --exploit --save {tmp_path}/won.jsonl")
+    for each in (stored, report):
+        assert "worst_cases" not in each
+        assert (each["nash_conv"]["value"], each["nash_conv"]["is_exact"]) == (3, True)
+    assert [r.returns[n] for n, r in enumerate(read_records(tmp_path / "won.jsonl"))] == [1, 1, 1]
+    assert "NashConv of" in str(run)

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import tyro
 
-from osotrio.agents import Evaluation, make_agent
+from osotrio.agents import Evaluation, NashConv, make_agent, nash_conv
 from osotrio.agents.arena import rungs, worst_case
 from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.arena.grading import grade_beside_baselines
-from osotrio.agents.arena.records import add_record, check_appendable
+from osotrio.agents.arena.records import GameRecord, add_record, check_appendable
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.worst_case import WorstCase
 from osotrio.agents.networks.architecture import History
@@ -61,7 +61,7 @@ class EvalArguments:
     ladder: bool = False
     """Likewise, play the fixed opponents, from the empty board and after random openings."""
     exploit: bool = False
-    """Likewise, find the worst game for it in each seat."""
+    """Likewise, find its worst game in each seat, or with three or four sides its NashConv."""
     seconds: float | None = None
     """For --exploit, in each seat. By default 60."""
     save: Path | None = None
@@ -98,10 +98,14 @@ def run(arguments: Sequence[str]) -> None:
         if given.ladder:
             climbed = _climb(player, game, games or rungs.DEFAULT_GAMES, given.seed, display)
             report = dataclasses.replace(report, ladder=climbed)
-        for seat in worst_case.first_seats(game) if given.exploit else ():
-            cases.append(_exploit(given, player, game, seat, seconds, display))
-    finally:
-        if report.grades or report.evaluations or report.ladder or cases:  # Even if cut short.
+        if given.exploit and game.num_sides > 2:
+            found = _nash_conv(given, player, game, seconds, display)
+            report = dataclasses.replace(report, nash_conv=found)
+        elif given.exploit:
+            for seat in worst_case.first_seats(game):
+                cases.append(_exploit(given, player, game, seat, seconds, display))
+    finally:  # Even if cut short.
+        if report.grades or report.evaluations or report.ladder or report.nash_conv or cases:
             show(report.with_history(history), given.json)
 
 
@@ -157,7 +161,26 @@ def _exploit(
             seed=given.seed,
             on_progress=lambda done: advance(done, "at most"),
         )
-    if given.save:
-        number = add_record(given.save, case.record)
-        display.say(f"The worst game in seat {seat} is number {number} in {given.save}")
+    _save(given, case.record, f"The worst game in seat {seat}", display)
     return case
+
+
+def _nash_conv(
+    given: EvalArguments, player: Player, game: Game, seconds: float, display: Display
+) -> NashConv:
+    with unannounced(), display.task("looking for each seat's best response") as advance:
+        found = nash_conv(
+            player,
+            game,
+            seconds * game.num_players,
+            seed=given.seed,
+            on_progress=lambda done: advance(done, "at most"),
+        )
+    for seat, record in enumerate(found.records):
+        _save(given, record, f"The game in which seat {seat} deviates", display)
+    return found
+
+
+def _save(given: EvalArguments, record: GameRecord, what: str, display: Display) -> None:
+    if given.save:
+        display.say(f"{what} is number {add_record(given.save, record)} in {given.save}")

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import tyro
 
-from osotrio.agents import tournament
+from osotrio.agents import crossplay, tournament
 from osotrio.agents.arena.tournaments.entrants import relocated
 from osotrio.agents.arena.tournaments.folder import TournamentFolder
 from osotrio.agents.players.specs import (
@@ -44,6 +44,8 @@ class TournamentArguments:
     """A game spec. By default a trained agent's own."""
     games: int | None = None
     """Games between each pair, rounded up so that the seats rotate fully. By default 100."""
+    crossplay: bool = False
+    """Play --games games in every seating, of up to 4,096, and give the payoffs, not ratings."""
     seed: int | None = None
     """Fixes the openings and the agents' choices. By default 0."""
     opening_moves: int | None = None
@@ -76,6 +78,11 @@ def run(arguments: Sequence[str]) -> None:
         settings = stored | settings
     else:
         agents = _named(given, display)
+    play: Any = tournament
+    if settings.pop("crossplay", False) or given.crossplay:
+        if given.anchor is not None:
+            raise InputError("--anchor has no effect with cross-play, which gives no ratings")
+        play, _ = crossplay, settings.pop("anchor", None)
     had_parent = DEFAULT_PARENT.exists()
     folder = chosen or create_numbered("tournament")
     again = {code: spec for spec in agents.values() if (code := code_in(spec))}
@@ -88,7 +95,7 @@ def run(arguments: Sequence[str]) -> None:
             only_results(),
             display.counting("playing", "games") as count,
         ):
-            results = tournament(agents, on_progress=count, **settings)
+            results = play(agents, on_progress=count, **settings)
     finally:
         if not chosen:
             with contextlib.suppress(OSError):  # It is empty only after a mistake in the arguments.
@@ -142,4 +149,4 @@ def _resumed(given: TournamentArguments, path: Path) -> tuple[dict[str, Any], di
     for spec in given.agents:
         if spec not in known and absolute_spec(spec) not in agents.values():
             raise InputError(f"{spec} does not play in the tournament in {path}")
-    return agents, {name: stored[name] for name in _STORED if name in stored}
+    return agents, {name: stored[name] for name in (*_STORED, "crossplay") if name in stored}

@@ -7,8 +7,10 @@ import math
 from collections.abc import Callable
 
 from osotrio.agents import Evaluation, evaluate
+from osotrio.agents.arena.deviations import searched
+from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.scoring import par_of
-from osotrio.agents.arena.worst_case import WorstCase, first_seats, worst_case
+from osotrio.agents.arena.worst_case import first_seats, worst_case
 from osotrio.agents.networks.model import Model
 from osotrio.agents.players.agent import Positions
 from osotrio.agents.players.baselines import BASELINES
@@ -54,7 +56,7 @@ class RunEvaluator(PolicyAgent):
         plan, (least, most) = self._plan, _CURVE_SECONDS
         seconds = min(max(_CURVE_SHARE * 60 * (plan.minutes or math.inf), least), most)
         fitting, row = games_within(self.game, seconds, _MOST_CURVE_GAMES), Row()
-        counts = {name: n for name, n in fitting.items() if n >= len(first_seats(self.game))}
+        counts = {name: n for name, n in fitting.items() if n >= self.game.num_sides}
         if plan.curve_games is not None:
             counts = dict.fromkeys(BASELINES if plan.curve_games else (), plan.curve_games)
         for name, games in counts.items():
@@ -68,10 +70,13 @@ class RunEvaluator(PolicyAgent):
         games = [self._plan.eval_games or max(fitting[name], 1) for name in BASELINES]
         return evaluate_against(self, BASELINES, games, display, seed=self._plan.seed)
 
-    def worst_cases(self) -> list[WorstCase]:
-        """For each seat in which a few seconds' work is enough to find it exactly."""
+    def exploited(self) -> Report:
+        """Its NashConv, or between two sides each worst case that a few seconds find exactly."""
+        game, seconds, seed = self.game, _WORST_CASE_SECONDS, self._plan.seed
+        if game.num_sides > 2:
+            seconds *= game.num_players
+            return Report([], nash_conv=searched(self, game, seconds, seed, is_brief=True))
         cases = (
-            worst_case(self, self.game, seat, _WORST_CASE_SECONDS, self._plan.seed, is_brief=True)
-            for seat in first_seats(self.game)
+            worst_case(self, game, seat, seconds, seed, is_brief=True) for seat in first_seats(game)
         )
-        return [case for case in cases if case.is_exact]
+        return Report([], worst_cases=[case for case in cases if case.is_exact])

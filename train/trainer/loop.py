@@ -1,6 +1,7 @@
 """The life of a run: train, checkpoint, stop or resume, and evaluate at the end."""
 
 import contextlib
+import dataclasses
 import functools
 import time
 from collections.abc import Callable, Iterator
@@ -151,11 +152,11 @@ class Trainer:
         report = Report([])
         if plan.eval_games != 0:
             with self._display.waiting("looking for its worst case"):
-                worst_cases = evaluator.worst_cases()
+                report = evaluator.exploited()
             evaluations = evaluator.final(seconds, self._display)
             is_graded = has_shipped_positions(plan.game)
             grades = grade_beside_baselines(evaluator, plan.seed) if is_graded else []
-            report = Report(evaluations, grades, worst_cases=worst_cases)
+            report = dataclasses.replace(report, evaluations=evaluations, grades=grades)
         return report.with_history(self._history_now._replace(init=plan.init or ""))
 
     def _train(self, log: MetricsLog, until_checkpoint: bool) -> None:

@@ -1,1 +1,1 @@
-"""Round robins, and the ratings that follow from them."""
+"""Round robins with their ratings, and cross-play with its payoffs."""

@@ -20,9 +20,9 @@ from osotrio.util import printable
 
 
 class Batch(NamedTuple):
-    """Some games of one pair, with all but the players that another process needs."""
+    """Some games between the same entrants, with all but the players that another process needs."""
 
-    pair: tuple[int, int]
+    entrants: tuple[int, ...]
     settings: Settings
     games: Sequence[tuple[Fixture, State]]
 
@@ -34,7 +34,7 @@ def play_batch(batch: Batch, *players: Player) -> list[GameRecord]:
     with contextlib.redirect_stdout(sys.stderr):  # An agent's prints must stay out of the results.
         agents = {
             number: make_agent(player, start.game, first.seed + number)
-            for number, player in zip(batch.pair, players, strict=True)
+            for number, player in zip(batch.entrants, players, strict=True)
         }
         with reseeded(agents, first.seed):  # Else a user's generators would begin each batch alike.
             for (seating, _, seed), opening in batch.games:
@@ -63,13 +63,14 @@ def play_batches(
                     raise  # Else each worker can import it for itself.
         while True:
             for batch in itertools.islice(waiting, pool.size - len(pool)):
-                pool.submit(batch.pair, play_batch, batch, *(players[each] for each in batch.pair))
+                seated = (players[each] for each in batch.entrants)
+                pool.submit(batch.entrants, play_batch, batch, *seated)
             if not len(pool):
                 return
             try:
                 yield pool.next_result()[1]
             except WorkerDiedError as error:
-                pair = ", ".join(sorted(names[number] for number in error.key))
+                entrants = ", ".join(sorted(names[number] for number in error.key))
                 raise ChildProcessError(
-                    f"a worker process died again and again in games between {pair}"
+                    f"a worker process died again and again in games between {entrants}"
                 ) from None

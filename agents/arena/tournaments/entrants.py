@@ -51,14 +51,18 @@ class Field(NamedTuple):
         return {f"the agent {each.name}": fingerprint(each.own_code) for each in self.entrants}
 
 
-def enter(
-    agents: Sequence[Player] | Mapping[str, Player], game: Game | str | None, anchor: str | None
-) -> Field:
+Players = Sequence[Player] | Mapping[str, Player]
+"""A dict gives them names."""
+
+
+def enter(agents: Players, game: Game | str | None, anchor: str | None) -> Field:
     """Check and name the entrants. Each is made once, so mistakes show and code compiles early."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError(f"give a list of agents, or a dict of them by name, not {quote(agents)}")
     if len(agents) > _MOST_AGENTS:
         raise InputError(f"a tournament takes up to {_MOST_AGENTS} agents, not {len(agents)}")
+    if not agents:
+        raise InputError("the list of agents is empty")
     named = list(agents.items()) if isinstance(agents, Mapping) else [("", one) for one in agents]
     game = shared_game([player for _, player in named], game)
     entrants = [_entrant(str(name), player, game) for name, player in named]
@@ -73,8 +77,6 @@ def enter(
     for name, count in collections.Counter(entrant.name for entrant in entrants).items():
         if count > 1:
             raise InputError(f"{name} is entered twice; in Python, a dict gives each its own name")
-    if len(entrants) < 2:
-        raise InputError("a tournament needs at least two agents")
     return Field(game, entrants, number)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from osotrio import migrations
 from osotrio.agents.arena.records import MAX_BYTES, GameRecord, read_records
 from osotrio.agents.arena.tournaments.entrants import Field
+from osotrio.agents.arena.tournaments.payoffs import CrossPlay
 from osotrio.agents.arena.tournaments.results import Tournament
 from osotrio.agents.arena.tournaments.schedule import Settings
 from osotrio.envs import Game, InputError
@@ -76,11 +77,12 @@ class TournamentFolder(WorkFolder):
         with self.games.open("ab") as file:
             file.write(b"".join(record.to_line() for record in records))
 
-    def finish(self, results: Tournament) -> None:
+    def finish(self, results: Tournament | CrossPlay) -> None:
         from osotrio.agents.arena.tournaments.plot import plot_tournament  # Slow to import.
 
+        picture = results.as_png() if isinstance(results, CrossPlay) else plot_tournament(results)
         write_atomically(self.games, b"".join(record.to_line() for record in results.records))
-        self.write_results(results.as_json(), results.as_csv(), plot_tournament(results))
+        self.write_results(results.as_json(), results.as_csv(), picture)
 
     def _require_same(self, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
         for name, value in wanted.items():

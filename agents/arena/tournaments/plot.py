@@ -4,12 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from osotrio.agents.arena.charts import figure_png, tidy
+from osotrio.agents.arena.charts import figure_png, short_name, tidy
 from osotrio.agents.arena.tournaments.results import PAR, Tournament
 from osotrio.envs.render.shapes import COLORS
-from osotrio.util import printable
-
-_LONGEST_NAME = 44
 
 
 def plot_tournament(results: Tournament) -> bytes:
@@ -26,13 +23,15 @@ def _plot_ratings(panel: Axes, results: Tournament) -> None:
     values, lows, highs = np.array([standing.rating for standing in results.standings]).T
     places = np.arange(len(values))
     panel.errorbar(values, places, xerr=[values - lows, highs - values], fmt="o", color=COLORS[0])
-    labels = [f"{_short(each.agent)}   {place + 1}" for place, each in enumerate(results.standings)]
+    labels = [
+        f"{short_name(each.agent)}   {place + 1}" for place, each in enumerate(results.standings)
+    ]
     for place, each in enumerate(results.standings):
         if each.forfeits:
             note, point = f"{each.forfeits} forfeited", (values[place], place)
             panel.annotate(note, point, (0, 5), textcoords="offset points", ha="center", size=8)
     panel.set_yticks(places, labels, parse_math=False)
-    panel.set_xlabel(f"Elo with 95% interval ({_short(results.anchor)} is 0)", parse_math=False)
+    panel.set_xlabel(f"Elo with 95% interval ({short_name(results.anchor)} is 0)", parse_math=False)
     tidy(panel)
 
 
@@ -49,9 +48,3 @@ def _plot_cross_table(panel: Axes, results: Tournament) -> None:
     panel.set_xlabel(f"score against (par is {PAR:.2f})")
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
-
-
-def _short(name: str) -> str:
-    """The end of a long name, since that is where paths differ."""
-    name = printable(name)
-    return name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"

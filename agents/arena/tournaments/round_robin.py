@@ -1,34 +1,38 @@
-"""`tournament`: every agent against every other, from every seat over the same openings."""
+"""`tournament` and `crossplay`: agents in every seat, over the same openings."""
 
 import collections
 import contextlib
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.scoring import Played
 from osotrio.agents.arena.tournaments.batches import Batch, play_batches
-from osotrio.agents.arena.tournaments.entrants import enter
+from osotrio.agents.arena.tournaments.entrants import Field, Players, enter
 from osotrio.agents.arena.tournaments.folder import TournamentFolder
+from osotrio.agents.arena.tournaments.payoffs import CrossPlay
 from osotrio.agents.arena.tournaments.results import Tournament
 from osotrio.agents.arena.tournaments.schedule import Fixture, Schedule, Settings, make_schedule
 from osotrio.agents.arena.tournaments.standings import tally
 from osotrio.agents.parallel import WorkerCount, cluster_at
-from osotrio.agents.players.factory import Player
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.referee import FirstPlayer, checked_seat_rule
 from osotrio.envs.core.starts import opening_length
 from osotrio.util import Seconds, Seed, checked
 from osotrio.util.machine import cores
 
+Results = TypeVar("Results", Tournament, CrossPlay)
+
 _OPENINGS_PER_BATCH = 5
 
 
 def tournament(
-    agents: Sequence[Player] | Mapping[str, Player],
+    agents: Players,
     game: Game | str | None = None,
     *,
     games: int = 100,
@@ -47,19 +51,68 @@ def tournament(
     `out` keeps the games as they finish, and the same call then goes on from there.
     `on_progress` is told how many games are finished, and how many there are.
     """
-    workers = checked("workers", workers, WorkerCount | None)
-    folder = None if out is None else TournamentFolder(checked("out", out, Path))
     field = enter(agents, game, anchor)
-    game, entrants = field.game, field.entrants
-    settings = Settings(
-        game=game.spec,
-        agents=tuple(entrant.name for entrant in entrants),
+    if len(field.entrants) < 2:
+        raise InputError("a tournament needs at least two agents")
+    settings = _settings(field, games, seed, opening_moves, first_player, move_seconds)
+    summarize = functools.partial(tally, anchor=field.anchor)
+    return _play(field, settings, summarize, workers, ray, out, on_progress)
+
+
+def crossplay(
+    agents: Players,
+    game: Game | str | None = None,
+    *,
+    games: int = 100,
+    seed: int = 0,
+    opening_moves: int = 2,
+    first_player: FirstPlayer = 0,
+    move_seconds: float | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> CrossPlay:
+    """The payoff tensor, from `games` games in every seating of the agents, with repetition.
+
+    It takes up to 4,096 seatings. The other arguments are those of `tournament`.
+    """
+    field = enter(agents, game, None)
+    settings = _settings(field, games, seed, opening_moves, first_player, move_seconds)
+    settings = dataclasses.replace(settings, crossplay=True)
+    return _play(field, settings, CrossPlay.of, workers, ray, out, on_progress)
+
+
+def _settings(
+    field: Field,
+    games: int,
+    seed: int,
+    opening_moves: int,
+    first_player: FirstPlayer,
+    move_seconds: float | None,
+) -> Settings:
+    return Settings(
+        game=field.game.spec,
+        agents=tuple(entrant.name for entrant in field.entrants),
         games=checked("games", games, GameCount),
         seed=checked("seed", seed, Seed),
-        opening_moves=opening_length(game, opening_moves),
-        first_player=checked_seat_rule(game, "first_player", first_player),
+        opening_moves=opening_length(field.game, opening_moves),
+        first_player=checked_seat_rule(field.game, "first_player", first_player),
         move_seconds=checked("move_seconds", move_seconds, Seconds | None),
     )
+
+
+def _play(
+    field: Field,
+    settings: Settings,
+    summarize: Callable[[Settings, Sequence[Played]], Results],
+    workers: int | None,
+    ray: str | None,
+    out: str | os.PathLike[str] | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> Results:
+    game, workers = field.game, checked("workers", workers, WorkerCount | None)
+    folder = None if out is None else TournamentFolder(checked("out", out, Path))
     schedule = make_schedule(game, settings)
     with contextlib.ExitStack() as held:
         cluster = held.enter_context(cluster_at(checked("ray", ray, str | None), workers))
@@ -85,7 +138,7 @@ def tournament(
             Played(seating, records[key], opening, schedule.openings[opening])
             for seating, opening, key in schedule.fixtures
         ]
-        results = tally(settings, played, field.anchor)
+        results = summarize(settings, played)
         if folder:
             folder.finish(results)
     return dataclasses.replace(results, folder=folder.path if folder else None)
@@ -111,10 +164,10 @@ def _batches(
     """The batches that lack a game. Each is played whole, as it would have been."""
     groups: dict[object, list[Fixture]] = collections.defaultdict(list)
     for fixture in schedule.fixtures:
-        groups[fixture.opening // _OPENINGS_PER_BATCH, fixture.pair].append(fixture)
+        groups[fixture.opening // _OPENINGS_PER_BATCH, fixture.entrants].append(fixture)
     return [
         Batch(
-            fixtures[0].pair,
+            fixtures[0].entrants,
             settings,
             [(fixture, schedule.openings[fixture.opening]) for fixture in fixtures],
         )

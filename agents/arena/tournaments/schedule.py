@@ -1,4 +1,4 @@
-"""Every game of a round robin, fixed by its settings before any is played."""
+"""Every game of a round robin or of cross-play, fixed by its settings before any is played."""
 
 import dataclasses
 import itertools
@@ -13,6 +13,7 @@ from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.referee import FirstPlayers
 
 _MOST_GAMES = 200_000
+_MOST_SEATINGS = 4096  # 64 agents with two players, 16 with three and 8 with four.
 _ATTEMPTS = 10  # At an opening that has not come up yet.
 _SEED_BITS = 53  # What any reader of JSON keeps exactly.
 
@@ -26,6 +27,8 @@ class Settings:
     opening_moves: int
     first_player: int | str
     move_seconds: float | None
+    crossplay: bool = False
+    """Whether `games` are for each seating, and not for each pair."""
 
 
 class Fixture(NamedTuple):
@@ -36,8 +39,8 @@ class Fixture(NamedTuple):
     """It fixes the agents' choices, and tells this game's record from the others."""
 
     @property
-    def pair(self) -> tuple[int, int]:
-        return min(self.seating), max(self.seating)
+    def entrants(self) -> tuple[int, ...]:
+        return tuple(sorted(set(self.seating)))
 
 
 class Schedule(NamedTuple):
@@ -46,19 +49,32 @@ class Schedule(NamedTuple):
 
 
 def make_schedule(game: Game, settings: Settings) -> Schedule:
-    pairs = list(itertools.combinations(range(len(settings.agents)), 2))
-    rotations = len(list(_seatings(game, 0, 1)))
-    count = math.ceil(settings.games / rotations)
-    if (total := count * rotations * len(pairs)) > _MOST_GAMES:
+    agents = range(len(settings.agents))
+    if settings.crossplay:
+        _require_few_seatings(game, len(agents))
+        seatings = list(itertools.product(agents, repeat=game.num_players))
+        count = settings.games
+    else:
+        pairs = itertools.combinations(agents, 2)
+        seatings = [seating for pair in pairs for seating in _seatings(game, *pair)]
+        count = math.ceil(settings.games / len(list(_seatings(game, 0, 1))))
+    if (total := count * len(seatings)) > _MOST_GAMES:
         raise InputError(f"this tournament has {total:,} games, and the limit is {_MOST_GAMES:,}")
     base = (
         int(np.random.SeedSequence([settings.seed]).generate_state(1, np.uint64)[0])
         >> 65 - _SEED_BITS
     )
-    places = itertools.product(range(count), pairs)
-    games = ((seating, opening) for opening, pair in places for seating in _seatings(game, *pair))
+    games = ((seating, opening) for opening in range(count) for seating in seatings)
     fixtures = [Fixture(*each, seed=base + number) for number, each in enumerate(games)]
     return Schedule(_openings(game, settings, count), fixtures)
+
+
+def _require_few_seatings(game: Game, agents: int) -> None:
+    if (seatings := agents**game.num_players) > _MOST_SEATINGS:
+        raise InputError(
+            f"{agents} agents have {seatings:,} seatings in {game.spec}, and cross-play takes up "
+            f"to {_MOST_SEATINGS:,}: enter fewer"
+        )
 
 
 def _seatings(game: Game, first: int, second: int) -> Iterator[tuple[int, ...]]:
