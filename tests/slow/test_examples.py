@@ -1,5 +1,6 @@
 import runpy
 
+import numpy as np
 import pyspiel
 import pytest
 import torch
@@ -72,3 +73,17 @@ def test_the_adapter_passes_openspiels_own_check(game):
     adapted = example("openspiel_mcts")["SpielGame"](make_game(game))
     pyspiel.random_sim_test(adapted, num_sims=5, serialize=False, verbose=False)
     assert adapted.num_distinct_actions() == make_game(game).num_actions
+
+
+def test_psro_grows_a_population_that_leaves_random_behind():
+    assert len((ROOT / "examples" / "psro.py").read_text().splitlines()) < 100
+    population, mixture = example("psro")["grow"](2, steps=80_000, games=20)
+    assert list(population) == ["random", "response 1", "response 2"]
+    assert mixture.sum() == pytest.approx(1)
+    assert mixture[0] < 0.1
+
+
+def test_its_meta_solver_finds_the_equilibrium_of_a_weighted_rock_paper_scissors():
+    first = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
+    mixture = example("psro")["meta_solver"](np.stack([first, -first], axis=-1))
+    assert mixture == pytest.approx([0.25, 0.5, 0.25], abs=0.03)
