@@ -18,7 +18,7 @@ from osotrio.agents.arena.records import GameRecord
 from osotrio.agents.arena.scouting import Contest
 from osotrio.agents.arena.statistics import Estimate, mean
 from osotrio.agents.arena.tables import Tabular, as_plain, plain_table, wrapped_moves
-from osotrio.agents.arena.worst_case import ASSUMED, DEFAULT_SECONDS, RESPONDER, as_return
+from osotrio.agents.arena.worst_case import ASSUMED, DEFAULT_SECONDS, RESPONDER
 from osotrio.agents.networks.shipped import PRETRAINED, has_pretrained
 from osotrio.agents.players.agent import Agent, built_in
 from osotrio.agents.players.baselines import BASELINES
@@ -78,15 +78,17 @@ class NashConv(Tabular):
             table.add_column(column, justify="right")
         lines = []
         for seat, record in enumerate(self.records):
-            figures = as_return(self.returns[seat]), as_return(self.gains[seat])
-            table.add_row(str(seat), *figures, Text(printable(record.agents[seat])))
+            figures = (f"{each[seat]:+z.2f}" for each in (self.returns, self.gains))
+            deviator = printable(record.agents[seat]) if self.gains[seat] else "none found"
+            table.add_row(str(seat), *figures, Text(deviator))
             if self.gains[seat] and not self.uses_chance:
                 lines += wrapped_moves(f"seat {seat}: ", record.moves)
         if self.interval:
-            lines.append(
-                f"It uses chance, so these are means of {self.games:,} games each. The bound's 95% "
-                f"interval is {self.interval.low:.2f} to {self.interval.high:.2f}."
-            )
+            bound, (_, low, high) = "a lower bound of ", self.interval
+            lines += [
+                f"The bound's 95% interval is {low:.2f} to {high:.2f}.",
+                f"The agent uses chance, so the figures are means. Games for each: {self.games:,}",
+            ]
         elif not self.is_exact:
             lines.append("The search was cut short, so a seat may be able to gain more.")
         lines += [ASSUMED] if self.uses_chance is None else []

@@ -33,6 +33,7 @@ class Tally:
     draws: int
     losses: int
     forfeits: int
+    opponents_forfeits: int
     win_rate: Estimate
     draw_rate: Estimate
     loss_rate: Estimate
@@ -68,6 +69,7 @@ class Tally:
             draws=draws,
             losses=losses,
             forfeits=sum(result.forfeiter == 0 for result in results),
+            opponents_forfeits=sum(bool(result.forfeiter) for result in results),
             win_rate=win_rate,
             draw_rate=draw_rate,
             loss_rate=loss_rate,
@@ -135,6 +137,7 @@ class Evaluation(Tabular):
             "Random moves at the start of each game": self.opening_moves,
             "Repeated games left out (opening moves give variety)": self.repeats_dropped,
             "Games lost by forfeit": self.total.forfeits,
+            "Games that an opponent forfeited": self.total.opponents_forfeits,
         }
         title = printable(f"{self.agent} against {self.opponent} in {self.game}")
         notes = (Text(f"{label}: {count}") for label, count in counts.items() if count)

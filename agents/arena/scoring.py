@@ -42,10 +42,10 @@ class Played(NamedTuple):
     def score(self, agent: int) -> float:
         """An agent's share of the win.
 
-        The seats share a draw equally, and another's forfeit gives it the whole game.
+        The seats share a draw equally, and the agents that did not forfeit share such a game.
         """
         if self.record.forfeit:
-            return float(self.forfeiter != agent)
+            return (self.forfeiter != agent) / (len(set(self.seating)) - 1)
         if any(self.returns):
             return float(self.seating[self.returns.index(max(self.returns))] == agent)
         return self.seating.count(agent) / len(self.seating)

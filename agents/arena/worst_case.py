@@ -120,7 +120,7 @@ def worst_case_section(
         table.add_column(column, justify="right")
     for case in cases:
         bound = "" if case.is_exact else "at most "
-        values = bound + as_return(case.value), as_return(case.game_value)
+        values = bound + _as_return(case.value), _as_return(case.game_value)
         table.add_row(
             str(case.seat), *values, "yes" if case.is_exact else "no", f"{case.positions:,}"
         )
@@ -139,5 +139,5 @@ def worst_case_section(
     return [Text(title, "bold"), table, *map(Text, lines), Text()]
 
 
-def as_return(value: float | None) -> str:
+def _as_return(value: float | None) -> str:
     return "unknown" if value is None else f"{round(value, 2):+g}" if value else "0"

@@ -42,8 +42,8 @@ def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
         raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
     if not has_pretrained(game):
         raise InputError(
-            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid, "
-            "and for teams"
+            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid "
+            "and with or without teams"
         )
     folder = _FOLDER / "v1" if name == FROZEN else _FOLDER
     return folder / f"{file_stem(game.model_spec)}.safetensors"

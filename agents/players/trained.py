@@ -132,7 +132,9 @@ def _completed(given: PlayOptions, usual: PlayOptions) -> PlayOptions:
     if budget.simulations == 0 and budget.seconds and not solver:
         raise InputError("seconds has no effect with simulations=0 and no solver: leave one out")
     if budget.simulations == 0 and given.error_rate:
-        raise InputError("error_rate has no effect with simulations=0: leave it out")
+        raise InputError(
+            "error_rate has no effect without search: give simulations, or leave it out"
+        )
     error_rate = usual.error_rate if given.error_rate is None else given.error_rate
     return PlayOptions(
         budget.simulations, budget.seconds, solver, None if budget.simulations == 0 else error_rate

@@ -95,7 +95,7 @@ def test_only_searching_agents_among_three_or_four_allow_for_errors():
         spec = f"{name}:simulations=200,solver=false"
         assert values(spec, game) == values(f"{spec},error_rate={usual}", game)
         assert values(spec, game) != values(f"{spec},error_rate=0.5", game)
-    with pytest.raises(InputError, match="error_rate has no effect with simulations=0"):
+    with pytest.raises(InputError, match="error_rate has no effect without search"):
         make_agent("pretrained:simulations=0,error_rate=0.2", THREE)
     with pytest.raises(InputError, match="error_rate has no effect with algorithm puct"):
         Search(THREE, 8, "puct", error_rate=0.1)

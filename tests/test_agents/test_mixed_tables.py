@@ -101,3 +101,15 @@ def test_the_command_plays_and_resumes_cross_play(tmp_path, capsys):
     assert capsys.readouterr().out == first
     assert main(["tournament", "--resume", str(tmp_path), "--anchor", "greedy"]) == 2
     assert "--anchor has no effect" in capsys.readouterr().err
+
+
+def test_an_opponents_forfeit_is_shared_and_shown():
+    def illegal(observation, mask):
+        return 99
+
+    result = evaluate("random", ["greedy", illegal], THREE, games=9, illegal="forfeit")
+    assert (result.total.score.value, result.total.opponents_forfeits) == (0.5, 9)
+    assert "Games that an opponent forfeited: 9" in str(result)
+    table = crossplay(["greedy", illegal], THREE, games=2, opening_moves=0, workers=1)
+    assert table.forfeits[0, 1, 1].tolist() == [0, 2, 0]
+    assert table.as_csv().splitlines()[4].endswith(",2")

@@ -11,6 +11,8 @@ from osotrio.envs.core.observer import mover_planes
 from osotrio.train.api import fit
 from osotrio.train.cli.main import main
 from osotrio.train.ppo.learner import PpoLearner
+from osotrio.train.trainer.config import merge
+from osotrio.train.trainer.plan import make_plan
 from support.runs import (
     TINY_PPO,
     model_bytes,
@@ -116,7 +118,7 @@ def test_a_weighted_league_resumes_to_the_same_model(tmp_path):
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
-        ("1", "a number for each of the 2 opponents, and has 1"),
+        ("1", "needs one for each of the opponents: greedy, self"),
         ("0 0", "a weight above 0"),
         ("1 nan", "opponent_weights"),
         ("1 2 --ppo.opponent-weights 3 4", "once"),
@@ -126,3 +128,10 @@ def test_weights_that_do_not_fit_are_refused(weights, message, tmp_path, capsys)
     flags = f"--ppo.opponents greedy self --ppo.opponent-weights {weights}".split()
     assert main(["train", *tiny_flags(tmp_path), *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_an_opponent_of_weight_0_is_not_said_to_be_used_and_weights_leave_with_their_league():
+    stored = {"ppo.opponents": ("greedy", "random"), "ppo.opponent_weights": (0, 1)}
+    assert make_plan(stored).agents_used == ["random"]
+    replaced = make_plan(merge(stored, {"ppo.opponents": ("minimax", "random")}))
+    assert (replaced.ppo.opponent_weights, replaced.agents_used) == (None, ["minimax", "random"])

@@ -6,8 +6,6 @@ import math
 import os
 from typing import Annotated, Any
 
-import numpy as np
-
 from osotrio.agents.networks.architecture import Architecture
 from osotrio.agents.players.specs import FILE_PREFIX
 from osotrio.envs import Game, InputError
@@ -22,11 +20,13 @@ from osotrio.train.util.settings import (
     setting,
 )
 from osotrio.util import Range, checked, limited
+from osotrio.util.naming import name_of
 from osotrio.util.options import Converted
 
 _MAX_ROLLOUT_BYTES = 2 * 2**30
 _USUAL_CELLS = 36_864  # In all the games together, so that an update stays short.
 _MOST_OPPONENTS = 64
+_Weight = Annotated[float, Range(0, 1_000_000_000)]
 
 
 def _checked_opponents(name: str, value: Any) -> tuple[Any, ...]:
@@ -49,11 +49,11 @@ Opponents = Annotated[Any, Converted(_checked_opponents, "AGENT [AGENT ...]")]
 
 
 def _checked_weights(name: str, value: Any) -> tuple[float, ...]:
-    listed = value if isinstance(value, list | tuple) or np.ndim(value) == 1 else [value]
-    weights = tuple(
-        checked(name, each, Annotated[float, Range(0, 1e9)])
-        for each in limited(name, listed, _MOST_OPPONENTS)
+    listed = value.tolist() if hasattr(value, "tolist") else value
+    listed = limited(
+        name, listed if isinstance(listed, list | tuple) else [listed], _MOST_OPPONENTS
     )
+    weights = tuple(checked(f"each of {name}", each, _Weight) for each in listed)
     if not any(weights):
         raise InputError(f"{name} needs a weight above 0")
     return weights
@@ -105,6 +105,12 @@ class PpoSettings(NetworkSettings):
     opponent_weights: Weights | None = None
     """How often each of them is sampled, in proportion. By default equally."""
 
+    @property
+    def opponents_played(self) -> list[Any]:
+        return list(
+            itertools.compress(self.opponents, self.opponent_weights or itertools.repeat(1))
+        )
+
     def architecture(self, planes: Planes) -> Architecture:
         return Architecture(self.network, self.width, self.layers, planes=planes)
 
@@ -126,9 +132,11 @@ class PpoSettings(NetworkSettings):
             reasons["clip_range"] = "one gradient step on each rollout has nothing to clip"
         if not self.past_share:
             reasons |= dict.fromkeys(of_snapshots, "past_share is 0")
-        weights = self.opponent_weights or itertools.repeat(1)
-        if SELF not in itertools.compress(self.opponents, weights):
-            reasons |= dict.fromkeys(("past_share", *of_snapshots), f"{SELF} is not an opponent")
+        if SELF not in self.opponents_played:
+            reason = (
+                f"{SELF} has weight 0" if SELF in self.opponents else f"{SELF} is not an opponent"
+            )
+            reasons |= dict.fromkeys(("past_share", *of_snapshots), reason)
         return reasons
 
     def check(self, game: Game) -> None:
@@ -140,6 +148,6 @@ class PpoSettings(NetworkSettings):
             )
         if self.opponent_weights and len(self.opponent_weights) != len(self.opponents):
             raise InputError(
-                f"opponent_weights needs a number for each of the {len(self.opponents)} opponents, "
-                f"and has {len(self.opponent_weights)}"
+                f"opponent_weights has {len(self.opponent_weights)} numbers, and needs one for "
+                f"each of the opponents: {', '.join(map(name_of, self.opponents))}"
             )

@@ -26,6 +26,11 @@ METHODS: dict[str, type[PpoSettings | AlphaZeroSettings]] = {
 PLACES = ("out", "resume", "config", "ray", "workers")
 """Where a run happens. They are no part of it, and only this machine's workers are stored."""
 BUDGET = ("minutes", "steps")
+_PARTS = {
+    "ppo.network": ["ppo.width", "ppo.layers"],
+    "ppo.opponents": ["ppo.opponent_weights"],
+    "alphazero.network": ["alphazero.width", "alphazero.layers"],
+}
 SCRATCH = "scratch"
 """No init, for a sweep's grid and to override a config file."""
 
@@ -135,16 +140,13 @@ def read_settings(path: Path) -> SettingsFile:
 
 
 def merge(*layers: Values) -> Values:
-    """Later layers win. A budget replaces a whole one, and a network its forerunner's sizes."""
+    """Later layers win. A budget replaces a whole one, and a setting what belonged to another."""
     merged: Values = {}
     for layer in layers:
         dropped = list(BUDGET) if layer.keys() & BUDGET else []
-        for algo in METHODS:
-            networks = [
-                each[name] for each in (merged, layer) if (name := f"{algo}.network") in each
-            ]
-            if len(networks) == 2 and not is_same(*networks):
-                dropped += [f"{algo}.width", f"{algo}.layers"]
+        for name, parts in _PARTS.items():
+            if name in merged and name in layer and not is_same(merged[name], layer[name]):
+                dropped += parts
         merged = {name: value for name, value in merged.items() if name not in dropped} | layer
     return merged
 
@@ -168,5 +170,5 @@ def is_same(first: Any, second: Any) -> bool:
 def in_words(value: Any) -> str:
     """A setting's value in a message or a table."""
     if isinstance(value := as_stored(value), tuple):
-        return "+".join(map(str, value))
+        return ("+" if all(isinstance(each, str) for each in value) else ":").join(map(str, value))
     return "unset" if value is None else str(value)

@@ -60,7 +60,8 @@ class Plan(TrainConfig):
     @property
     def agents_used(self) -> list[str]:
         """Ours that it plays, without their options, `python` for a user's code, and the solver."""
-        specs = (name_of(each).removeprefix(OBJECT_PREFIX) for each in self.settings.opponents)
+        opponents = self.ppo.opponents_played if self.algo == "ppo" else []
+        specs = (name_of(each).removeprefix(OBJECT_PREFIX) for each in opponents)
         names = (spec.partition(":")[0].strip().lower() for spec in specs)
         played = [name for name in names if name in (*ALGORITHMS, *SHIPPED, "python")]
         return (

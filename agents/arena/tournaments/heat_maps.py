@@ -34,9 +34,16 @@ def plot_payoffs(returns: Array, names: Sequence[str], title: str) -> bytes:
         panel.set_yticks(range(count), labels, parse_math=False)
         panel.set_xticks(ticks, [others[tick] for tick in ticks], size=8)
         panel.set_title(f"The return in seat {seat}", loc="left", size=10)
-        rest = "\n".join(f"seat {other}" for other in range(seats) if other != seat)
+        rest = "\n".join(f"agent in seat {other}" for other in range(seats) if other != seat)
         panel.annotate(
-            rest, (0, 0), (-4, -3.5), "axes fraction", "offset points", ha="right", va="top", size=8
+            rest,
+            (0, 0),
+            (-10, -3.5),
+            "axes fraction",
+            "offset points",
+            ha="right",
+            va="top",
+            size=8,
         )
         panel.tick_params(length=0)
         panel.spines[:].set_visible(False)

@@ -32,6 +32,8 @@ class CrossPlay(Tabular):
     """Their standard errors: 0 for a game that could only repeat, and NaN after just one game."""
     games: Array
     """For each seating, the games that count. Repeats of deterministic play do not."""
+    forfeits: Array
+    """Like `returns`: the games that the seat forfeited. They count in the returns."""
     records: tuple[GameRecord, ...]
     folder: Path | None = None
 
@@ -48,7 +50,13 @@ class CrossPlay(Tabular):
             games[seating], returns[seating] = len(samples), np.mean(samples, axis=0)
             if len(samples) > 1:
                 errors[seating] = np.std(samples, axis=0, ddof=1) / np.sqrt(len(samples))
-        return cls(settings, returns, errors, games, tuple(game.record for game in played))
+        forfeits = np.zeros(returns.shape, np.int64)
+        for game in played:
+            if game.record.forfeit:
+                forfeits[*game.seating, game.record.forfeit.seat] += 1
+        return cls(
+            settings, returns, errors, games, forfeits, tuple(game.record for game in played)
+        )
 
     @property
     def agents(self) -> tuple[str, ...]:
@@ -62,7 +70,7 @@ class CrossPlay(Tabular):
             "returns": self.returns.tolist(),
             "errors": None if np.isnan(self.errors).any() else self.errors.tolist(),
             "games_counted": self.games.tolist(),
-            "forfeits": {name: len(reasons) for name, reasons in self._forfeits().items()},
+            "forfeits": self.forfeits.tolist(),
         }
 
     def as_csv(self) -> str:
@@ -71,11 +79,13 @@ class CrossPlay(Tabular):
             [
                 *(f"{word}_{seat}" for word in ("agent", "return", "error") for seat in seats),
                 "games",
+                "forfeits",
             ]
         )
         for seating, games in np.ndenumerate(self.games):
             figures = (f"{each:.4f}" for each in (*self.returns[seating], *self.errors[seating]))
-            writer.writerow([*(csv_text(self.agents[each]) for each in seating), *figures, games])
+            names = (csv_text(self.agents[each]) for each in seating)
+            writer.writerow([*names, *figures, games, self.forfeits[seating].sum()])
         return page.getvalue()
 
     def as_png(self) -> bytes:
@@ -87,7 +97,7 @@ class CrossPlay(Tabular):
     def as_table(self) -> Group:
         notes = [
             f"{name} forfeited {len(reasons)}, the first time: {reasons[0]}"
-            for name, reasons in self._forfeits().items()
+            for name, reasons in self._forfeit_reasons().items()
         ]
         if repeats := len(self.records) - self.games.sum():
             notes.append(f"Repeated games left out (opening moves give variety): {repeats}")
@@ -123,18 +133,20 @@ class CrossPlay(Tabular):
 
     def _by_seating(self) -> Table:
         table = plain_table()
-        table.add_column("seating")
+        table.add_column("agents by seat")
         for seat in range(self.games.ndim):
             table.add_column(f"seat {seat} ± s.e.", justify="right", no_wrap=True, min_width=14)
         for seating in np.ndindex(self.games.shape):
             cells = (
-                Text.assemble(f"{value:+z.2f} ", (f"± {error:.2f}", "dim"))
+                Text.assemble(
+                    f"{value:+z.2f} ", ("" if np.isnan(error) else f"± {error:.2f}", "dim")
+                )
                 for value, error in zip(self.returns[seating], self.errors[seating], strict=True)
             )
             table.add_row(" ".join(map(str, seating)), *cells)
         return table
 
-    def _forfeits(self) -> dict[str, list[str]]:
+    def _forfeit_reasons(self) -> dict[str, list[str]]:
         reasons = collections.defaultdict(list)
         for record in self.records:
             if record.forfeit:

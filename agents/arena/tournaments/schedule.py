@@ -59,7 +59,11 @@ def make_schedule(game: Game, settings: Settings) -> Schedule:
         seatings = [seating for pair in pairs for seating in _seatings(game, *pair)]
         count = math.ceil(settings.games / len(list(_seatings(game, 0, 1))))
     if (total := count * len(seatings)) > _MOST_GAMES:
-        raise InputError(f"this tournament has {total:,} games, and the limit is {_MOST_GAMES:,}")
+        fitting = _MOST_GAMES // len(seatings) * settings.games // count
+        raise InputError(
+            f"this tournament has {total:,} games, and the limit is {_MOST_GAMES:,}: enter fewer "
+            f"agents, or set games to at most {fitting:,}"
+        )
     base = (
         int(np.random.SeedSequence([settings.seed]).generate_state(1, np.uint64)[0])
         >> 65 - _SEED_BITS
