@@ -40,7 +40,7 @@ def plain_values(state, seat, rate):
         return best
     if len(sound) == 1 < len(legal) and not after(state, sound[0]).is_over:
         slip = after(state, next(action for action in legal if action not in sound))
-        return best + rate**2 * (value_of(slip) - best)
+        return best + 0.03 * rate * (value_of(slip) - best)
     return best + rate * (values.mean(axis=0) - best)
 
 
@@ -57,7 +57,7 @@ def test_proven_values_are_those_of_plain_expectimax(spec):
 
 
 def test_a_block_is_not_left_to_another_when_making_it_costs_nothing():
-    """In drawn endings, the next player but one has a single winning slot."""
+    """In drawn endings, some moves hold the draw only if an opponent then defends."""
     left = []
     for state in endings(THREE, 20, 400):
         seat, legal = state.current_player, state.legal_actions()

@@ -9,6 +9,7 @@ from osotrio.agents.networks.lines.search import LinesSearch
 from osotrio.agents.networks.model import Model, masked_softmax
 from osotrio.agents.players.noise import sample_actions
 from osotrio.agents.search.greedy import greedy_moves, random_moves
+from osotrio.agents.search.guided.errors import SLIP_SHARE
 from osotrio.agents.search.guided.results import SearchResult
 from osotrio.agents.search.guided.search import Evaluator, Search, SolverHelp
 from osotrio.agents.search.openings import play_greedy_openings
@@ -44,7 +45,10 @@ class SelfPlay:
         is_gumbel = settings.search == "gumbel"
         self._game = game
         self._settings = settings
-        self._error_rate = settings.error_rate if is_gumbel else 0.0
+        rate = settings.error_rate if is_gumbel else 0.0
+        self._has_errors = rate > 0
+        self._error_rates = rate + min(rate, 1 - rate) * ((2 * np.arange(count) + 1) / count - 1)
+        """By game, spread around the setting, so that some tables are strong and some weak."""
         self.search = (LinesSearch if settings.network == "lines" else Search)(
             game,
             settings.simulations,
@@ -104,7 +108,7 @@ class SelfPlay:
         )
         if settings.easy_share < 1:
             self._is_skipped[here] = self._skips(evaluate, found)
-        actions = self._with_errors(found) if self._error_rate else self._actions(found)
+        actions = self._with_errors(found) if self._has_errors else self._actions(found)
         self._lengths += 1
         step = batch.step(actions)
         ended = np.flatnonzero(step.done)
@@ -130,10 +134,10 @@ class SelfPlay:
         A seat does not expect to err itself, so its value targets stop at its own errors, as in
         Watkins's Q(lambda).
         """
-        states, rate = self._batch.states, self._error_rate
+        states, rate = self._batch.states, self._error_rates
         luck, samples = self.search.rng.random((2, len(states)))
         errors = np.where(
-            luck < rate**2,
+            luck < rate * SLIP_SHARE,
             random_moves(self._game, states, samples),
             greedy_moves(self._game, states, samples),
         )
@@ -162,7 +166,7 @@ class SelfPlay:
         past = Examples(*(array[played] for array in self._history))
         was_played = np.arange(lengths.max()) < lengths[:, None]
         weights = (self._search_weights[played] * was_played)[..., None]
-        if self._error_rate:  # A search then speaks only for its own seat.
+        if self._has_errors:  # A search then speaks only for its own seat.
             weights = weights * (past.states[..., MOVER, None] == np.arange(self._game.num_players))
         targets = value_targets(past.values, weights, results)
         is_kept = was_played & ~self._is_skipped[played]

@@ -40,7 +40,7 @@ class AlphaZeroSettings(NetworkSettings):
     value_scale: ValueScale = setting(0.2)
     """How far the values that Gumbel search finds outweigh the network's policy."""
     error_rate: ErrorRate = setting(0.0)
-    """How often a move of self-play is made at random, which its search expects of the others."""
+    """The mean share of self-play's moves that are errors, which search expects of the others."""
     shortcuts: bool = setting(True)
     """Whether search backs up proofs, skips forced moves and tries equal moves once."""
     solver_empties: Annotated[int, Range(0, 1000)] = setting(0)

@@ -3,8 +3,7 @@
 Among three or four sides, a search that takes all for perfect (max-n) leaves it to one player to
 stop another, and loses whenever that one fails. So, in the spirit of prob-max-n (Sturtevant,
 Zinkevich and Bowling, 2006), an opponent picks evenly among the moves that are worth searching with
-probability `error_rate`. A *slip*, which is a missed block, costs far more. As in Myerson's proper
-equilibrium it is far rarer, and has the square of that probability.
+probability `error_rate`. A few of its errors are worse: a *slip* is a missed block.
 """
 
 from typing import Any
@@ -16,6 +15,8 @@ from osotrio.envs.core.header import MOVER, OVER, WINNERS
 from osotrio.envs.core.kernels import SEVERAL
 from osotrio.util import Array
 
+SLIP_SHARE = 0.03
+"""Of the errors. With more, the search makes idle threats in the hope that they are missed."""
 USUAL_ERROR_RATE = 0.1
 """For agents among more than two sides. Twice as much costs games against strong players."""
 
@@ -45,7 +46,7 @@ def allow_for_slip(rules: Rules, forest: Forest, index: int, forced: int) -> Non
         error_rate(forest, index),
     )
     if rate and _is_block(rules, forest, forest.states[index], forced):
-        chance = (1 - node.slip_chance) * rate * rate
+        chance = (1 - node.slip_chance) * rate * SLIP_SHARE
         node.slip_chance += chance
         for seat in range(seats):
             node.slip_value[seat] += chance * header.outcome(forest.states[-1], seat, seats)

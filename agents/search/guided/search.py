@@ -68,7 +68,7 @@ class Search:
         considered: The most moves that Gumbel search's sequential halving begins with; 16.
         value_scale: Its c_scale, which is how far values outweigh the policy; 0.2.
         error_rate: How often Gumbel search expects the other seats to pick a move at random; 0.
-            They miss a forced block with the square of this. Agents use 0.1 among three or four.
+            3% of such errors may miss a block.
         c_puct: How much PUCT explores; 1.25.
         shortcuts: Whether to back up proofs, play forced moves without the evaluator, and search
             equal moves once. Without them the search knows only the rules.
