@@ -11,7 +11,7 @@ from osotrio.agents.networks.shipped import FROZEN
 from osotrio.agents.players.agent import BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
-from osotrio.agents.search.exact.traps import trap_rates
+from osotrio.agents.search.exact.traps import hands_over, trap_rates
 from osotrio.agents.search.guided.errors import USUAL_ERROR_RATE
 from osotrio.agents.search.guided.results import SearchResult, is_loss
 from osotrio.agents.search.guided.search import Search, SolverHelp
@@ -96,8 +96,10 @@ class GumbelAgent(BuiltInAgent):
         self._from_book(start.array)
         with self._lock:
             self._search.run([], self.model.evaluator())  # All but what another core may compile.
-            if self.game.solver and (table := self._search.solver_table(0)):
+            if (table := self._search.solver_table(0)) and self.game.solver:
                 trap_rates(self.game, start.array, np.empty(0, np.int64), 0, table, 0)
+            elif table:
+                hands_over(start, start.legal_actions()[0], table, 0)
             self._search.run([start], self.model.evaluator(), _seconds=0)
 
     def choose_many(self, positions: Positions, samples: Array) -> Array:
@@ -161,7 +163,22 @@ class GumbelAgent(BuiltInAgent):
                     found.actions[row] = self._best_trap(
                         row, states[row], found.policies[row], result
                     )
+            if self._solver and not self.game.solver:
+                for row, state in enumerate(states):
+                    if found.values[row, state[MOVER]] < 0:
+                        found.actions[row] = self._least_lost(row, State(self.game, state), found)
         return found
+
+    def _least_lost(self, row: int, state: State, found: SearchResult) -> int:
+        """The best move that hands no other seat a forced win. To the search, losses are alike."""
+        table, legal = self._search.solver_table(row), np.array(state.legal_actions())
+        assert table
+        chosen, visits = (
+            int(found.actions[row]),
+            int(self._search.forest.settings["solver_visits"][0]) // len(legal),
+        )
+        ranked = [chosen, *legal[np.argsort(-found.policies[row, legal], kind="stable")].tolist()]
+        return next((each for each in ranked if not hands_over(state, each, table, visits)), chosen)
 
     def _best_trap(self, row: int, array: Array, policy: Array, value: int) -> int:
         """Of moves proven equal: the best trap, and then the one that looks best to the network."""

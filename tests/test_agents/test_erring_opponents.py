@@ -82,6 +82,19 @@ def test_the_solver_keeps_even_a_tiny_search_from_missing_or_giving_a_forced_win
         assert can_force_win(after(state, action), state.current_player) == (values[action] == 1)
 
 
+@pytest.mark.parametrize(
+    ("moves", "best"),
+    [
+        ("Lc3 Ma3 Sc3 Lb2 Sa2 La1 Ma1 Mb2", "Lc2"),
+        ("Lc3 Sb2 Sa3 La3 Lb2 Lb3 Mb2", "Sc1"),
+        ("Sa3 Mc2 Mc1 Sb1 Lc3 Ma3 Sc1 Mb2", "Sa1"),
+    ],
+)
+def test_when_every_move_loses_it_picks_one_after_which_nobody_wins_alone(moves, best):
+    state = make_game(THREE).parse_position(moves)
+    assert make_agent("pretrained", THREE).act(state) == state.game.parse_move(best)
+
+
 def test_only_searching_agents_among_three_or_four_allow_for_errors():
     def values(spec, game):
         state = endings(game, 6, 1)[0]

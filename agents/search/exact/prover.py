@@ -163,7 +163,7 @@ class CoalitionProver(Prover):
         return self.game.coalition_solver
 
     def _search(self, state: State, question: int) -> int:
-        return _prove_coalition(self.game.rules, state.array, question, self._table)
+        return prove_coalition(self.game.rules, state.array, question, self._table)
 
 
 def solver_of(game: Game) -> SolverFacts:
@@ -173,7 +173,7 @@ def solver_of(game: Game) -> SolverFacts:
 
 
 @long_entry_point
-def _prove_coalition(rules: Rules, state: Array, seats: int, table: TranspositionTable) -> int:
+def prove_coalition(rules: Rules, state: Array, seats: int, table: TranspositionTable) -> int:
     return int(kernels.prove_coalition(rules, state, seats, table))
 
 

@@ -1,10 +1,12 @@
-"""Among moves of equal value, which one a fallible opponent is most likely to answer wrongly."""
+"""Among moves of equal value, which leave fallible opponents the most room to go wrong."""
 
 import numpy as np
 
-from osotrio.envs import Game
+from osotrio.agents.search.exact.prover import prove_coalition
+from osotrio.envs import Game, State
 from osotrio.envs.compiler import kernel, long_entry_point
 from osotrio.envs.core import Rules, header, kernels
+from osotrio.envs.core.game import after
 from osotrio.envs.core.header import MOVER, OVER, WINNERS
 from osotrio.envs.core.transposition import NO, NODE_LIMIT, NODES, YES, TranspositionTable
 from osotrio.util import Array
@@ -24,6 +26,16 @@ def trap_rates(
     spare, ranks = np.empty((2, game.state_size), np.int32), np.empty(game.num_actions, np.int32)
     _fill_rates(game.rules, game.rivals, state, actions, value + 1, table, spare, ranks, rates)
     return rates
+
+
+def hands_over(state: State, action: int, table: TranspositionTable, visits: int) -> bool:
+    """Whether another seat is proven, within `visits`, to win alone after this move."""
+    game, child = state.game, after(state, action)
+    table.counters[[NODES, NODE_LIMIT]] = 0, visits
+    others = (seat for seat in range(game.num_players) if seat != state.current_player)
+    return not child.is_over and any(
+        prove_coalition(game.rules, child.array, 1 << seat, table) == YES for seat in others
+    )
 
 
 @long_entry_point
