@@ -1,7 +1,6 @@
 """`nash_conv`: what each seat can gain by deviating alone, when one agent holds all the seats."""
 
 import dataclasses
-import itertools
 import json
 import time
 from collections.abc import Callable, Sequence
@@ -21,7 +20,6 @@ from osotrio.agents.arena.tables import Tabular, as_plain, plain_table, wrapped_
 from osotrio.agents.arena.worst_case import ASSUMED, DEFAULT_SECONDS, RESPONDER
 from osotrio.agents.networks.shipped import PRETRAINED, has_pretrained
 from osotrio.agents.players.agent import Agent, built_in
-from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player, make_agent
 from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
@@ -211,11 +209,11 @@ def _deviators(agent: Agent, game: Game, seed: int) -> list[Agent]:
     specs = [f"{PRETRAINED}:simulations={_DEVIATOR_SIMULATIONS}"] if has_pretrained(game) else []
     model = built_in(agent).model
     own = [PolicyAgent(model, "its network's best move")] if model else []
-    return [*(make_agent(spec, game, seed + 1) for spec in (*specs, *BASELINES[:0:-1])), *own]
+    return [*(make_agent(spec, game, seed + 1) for spec in (*specs, "minimax", "greedy")), *own]
 
 
 def _play(game: Game, seating: Sequence[Agent], count: int) -> list[GameRecord]:
-    starts = list(itertools.repeat(game.new_state(), count))
+    starts = [game.new_state()] * count
     return Arena().play(starts, seating, [str(each.name) for each in seating])
 
 

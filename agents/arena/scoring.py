@@ -56,6 +56,15 @@ def par_of(game: Game) -> float:
     return 1 / game.num_sides
 
 
+def forfeit_reasons(records: Sequence[GameRecord]) -> dict[str, list[str]]:
+    """For each agent that forfeited, by its name, the reasons in the order of the games."""
+    reasons: dict[str, list[str]] = {}
+    for record in records:
+        if record.forfeit:
+            reasons.setdefault(record.agents[record.forfeit.seat], []).append(record.forfeit.reason)
+    return reasons
+
+
 def without_repeats(games: Sequence[Played]) -> list[Played]:
     """Drop the repeated games of agents whose play never varied from any one opening.
 

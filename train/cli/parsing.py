@@ -22,10 +22,8 @@ Words = tyro.conf.Positional[tuple[str, ...]]
 RepeatableWords = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 _STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff)
-_LISTS = (
-    "--ppo.opponents",
-    "--ppo.opponent-weights",
-)  # Of a repeated flag, tyro keeps only the last.
+# Of a repeated flag, tyro keeps only the last.
+_LISTS = ("--ppo.opponents", "--ppo.opponent-weights")
 _AS_TYPED = tyro.constructors.ConstructorRegistry()
 
 

@@ -169,11 +169,9 @@ class PpoLearner:
 
     def _seat_opponents(self, current: Model) -> None:
         """Give each opponent its weight, and split that of self-play."""
-        weights = self._settings.opponent_weights or [1.0] * len(self._opponents)
-        league = [
-            each for each in zip(self._opponents, weights, strict=True) if each[0] is not None
-        ]
-        if own := sum(w for each, w in zip(self._opponents, weights, strict=True) if each is None):
+        weighted = list(zip(self._opponents, self._settings.weights, strict=True))
+        league = [(agent, weight) for agent, weight in weighted if agent is not None]
+        if own := sum(weight for agent, weight in weighted if agent is None):
             past = own * self._settings.past_share
             models = [current] + [self._pool.sample() for _ in range(_PAST_OPPONENTS)]
             agents = (Tempered(PolicyAgent(model, SELF), 1.0, self._rng) for model in models)

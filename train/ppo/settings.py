@@ -106,10 +106,13 @@ class PpoSettings(NetworkSettings):
     """How often each of them is sampled, in proportion. By default equally."""
 
     @property
+    def weights(self) -> tuple[float, ...]:
+        """One for each of the opponents, also if none were given."""
+        return self.opponent_weights or (1.0,) * len(self.opponents)
+
+    @property
     def opponents_played(self) -> list[Any]:
-        return list(
-            itertools.compress(self.opponents, self.opponent_weights or itertools.repeat(1))
-        )
+        return list(itertools.compress(self.opponents, self.weights))
 
     def architecture(self, planes: Planes) -> Architecture:
         return Architecture(self.network, self.width, self.layers, planes=planes)

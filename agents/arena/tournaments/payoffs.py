@@ -15,7 +15,7 @@ from rich.text import Text
 
 from osotrio import migrations
 from osotrio.agents.arena.records import GameRecord
-from osotrio.agents.arena.scoring import Played, without_repeats
+from osotrio.agents.arena.scoring import Played, forfeit_reasons, without_repeats
 from osotrio.agents.arena.tables import Tabular, csv_text, plain_table
 from osotrio.agents.arena.tournaments.schedule import Settings
 from osotrio.util import Array, printable
@@ -97,7 +97,7 @@ class CrossPlay(Tabular):
     def as_table(self) -> Group:
         notes = [
             f"{name} forfeited {len(reasons)}, the first time: {reasons[0]}"
-            for name, reasons in self._forfeit_reasons().items()
+            for name, reasons in forfeit_reasons(self.records).items()
         ]
         if repeats := len(self.records) - self.games.sum():
             notes.append(f"Repeated games left out (opening moves give variety): {repeats}")
@@ -145,10 +145,3 @@ class CrossPlay(Tabular):
             )
             table.add_row(" ".join(map(str, seating)), *cells)
         return table
-
-    def _forfeit_reasons(self) -> dict[str, list[str]]:
-        reasons = collections.defaultdict(list)
-        for record in self.records:
-            if record.forfeit:
-                reasons[record.agents[record.forfeit.seat]].append(record.forfeit.reason)
-        return reasons

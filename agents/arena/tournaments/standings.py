@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Sequence
 
-from osotrio.agents.arena.scoring import Played, without_repeats
+from osotrio.agents.arena.scoring import Played, forfeit_reasons, without_repeats
 from osotrio.agents.arena.tournaments.ratings import Outcome, rate
 from osotrio.agents.arena.tournaments.results import Standing, Tournament
 from osotrio.agents.arena.tournaments.schedule import Settings
@@ -16,14 +16,13 @@ def tally(settings: Settings, played: Sequence[Played], anchor: int) -> Tourname
     for first, second, share, *_ in outcomes:
         shares[first, second].append(share)
         shares[second, first].append(1 - share)
-    reasons: dict[int, list[str]] = collections.defaultdict(list)
-    for seating, record, *_ in played:
-        if record.forfeit:
-            reasons[seating[record.forfeit.seat]].append(record.forfeit.reason)
+    records = tuple(game.record for game in played)
+    reasons = forfeit_reasons(records)
     standings = []
     for agent, rating in enumerate(rate(outcomes, len(names), anchor)):
         row = {names[other]: shares[agent, other] for other in range(len(names)) if other != agent}
         games = sum(map(len, row.values()))
+        forfeits = reasons.get(names[agent], [])
         standings.append(
             Standing(
                 agent=names[agent],
@@ -31,12 +30,11 @@ def tally(settings: Settings, played: Sequence[Played], anchor: int) -> Tourname
                 games=games,
                 score=sum(map(sum, row.values())) / games,
                 against={name: sum(each) / len(each) for name, each in row.items()},
-                forfeits=len(reasons[agent]),
-                first_forfeit=next(iter(reasons[agent]), None),
+                forfeits=len(forfeits),
+                first_forfeit=next(iter(forfeits), None),
             )
         )
     standings.sort(key=lambda standing: -standing.rating.value)
-    records = tuple(game.record for game in played)
     return Tournament(
         settings, names[anchor], tuple(standings), len(played) - len(counted), records
     )
