@@ -1,18 +1,21 @@
 import math
+import shutil
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from osotrio.agents.networks.shipped import pretrained_path
 from osotrio.agents.search.exact.positions import held_out_positions
 from osotrio.envs import make_game
 from osotrio.envs.core.observer import mover_planes
-from osotrio.train.api import fit
+from osotrio.train.api import PpoSettings, TrainConfig, fit
 from osotrio.train.cli.main import main
 from osotrio.train.ppo.learner import PpoLearner
 from osotrio.train.trainer.config import merge
-from osotrio.train.trainer.plan import make_plan
+from osotrio.train.trainer.plan import make_plan, resolve
 from support.runs import (
     TINY_PPO,
     model_bytes,
@@ -113,6 +116,15 @@ def test_a_weighted_league_resumes_to_the_same_model(tmp_path):
     assert model_bytes(stopped_and_resumed(config("parts"))) == model_bytes(whole)
     stored = tomllib.loads((whole.folder / "config.toml").read_text())
     assert stored["ppo"]["opponent_weights"] == [0.25, 0.75]
+
+
+def test_a_league_named_again_by_relative_paths_keeps_its_stored_weights(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(pretrained_path(make_game("otrio")), "rival.safetensors")
+    league = {"opponents": ["rival.safetensors", "self"]}
+    fit(tiny_with("ppo", Path("run"), league | {"opponent_weights": [1, 3]}), quiet=True)
+    plan, _ = resolve(TrainConfig(resume=Path("run"), ppo=PpoSettings(**league)))
+    assert plan.ppo.opponent_weights == (1, 3)
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,8 @@ def resolve(config: TrainConfig) -> tuple[Plan, RunFolder]:
     folder = RunFolder.existing(resume)
     RunFolder.chosen(out, resume)
     stored = _from_file(folder.settings)
+    if "ppo.opponents" in given:  # As they are stored, or they would pass for another league.
+        given["ppo.opponents"] = tuple(map(_lasting_opponent, given["ppo.opponents"]))
     if "ray" in given:
         stored.pop("workers", None)  # Those were this machine's.
     plan = make_plan(merge(stored, given), has_begun=True)
