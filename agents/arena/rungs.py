@@ -26,8 +26,8 @@ RUNGS = {
     "otrio:num_players=3": (*BASELINES, FROZEN),
     "otrio:num_players=4": (*BASELINES, FROZEN),
     "otrio:colors_per_player=2": (*BASELINES, "perfect", FROZEN),
-    "oso": (*BASELINES, "expert:empties=24", FROZEN, "mirror"),
-    "oso:diagonals=true": (*BASELINES, "expert:empties=24", FROZEN, "mirror"),
+    "oso": (*BASELINES, "expert:empties=24", FROZEN, "mirror", "spoiler"),
+    "oso:diagonals=true": (*BASELINES, "expert:empties=24", FROZEN, "mirror", "spoiler"),
 }
 
 _LEGEND = "Repeats of deterministic play count once. Brackets give 95% intervals."

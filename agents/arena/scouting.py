@@ -20,7 +20,7 @@ from osotrio.agents.players.factory import make_agent
 from osotrio.agents.players.noise import Tempered
 from osotrio.agents.search.exact.solver import final_margin
 from osotrio.agents.search.greedy import ranked_moves
-from osotrio.agents.search.mirror import can_mirror
+from osotrio.agents.search.parity import has_letters
 from osotrio.envs import Game, State
 from osotrio.envs.core.game import after
 from osotrio.envs.core.referee import Referee
@@ -158,13 +158,13 @@ def _policies(agent: Agent, game: Game) -> list[Any]:
 
 def _pretrained(agent: Agent, game: Game) -> list[Agent]:
     """The shipped agent, unless it is the one that is attacked."""
-    is_attacked = agent.name == PRETRAINED and built_in(agent).model
+    is_attacked = agent.name == PRETRAINED and built_in(agent).has_policy
     return [make_agent(PRETRAINED, game)] if has_pretrained(game) and not is_attacked else []
 
 
 def _opponents(game: Game) -> list[Agent]:
     """The copycats and the rungs, the likeliest to succeed first."""
-    places = range(1, len(game.symmetries())) if can_mirror(game) else ()
+    places = range(1, len(game.symmetries())) if has_letters(game) else ()
     copiers = [f"mirror:symmetry={place}" for place in places]
     rungs = [rung for rung in RUNGS.get(game.model_spec, BASELINES) if rung != "mirror"]
     specs = [*copiers[:3], *reversed(rungs), *copiers[3:]]

@@ -33,7 +33,7 @@ _FOLDER = Path(__file__).parent / "pretrained"
 
 
 def has_pretrained(game: Game) -> bool:
-    return game.model_spec in PRETRAINED_SIMULATIONS
+    return _spec(game) in PRETRAINED_SIMULATIONS
 
 
 def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
@@ -42,12 +42,16 @@ def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
         raise InputError(f"there is a pretrained agent for each of {specs}: name the game")
     if not has_pretrained(game):
         raise InputError(
-            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid "
-            "and with or without teams"
+            f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid, "
+            "with or without teams, and with either kind of claims"
         )
     folder = _FOLDER / "v1" if name == FROZEN else _FOLDER
-    return folder / f"{file_stem(game.model_spec)}.safetensors"
+    return folder / f"{file_stem(_spec(game))}.safetensors"
 
 
 def default_simulations(game: Game, name: str = PRETRAINED) -> int:
-    return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[game.model_spec]
+    return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[_spec(game)]
+
+
+def _spec(game: Game) -> str:
+    return str(game.with_auto_claims.model_spec)

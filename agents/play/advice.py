@@ -72,8 +72,8 @@ class Adviser:
         candidates = itertools.chain([self._chosen], map(when_ready, self._seated))
         found = next((agent for agent in candidates if hasattr(agent, "analyze")), None)
         if found is None and has_pretrained(self._game):
-            return make_agent(PRETRAINED, self._game)
-        return found
+            found = make_agent(PRETRAINED, self._game)
+        return found if hasattr(found, "analyze") else None
 
     def opinion(self, state: State) -> Advice:
         """The analyst's move and values, with its prior: a search's policy is nearly one-hot."""

@@ -25,11 +25,11 @@ _PERSON_NAMES = (PERSON, "human", "me")
 def strongest_agent(game: Game) -> str:
     if game.rules_spec in PRETRAINED_SIMULATIONS:
         return PRETRAINED
-    if not game.solver:
-        return "mcts:seconds=0.3"
-    if game.solver.solves_whole_games:
+    if game.solver and game.solver.solves_whole_games:
         return "perfect"
-    return PRETRAINED if has_pretrained(game) else "expert"
+    if has_pretrained(game):
+        return PRETRAINED
+    return "expert" if game.solver else "mcts:seconds=0.3"
 
 
 def is_person(player: Player) -> bool:

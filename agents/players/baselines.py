@@ -10,7 +10,7 @@ from osotrio.agents.search.algorithm import Algorithm
 from osotrio.agents.search.exact.perfect import Expert, Perfect
 from osotrio.agents.search.greedy import Greedy, Random, greedy_moves, move_ranks
 from osotrio.agents.search.minimax import Minimax
-from osotrio.agents.search.mirror import Mirror
+from osotrio.agents.search.parity import Mirror, Spoiler
 from osotrio.agents.search.uct import Uct
 from osotrio.envs import Game
 from osotrio.util import Array, Lock
@@ -24,6 +24,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "expert": Expert,
     "perfect": Perfect,
     "mirror": Mirror,
+    "spoiler": Spoiler,
 }
 BASELINES = ("random", "greedy", "minimax")
 """The opponents in a default evaluation."""

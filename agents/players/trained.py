@@ -14,6 +14,7 @@ from osotrio.agents.networks.model_file import read_model
 from osotrio.agents.networks.shipped import SHIPPED, default_simulations, pretrained_path
 from osotrio.agents.players.agent import Agent, BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns
+from osotrio.agents.players.circling import Circling
 from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.agents.search.guided.search import ErrorRate, Search, SolverHelp
 from osotrio.envs import Game, InputError, State
@@ -76,11 +77,13 @@ class _ModuleOptions(PlayOptions):
 _ALONE = PlayOptions(simulations=0, solver=False)
 
 
-def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None) -> Agent:
+def load_agent(source: Path | str, values: Mapping[str, Any], game: Game | None) -> BuiltInAgent:
     """The agent for a model file, or a shipped model's name. Only that brings search and solver."""
     options = build_options(_FileOptions, values, "a trained agent")
     path = source if isinstance(source, Path) else pretrained_path(game, source)
     stored = read_model(path)
+    if game and game.model_spec != stored.game.model_spec == game.with_auto_claims.model_spec:
+        return Circling(game, load_agent(source, values, game.with_auto_claims))
     game, usual = stored.checked_game(game), _ALONE
     if not isinstance(source, Path):
         usual = PlayOptions(default_simulations(game, source), solver=True)
@@ -145,7 +148,7 @@ def _has_solver(usual: PlayOptions, budget: PlayOptions) -> bool:
     return bool(usual.solver and budget.simulations != 0)
 
 
-def _agent(model: Model, name: str, options: PlayOptions) -> Agent:
+def _agent(model: Model, name: str, options: PlayOptions) -> BuiltInAgent:
     if options.simulations == 0 and not options.solver:
         return PolicyAgent(model, name)
     return GumbelAgent(

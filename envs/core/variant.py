@@ -112,6 +112,11 @@ class Variant(abc.ABC):
         """Variants that share it can share a model, as those of one game on any grid do."""
         return self.rules_spec
 
+    @property
+    def with_auto_claims(self) -> Any:
+        """The game of players who claim every word. Its actions and state begin this one's."""
+        return self
+
     @functools.cached_property
     def calls(self) -> Calls:
         """The entry points for one position. The first use compiles or loads them."""
@@ -177,7 +182,7 @@ class Variant(abc.ABC):
         return None
 
     def placements(self, state: Array) -> Array | None:
-        """For `mirror`: the actions whose pieces are on the board. None if pieces have owners."""
+        """The actions whose pieces are on the board. None if pieces have owners."""
         return None
 
     def why_no_solver(self) -> str:

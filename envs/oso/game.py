@@ -113,6 +113,10 @@ class Oso(Game):
         usual = {"rows": OsoOptions.rows, "cols": OsoOptions.cols}
         return format_spec(self.name, dataclasses.replace(self.options, reward="outcome", **usual))
 
+    @property
+    def with_auto_claims(self) -> Game:
+        return Oso(dataclasses.replace(self.options, claims="auto")) if self.rules.manual else self
+
     def symmetries(self) -> list[Symmetry]:
         """Eight on a square grid, four on an oblong, two on a single row or column."""
         return [self._symmetry(motion) for motion in grid_motions(self.rules.rows, self.rules.cols)]

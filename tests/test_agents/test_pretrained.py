@@ -13,7 +13,7 @@ from osotrio.train.api import PpoSettings, TrainConfig, fit
 from osotrio.train.trainer.plan import resolve
 from osotrio.train.trainer.sources import load_sources
 from support import DATA, ROOT
-from support.runs import tiny_with
+from support.runs import stopped_and_resumed, tiny_with
 
 TWO_COLORS = "otrio:colors_per_player=2"
 
@@ -37,6 +37,41 @@ def test_with_the_solver_it_throws_nothing_away_and_without_it_leaves_it_alone()
     positions = list(make_positions(game, 40, seed=1))
     assert all(values[helped.act(state)] == max(values.values()) for state, values in positions)
     assert any(values[alone.act(state)] < max(values.values()) for state, values in positions)
+
+
+@pytest.mark.parametrize("diagonals", [False, True])
+def test_with_manual_claims_it_circles_every_word_and_writes_as_it_would_without(diagonals):
+    auto, manual = (
+        make_game("oso", rows=5, cols=5, diagonals=diagonals, claims=claims)
+        for claims in ("auto", "manual")
+    )
+    usual, agent = (make_agent("pretrained:simulations=0", game) for game in (auto, manual))
+    careless, circled = make_agent("random", manual, seed=0), 0
+    for _ in range(10):
+        state = manual.new_state()
+        while not state.is_over:
+            is_ours = state.current_player == 0
+            is_open = state.action_mask()[auto.num_actions : -1].any()
+            move = manual.format_move((agent if is_ours else careless).act(state))
+            assert not is_ours or move.startswith("circle") == is_open
+            circled += is_ours and is_open
+            state.apply(move)
+    assert circled > 10
+    state, twin = manual.new_state(), auto.new_state()
+    while not state.is_over:
+        if (action := agent.act(state)) < auto.num_actions:
+            assert action == usual.act(twin)
+            twin.apply(action)
+        state.apply(action)
+    assert state.scores() == twin.scores()
+
+
+def test_a_run_with_manual_claims_resumes_against_it(tmp_path):
+    settings = {"opponents": ["pretrained:simulations=0,temperature=1"]}
+    config = tiny_with(
+        "ppo", tmp_path, settings, game="oso:rows=3,cols=3,claims=manual", eval_games=0
+    )
+    assert stopped_and_resumed(config).agent.game.spec == config.game
 
 
 def test_search_alone_converts_the_two_colour_win_against_perfect_play():

@@ -60,7 +60,7 @@ def test_the_table_has_a_row_for_each_seat_and_fits_80_columns(capsys, monkeypat
         ("solve --game otrio:num_players=3 --seats 3", "a seat must be"),
         ("solve --game otrio:num_players=3 --seats", "at least one seat"),
         ("eval SAMPLE:depth=2", "simulations, seconds, solver"),
-        ("eval pretrained --game oso:claims=manual", "no pretrained agent for oso:claims=manual"),
+        ("eval pretrained --game otrio:ban_center=true", "no pretrained agent for otrio:ban"),
         ("solve --game oso:claims=manual", "cannot be solved: with claims=manual"),
         ("solve --moves Mb2 Mb2", "move 2: Mb2"),
         ("solve --board missing.txt", "cannot read the position file"),

@@ -68,7 +68,7 @@ def test_a_run_starts_with_the_policy_of_its_init(algo, init, game, tmp_path):
         (PPO_OTRIO, "otrio:num_players=4", {}, "do not fit mlp in otrio:num_players=4"),
         (PPO_OTRIO, "otrio", {"width": 16}, "has width 8, not 16"),
         (PPO_OTRIO, "otrio", {"network": "conv"}, "holds a mlp network"),
-        ("pretrained", "oso:claims=manual", {}, "no pretrained agent"),
+        ("pretrained", "oso:claims=manual", {}, "cannot play oso:claims=manual"),
         ("missing", "otrio", {}, "init: .*missing"),
     ],
 )

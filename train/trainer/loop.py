@@ -249,6 +249,8 @@ class Trainer:
         for place, opponent in enumerate(self._plan.settings.opponents):
             if is_from_file(opponent) and not (path := self._folder.opponent(place)).exists():
                 agent: Any = self._sources.settings.opponents[place]
+                while not agent.model:  # It circles words for the agent within.
+                    agent = agent._agent
                 _write_model(path, agent.model, None)
 
     def _save(self) -> None:

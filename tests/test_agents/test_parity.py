@@ -28,16 +28,18 @@ def test_it_takes_a_word_and_makes_no_unsafe_copy():
     assert "Oe1" not in moves_chosen(mirror, position("oso", "Sf1 Sh8 Od1"))
 
 
-def test_it_ends_perfectly():
-    mirror = make_agent("mirror", "oso", seed=0)
+@pytest.mark.parametrize("name", ["mirror", "spoiler"])
+def test_it_ends_perfectly(name):
+    agent = make_agent(name, "oso", seed=0)
     for seed in range(1, 9, 2):
         solution = solve(state := late_position("oso", seed, places_left=14))
-        assert solution.action_values[mirror.act(state)] == solution.value
+        assert solution.action_values[agent.act(state)] == solution.value
 
 
 @pytest.mark.parametrize("spec", ["oso:rows=1,cols=7", "oso:rows=5,cols=7,claims=manual"])
-def test_it_plays_other_variants(spec):
-    assert evaluate("mirror", "random", spec, games=10).total.score.value > 0.5
+@pytest.mark.parametrize("name", ["mirror", "spoiler"])
+def test_it_plays_other_variants(name, spec):
+    assert evaluate(name, "random", spec, games=10).total.score.value > 0.5
 
 
 @pytest.mark.parametrize(
@@ -47,3 +49,15 @@ def test_it_plays_other_variants(spec):
 def test_what_it_cannot_do_is_refused(spec, game, cause):
     with pytest.raises(InputError, match=cause):
         make_agent(spec, game)
+
+
+@pytest.mark.parametrize(
+    ("game", "moves", "best"),
+    [
+        ("oso", "", {f"S{col}{row}" for col in "cdef" for row in "3456"}),
+        ("oso:rows=2,cols=20", "Oa1", {"Sc1"}),
+        ("oso:claims=manual", "Oa1 Sb1", {"Oc1"}),
+    ],
+)
+def test_the_spoiler_ends_the_most_words_unless_one_is_on_offer(game, moves, best):
+    assert moves_chosen(make_agent("spoiler", game, seed=0), position(game, moves)) == best
