@@ -7,8 +7,12 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-# A saved widget has no kernel behind it, and Jupyter shows no SVG that it does not trust.
-DROPPED = ("application/vnd.jupyter.widget-view+json", "image/svg+xml")
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def is_worth_saving(data: dict[str, str]) -> bool:
+    """A saved widget has no kernel behind it, and a line of progress ends as an empty output."""
+    return WIDGET not in data and data != {"text/plain": ""}
 
 
 def save(path: Path) -> None:
@@ -17,12 +21,11 @@ def save(path: Path) -> None:
         NotebookClient(
             notebook, coalesce_streams=True, record_timing=False, store_widget_state=False
         ).execute(cwd=scratch)
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            for kind in DROPPED:
-                output.get("data", {}).pop(kind, None)
-        if "outputs" in cell:  # A line of progress ends as an empty output.
-            cell.outputs = [each for each in cell.outputs if each.get("data") != {"text/plain": ""}]
+    for cell in (cell for cell in notebook.cells if "outputs" in cell):
+        cell.outputs = [each for each in cell.outputs if is_worth_saving(each.get("data", {}))]
+        for output in cell.outputs:
+            if png := output.get("data", {}).get("image/png"):
+                output.data = {"image/png": png}  # Jupyter shows no SVG that it does not trust.
     nbformat.write(notebook, path)
 
 

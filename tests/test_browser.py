@@ -64,6 +64,9 @@ VIEWS = {
     "large": 'Board("oso:rows=26,cols=26", PEOPLE, save_to="test.ipynb/games.jsonl")',
     "slow overlay": 'with_slow_solver(Board("otrio", PEOPLE), "may-prove")',
     "endless overlay": 'with_slow_solver(Board("otrio", PEOPLE), "never")',
+    "dragged": 'with_slow_solver(Replay(record), "may-drag")',
+    "handed over": 'after(Board("otrio", PEOPLE), "Sa1,Sb1")',
+    "refusals": 'after(Board("oso:rows=1,cols=5,claims=manual", PEOPLE), "Oa1,pass,Sb1,pass,Oc1")',
     "slow agent": 'Board("otrio", ["person", slow])',
 }
 
@@ -92,11 +95,15 @@ def circle(view, first, last):
         view.locator(f"[data-cell={cell}]").click()
 
 
-def interrupt_once_waiting(view, path):
+def wait_until(view, is_so):
     deadline = time.monotonic() + PATIENCE_MS / 1000
-    while not path.with_suffix(".waiting").exists():
+    while not is_so():
         assert time.monotonic() < deadline
         view.page.wait_for_timeout(20)
+
+
+def interrupt_once_waiting(view, path):
+    wait_until(view, path.with_suffix(".waiting").exists)
     command(view.page, "notebook:interrupt-kernel")
 
 
@@ -132,11 +139,16 @@ def test_an_oso_chain_is_played_and_saved(lab):
     click_move(view, "Sd1")
     expect_status(view, "player_1 won")
     expect(view.locator(".osotrio-picture")).to_contain_text("player_1: 2")
-    press(view, "Save")
+    view.get_by_role("button", name="Save").dblclick()
     expect(view.get_by_role("alert")).to_have_text("Saved as game 1 of chain.jsonl")
-    assert read_records(folder / "chain.jsonl")[0].returns == (-1, 1)
-    view.get_by_label("File to save to").press("Enter")
+    press(view, "Undo")
+    expect_status(view, "player_1 to move")
+    (file := view.get_by_label("File to save to")).press("Enter")
     expect(view.get_by_role("alert")).to_have_text("Saved as game 2 of chain.jsonl")
+    assert [each.returns for each in read_records(folder / "chain.jsonl")] == [(-1, 1), None]
+    file.fill("test.ipynb")
+    file.press("Enter")
+    expect(view.get_by_role("alert")).to_contain_text("Not saved: test.ipynb holds something other")
 
 
 def test_a_missed_word_is_circled_by_the_other_player(lab):
@@ -289,9 +301,74 @@ def test_an_interrupted_agent_goes_on_when_told(lab):
     expect(view.locator(".osotrio-moves")).to_have_text("Sa1, Lc3")
 
 
-def test_after_a_restart_no_view_looks_live(lab):
+def test_the_slider_ends_where_it_is_dropped_while_the_overlay_thinks(lab):
+    folder, view = lab[0], lab[1]["dragged"]
+    (slider := view.get_by_role("slider")).press("Home")
+    expect_status(view, "the start")
+    press(view, "solver")
+    expect(view.get_by_role("alert")).to_have_text("Asking the solver...")
+    box, mouse = slider.bounding_box(), view.page.mouse
+    mouse.move(box["x"] + 5, box["y"] + box["height"] / 2)
+    mouse.down()
+    mouse.move(box["x"] + box["width"] * 5 / 6, box["y"] + box["height"] / 2, steps=10)
+    mouse.up()
+    (folder / "may-drag").touch()
+    expect(view.get_by_role("status")).to_contain_text("5. player_0")
+    expect(slider).to_have_value("5")
+
+
+def test_undo_plays_no_move_for_a_seat_that_was_handed_over(lab):
+    view = lab[1]["handed over"]
+    view.get_by_role("combobox").last.select_option("greedy")
+    press(view, "Undo")
+    expect(view).to_contain_text("greedy has not moved: press Go on, or Undo.")
+    expect(view.locator(".osotrio-moves")).to_have_text("Sa1")
+    press(view, "Undo")
+    expect(view.locator(".osotrio-moves")).to_be_empty()
+
+
+def test_a_refused_claim_is_explained_in_the_boards_words(lab):
+    view = lab[1]["refusals"]
+    alert, keyboard = view.get_by_role("alert"), view.page.keyboard
+    view.get_by_role("application").press("s")
+    expect(alert).to_have_text("you have written your letter: circle a word, or end your turn")
+    circle(view, "a1", "c1")
+    expect(view.locator(".osotrio-picture")).to_contain_text("player_0: 1")
+    circle(view, "c1", "a1")
+    expect(alert).to_have_text("a1 to c1 is already circled")
+    keyboard.press("p")
+    expect(alert).to_have_text("write a letter before you end your turn")
+
+
+@pytest.mark.parametrize("name", ["otrio", "large"])
+def test_the_status_and_the_whole_board_fit_a_small_window(lab, name):
+    view = lab[1][name]
+    view.page.set_viewport_size({"width": 1280, "height": 800})
+    view.evaluate("view => view.closest('.jp-Cell').scrollIntoView()")
+    for part in (".osotrio-status", ".osotrio-picture", "button:text('Undo')"):
+        expect(view.locator(part)).to_be_in_viewport(ratio=1)
+    view.page.set_viewport_size({"width": 1500, "height": 1000})
+
+
+def test_the_notebook_keeps_its_own_keys(lab):
+    folder, view = lab[0], lab[1]["keyboard"]
+    view.locator("[data-cell=c3]").click(position={"x": 3, "y": 3})
+    view.page.keyboard.press("x")  # To JupyterLab, that cuts the cell.
+    view.page.keyboard.press("Control+s")
+    wait_until(view, lambda: "osotrio-still" in (folder / "test.ipynb").read_text())
+    expect(view.page.locator(".osotrio")).to_have_count(len(VIEWS))
+    cell = view.page.locator(".jp-Cell").nth(1 + list(VIEWS).index("keyboard"))
+    view.page.keyboard.press("Shift+Enter")
+    expect(cell.locator(".jp-InputPrompt")).to_have_text(f"[{len(VIEWS) + 2}]:")
+
+
+def test_after_a_restart_no_view_looks_live_and_after_a_reload_each_is_a_picture(lab):
     """The last test, since it ends the kernel that the others share."""
-    restart_kernel(lab[1]["otrio"].page)
+    restart_kernel(page := lab[1]["otrio"].page)
     for view in lab[1].values():
         expect_status(view, "No kernel")
         expect(view.get_by_role("alert")).to_contain_text("Run this cell again")
+    expect(page.locator(".osotrio-still").first).to_be_hidden()
+    page.reload()
+    expect(page.locator(".osotrio-still img:visible")).to_have_count(len(VIEWS))
+    expect(page.get_by_text("model not found").first).to_be_hidden()

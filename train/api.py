@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
+import os
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -15,21 +17,30 @@ from osotrio.agents import Agent, Evaluation, Grade
 from osotrio.agents.arena.report import Report
 from osotrio.agents.arena.tables import Tabular
 from osotrio.agents.parallel import cluster_at
-from osotrio.envs.render.screen import in_notebook
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.live_curve import LiveCurve
+from osotrio.train.sweeps.folder import SweepFolder
 from osotrio.train.sweeps.results import Sweep
 from osotrio.train.sweeps.running import sweep
-from osotrio.train.trainer.config import TrainConfig, given_values
+from osotrio.train.trainer.config import TrainConfig, checked_values, given_values, merge
 from osotrio.train.trainer.plan import resolve
 from osotrio.train.trainer.sources import announce_imports, load_sources
-from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted, resumable, resume_hint
-from osotrio.train.util.progress import COMPILING, Display
+from osotrio.train.util.errors import (
+    UNFINISHED,
+    TrainingDiverged,
+    TrainingInterrupted,
+    remembered,
+    resumable,
+    resume_hint,
+)
 from osotrio.train.util.stopping import StopRequest
 from osotrio.util import checked
+from osotrio.util.interrupts import loading_torch
+from osotrio.util.notebook import in_notebook
+from osotrio.util.options import build_options, nested
+from osotrio.util.progress import progress, quietly, say
 from osotrio.util.threads import workers
-from osotrio.util.waits import loading_torch, unannounced
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -44,6 +55,7 @@ __all__ = [
     "TrainingDiverged",
     "TrainingInterrupted",
     "fit",
+    "resume",
     "sweep",
 ]
 
@@ -95,13 +107,34 @@ def fit(
     always_returns, request = if_interrupted == "return", StopRequest()
     # Ctrl-C then waits for the run to be set up: in mid-import it would break torch for the kernel.
     is_patient = always_returns or in_notebook()
-    with unannounced(quiet), request.listening() if is_patient else contextlib.nullcontext():
-        return _fit(config, quiet, on_progress, always_returns, request)
+    again = functools.partial(
+        fit, quiet=quiet, on_progress=on_progress, if_interrupted=if_interrupted
+    )
+    with quietly(quiet), request.listening() if is_patient else contextlib.nullcontext():
+        return _fit(config, again, on_progress, always_returns, request)
+
+
+def resume(folder: str | os.PathLike[str], **changes: Any) -> Any:
+    """Go on with a run or a sweep, and return its `Run` or its `Sweep`.
+
+    If it was interrupted in this process, the same call goes on, with its network, opponents and
+    callback. Otherwise this is `fit(TrainConfig(resume=folder))`, or the like with `sweep`.
+
+    Args:
+        folder: The run's or the sweep's.
+        **changes: Settings of `TrainConfig` that may change, such as `minutes`.
+    """
+    path = checked("folder", folder, Path).expanduser()
+    usual = sweep if SweepFolder(path).settings.exists() else fit
+    call, config = UNFINISHED.get(path.resolve(), (usual, TrainConfig()))
+    given = merge(given_values(config), checked_values(changes)) | {"resume": path}
+    kept = {name: value for name, value in given.items() if name not in ("out", "config")}
+    return call(build_options(TrainConfig, nested(kept), "training"))
 
 
 def _fit(
     config: TrainConfig,
-    quiet: bool,
+    again: Callable[..., Run],
     on_progress: Callable[..., Any] | None,
     always_returns: bool,
     request: StopRequest,
@@ -109,11 +142,10 @@ def _fit(
     plan, folder = resolve(config)
     announce_imports([plan], given_values(config).values(), config.config or folder.settings)
     sources = load_sources(plan, None if folder.is_new else folder)
-    display = Display(quiet)
     with contextlib.ExitStack() as held:
         kept = "the last checkpoint is kept"
         held.enter_context(resumable(folder, lambda: resume_hint(folder.path, plan.ray), kept))
-        with display.waiting(COMPILING):
+        with progress("getting ready"):
             cluster = held.enter_context(cluster_at(plan.ray, plan.workers))
             with loading_torch("training"):  # Only now, so that a mistyped option costs no wait.
                 from osotrio.agents.networks.devices import pick_device
@@ -122,13 +154,14 @@ def _fit(
             device = pick_device(plan.device)
             held.enter_context(torch_defaults(plan.threads))
             held.enter_context(workers(plan.local_workers))
-            trainer = Trainer(plan, sources, folder, device, display, cluster, on_progress, request)
+            trainer = Trainer(plan, sources, folder, device, cluster, on_progress, request)
         try:
-            report = trainer.run()
+            with remembered(folder.path, again, config):
+                report = trainer.run()
         except TrainingInterrupted as stop:
             if not always_returns or stop.signal != signal.SIGINT:
                 raise
-            Display(quiet=False).say(str(stop))
+            say(str(stop), even_if_quiet=True)
             report = trainer.evaluate_so_far()
         agent = trainer.agent()
     assert report is not None

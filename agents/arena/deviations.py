@@ -25,7 +25,7 @@ from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
 from osotrio.envs.core.registry import as_game
 from osotrio.util import Seconds, Seed, checked, printable
-from osotrio.util.waits import announced
+from osotrio.util.progress import progress
 
 OnProgress = Callable[[float], None]
 
@@ -101,6 +101,7 @@ def nash_conv(
     *,
     seed: int = 0,
     on_progress: OnProgress | None = None,
+    quiet: bool = False,
 ) -> NashConv:
     """NashConv (Lanctot et al., 2017): the sum of what the seats can gain by deviating alone.
 
@@ -109,14 +110,11 @@ def nash_conv(
     given as a spec. `on_progress` is told the share of the time that is spent.
     """
     seconds, seed = checked("seconds", seconds, Seconds), checked("seed", seed, Seed)
-    agent = make_agent(agent, game, seed)
-    game = agent.game if game is None else as_game(game)
-    report = on_progress or (lambda share: None)
-    with announced(f"looking for the NashConv of {agent.name}, for up to {seconds:g} s"):
-        found = (
-            None if built_in(agent).uses_chance else searched(agent, game, seconds, seed, report)
-        )
-        return found or _sampled(agent, game, seconds, seed, report)
+    with progress("looking for each seat's best response", quiet, also=on_progress) as task:
+        agent = make_agent(agent, game, seed)
+        game = agent.game if game is None else as_game(game)
+        arguments = agent, game, seconds, seed, task.update
+        return (not built_in(agent).uses_chance and searched(*arguments)) or _sampled(*arguments)
 
 
 def searched(

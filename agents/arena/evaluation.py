@@ -20,6 +20,7 @@ from osotrio.envs.core.referee import Clock, FirstPlayer, FirstPlayers, Illegal,
 from osotrio.envs.core.registry import as_game
 from osotrio.envs.core.starts import Start, checked_starts, opening_length
 from osotrio.util import Range, Seed, checked
+from osotrio.util.progress import progress, quietly
 
 GameCount = Annotated[int, Range(1, 1_000_000)]
 
@@ -42,6 +43,7 @@ def evaluate(
     clock: Clock = time.monotonic,
     records: bool = False,
     on_progress: Callable[[int], None] | None = None,
+    quiet: bool = False,
 ) -> Evaluation:
     """Play `games` games, rounded up so that each seat gets the same number.
 
@@ -57,9 +59,10 @@ def evaluate(
     agent_seed, opponent_seed, *seeds = np.random.SeedSequence(seed).generate_state(4).tolist()
     if game is None and isinstance(openings, Sequence) and openings:
         game = getattr(openings[0], "game", None)
-    agent = make_agent(agent, game, agent_seed)
-    game = agent.game if game is None else as_game(game)
-    opponents = _opponents(opponent, game, opponent_seed)
+    with quietly(quiet):
+        agent = make_agent(agent, game, agent_seed)
+        game = agent.game if game is None else as_game(game)
+        opponents = _opponents(opponent, game, opponent_seed)
     players = [agent, *opponents]
     starts = [] if openings is None else checked_starts(game, "openings", openings, first_player)
     if keeps_records := checked("records", records, bool):
@@ -77,17 +80,24 @@ def evaluate(
     count = max(math.ceil(games / len(seatings)), len(starts))
     rounds = _rounds(game, count, starts, first_player, opening_moves, *seeds)
     played, strata = list[Played](), list[int]()
-    while batch := list(itertools.islice(rounds, _ROUNDS_AT_ONCE)):
-        first, positions = len(strata), [opening for opening, _ in batch]
-        strata += [stratum for _, stratum in batch]
-        for seating in seatings:
-            seated = [players[number] for number in seating]
-            ends = arena.play(positions, seated, [str(each.name) for each in seated])
-            played += (
-                Played(seating, *each) for each in zip(ends, itertools.count(first), positions)
-            )
-            if on_progress:
-                on_progress(len(batch))
+    total = count * len(seatings)
+
+    def report(share: float) -> None:
+        task.update((len(played) + share * len(batch)) / total, f"{total:,} games")
+
+    with progress(f"playing {', '.join(str(each.name) for each in opponents)}", quiet) as task:
+        while batch := list(itertools.islice(rounds, _ROUNDS_AT_ONCE)):
+            first, positions = len(strata), [opening for opening, _ in batch]
+            strata += [stratum for _, stratum in batch]
+            for seating in seatings:
+                seated = [players[number] for number in seating]
+                names = [str(each.name) for each in seated]
+                ends = arena.play(positions, seated, names, on_progress=report)
+                played += (
+                    Played(seating, *each) for each in zip(ends, itertools.count(first), positions)
+                )
+                if on_progress:
+                    on_progress(len(batch))
 
     counted = without_repeats(played)
     by_seat = [[each for each in counted if each.seating == seating] for seating in seatings]

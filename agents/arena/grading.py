@@ -19,10 +19,12 @@ from osotrio.agents.search.exact.positions import SolvedPosition, grading_positi
 from osotrio.envs import Game, InputError, make_game
 from osotrio.envs.core.header import PLACED
 from osotrio.util import printable
+from osotrio.util.progress import progress, quietly
 
 LEGEND = Text("Brackets give 95% intervals.", "dim")
 
 _PHASES = 3
+_POSITIONS_AT_ONCE = 100
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,9 +56,12 @@ class Grade(Tabular):
         return Group(*grade_section([self]), LEGEND)
 
 
-def grade(agent: Player, game: Game | str | None = None, *, seed: int = 0) -> Grade:
+def grade(
+    agent: Player, game: Game | str | None = None, *, seed: int = 0, quiet: bool = False
+) -> Grade:
     """Count an agent's blunders in a fixed set of positions. `seed` is for one given as a spec."""
-    return _grade_all([make_agent(agent, game, seed)])[0]
+    with quietly(quiet):
+        return _grade_all([make_agent(agent, game, seed)])[0]
 
 
 def grade_beside_baselines(agent: Agent, seed: int) -> list[Grade]:
@@ -78,8 +83,11 @@ def grade_on(agent: Agent, positions: Sequence[SolvedPosition]) -> Grade:
     game = agent.game
     if not positions:
         raise InputError(f"{game.spec} has no positions to grade on: no choice changed the result")
-    rows = []
-    actions = Arena().ask(agent, [position.state for position in positions])
+    rows, states, actions = [], [position.state for position in positions], list[int]()
+    with progress(f"grading {agent.name}") as task:
+        for first in range(0, len(states), _POSITIONS_AT_ONCE):
+            task.count(first, len(states), "positions")
+            actions += Arena().ask(agent, states[first : first + _POSITIONS_AT_ONCE])
     for (state, values), action in zip(positions, actions, strict=True):
         best = max(values.values())
         rows.append((state.array[PLACED], best == 1, values[action] < best))

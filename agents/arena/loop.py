@@ -5,7 +5,7 @@ import dataclasses
 import signal
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from osotrio.agents.arena.records import FromBoard, GameRecord, record_of
 from osotrio.agents.players.agent import Agent, Positions, as_action, built_in, one_each
 from osotrio.envs import IllegalMoveError, State
+from osotrio.envs.core.header import PLACED
 from osotrio.envs.core.referee import Referee
 from osotrio.util import Array, describe, printable
 
@@ -46,12 +47,19 @@ class Arena:
         seating: Sequence[Agent],
         names: Sequence[str],
         seed: int | None = None,
+        on_progress: Callable[[float], None] | None = None,
     ) -> list[GameRecord]:
-        """Play each opening to its end, side by side. A `seed` replaces our agents' own."""
+        """Play each opening to its end, side by side. A `seed` replaces our agents' own.
+
+        `on_progress` is told roughly what share of the moves is made.
+        """
         rng = None if seed is None else np.random.default_rng(seed)
         reasons = {opening.clone(): "" for opening in openings}
         boards = {state: FromBoard.of(state) for state in reasons if state.moves is None}
         while live := [state for state in reasons if not state.is_over]:
+            if on_progress:
+                to_come = 1 - live[0].array[PLACED] / live[0].game.max_moves
+                on_progress(1 - to_come * len(live) / len(reasons))
             seat = live[0].current_player
             due = [state for state in live if state.current_player == seat]
             answers = self.ask(seating[seat], due, None if rng is None else rng.random(len(due)))

@@ -134,7 +134,12 @@ def check_appendable(path: Path) -> None:
     require_writable(path)
     if path.exists():
         for line in _record_lines(path, MAX_BYTES - _MAX_LINE)[:1]:
-            _parsed(path, *line)
+            try:
+                _parsed(path, *line)
+            except InputError as error:
+                raise InputError(
+                    f"{path} holds something other than games, so choose another file ({error})"
+                ) from None
 
 
 def add_record(path: Path, record: GameRecord) -> int:

@@ -17,6 +17,7 @@ from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game, InputError
 from osotrio.envs.core.registry import as_game
 from osotrio.util import Seed, checked, printable
+from osotrio.util.progress import progress
 
 DEFAULT_GAMES = 100
 OPENING_MOVES = (0, 2)
@@ -52,22 +53,27 @@ def ladder(
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     on_progress: Callable[[float], None] | None = None,
+    quiet: bool = False,
 ) -> Ladder:
     """Play `games` games against each rung from each kind of start, as `evaluate` does.
 
     `on_progress` is told the share that is done.
     """
     games, seed = checked("games", games, GameCount), checked("seed", seed, Seed)
-    made = make_agent(agent, game, seed)
-    game = made.game if game is None else as_game(game)
-    matches = [(rung, moves) for rung in rungs_of(game) for moves in OPENING_MOVES]
     evaluations: list[Evaluation] = []
-    for rung, moves in matches:
-        would_repeat = made.deterministic and rung == FROZEN and not moves
-        count = 1 if would_repeat else games
-        evaluations.append(evaluate(agent, rung, game, games=count, seed=seed, opening_moves=moves))
-        if on_progress:
-            on_progress(len(evaluations) / len(matches))
+    with progress("playing the ladder", quiet) as task:
+        made = make_agent(agent, game, seed)
+        game = made.game if game is None else as_game(game)
+        matches = [(rung, moves) for rung in rungs_of(game) for moves in OPENING_MOVES]
+        for rung, moves in matches:
+            task.detail = f"{rung}, match {len(evaluations) + 1} of {len(matches)}"
+            would_repeat = made.deterministic and rung == FROZEN and not moves
+            count = 1 if would_repeat else games
+            evaluations.append(
+                evaluate(agent, rung, game, games=count, seed=seed, opening_moves=moves)
+            )
+            if on_progress:
+                on_progress(len(evaluations) / len(matches))
     return Ladder(tuple(evaluations))
 
 

@@ -18,7 +18,7 @@ from osotrio.agents.players.factory import Player, make_agent
 from osotrio.envs import Game
 from osotrio.envs.core.registry import as_game
 from osotrio.util import Seconds, Seed, checked, printable
-from osotrio.util.waits import announced
+from osotrio.util.progress import progress
 
 DEFAULT_SECONDS = 60.0
 
@@ -63,6 +63,7 @@ def exploit(
     *,
     seed: int = 0,
     on_progress: Callable[[float], None] | None = None,
+    quiet: bool = False,
 ) -> WorstCase:
     """The best response to an agent in one seat, by all the other sides playing together.
 
@@ -70,11 +71,11 @@ def exploit(
     agent given as a spec. `on_progress` is told the share of the time that is spent.
     """
     seconds, seed = checked("seconds", seconds, Seconds), checked("seed", seed, Seed)
-    agent = make_agent(agent, game, seed)
-    game = agent.game if game is None else as_game(game)
-    seat = game.check_seat("seat", seat)
-    with announced(f"looking for the worst case of {agent.name}, for up to {seconds:g} s"):
-        return worst_case(agent, game, seat, seconds, seed, on_progress)
+    with progress(f"looking for the worst case in seat {seat}", quiet, also=on_progress) as task:
+        agent = make_agent(agent, game, seed)
+        game = agent.game if game is None else as_game(game)
+        seat = game.check_seat("seat", seat)
+        return worst_case(agent, game, seat, seconds, seed, task.update)
 
 
 def worst_case(

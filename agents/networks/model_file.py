@@ -19,9 +19,9 @@ from osotrio.agents.networks.model import Model, as_contents
 from osotrio.agents.networks.tensor_file import TensorFormat
 from osotrio.envs import Game, InputError, make_game
 from osotrio.util import Array, Range, checked, quote
+from osotrio.util.interrupts import loading_torch
 from osotrio.util.naming import imported, name_of, names_code
 from osotrio.util.options import build_options
-from osotrio.util.waits import loading_torch
 
 _FORMAT = TensorFormat("model", version=migrations.MODEL, max_bytes=256 * 2**20)
 _FOREIGN = (".py", ".zip", ".pt", ".pth", ".pkl")

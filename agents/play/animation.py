@@ -1,13 +1,13 @@
 """A reviewed game as an animated GIF."""
 
 import io
-from collections.abc import Callable
 
 from PIL import Image
 
 from osotrio.agents.play.review import Review
 from osotrio.envs.render.raster import shortened, to_image
 from osotrio.envs.render.shapes import FAINT_INK, INK, Label, Picture
+from osotrio.util.progress import progress
 
 _MARGIN = 32
 _LINE = 20
@@ -17,12 +17,13 @@ _MISTAKE_MILLISECONDS = 1_600
 _END_MILLISECONDS = 3_000
 
 
-def to_gif(review: Review, on_progress: Callable[[int, int], None]) -> bytes:
+def to_gif(review: Review) -> bytes:
     frames = []
-    for number in range(len(review.positions)):
-        on_progress(number, len(review.positions))
-        image = to_image(_frame(review, number))
-        frames.append(image.quantize(64, Image.Quantize.MAXCOVERAGE))
+    with progress("drawing") as task:
+        for number in range(len(review.positions)):
+            task.count(number, len(review.positions), "frames")
+            image = to_image(_frame(review, number))
+            frames.append(image.quantize(64, Image.Quantize.MAXCOVERAGE))
     marks = ["", *(step.mark for step in review.steps)]
     pauses = [_MISTAKE_MILLISECONDS if mark else _MOVE_MILLISECONDS for mark in marks[:-1]]
     file = io.BytesIO()

@@ -12,7 +12,7 @@ from osotrio.agents.networks.shipped import SHIPPED, has_pretrained
 from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.factory import make_agent, unready_agent
 from osotrio.envs import Game, State
-from osotrio.util.waits import announced
+from osotrio.util.progress import progress
 
 _COMPILE = "import sys; from osotrio.agents import make_agent; make_agent(*sys.argv[1:])"
 
@@ -39,7 +39,7 @@ class BackgroundAgent(Agent):
 
     @functools.cached_property
     def ready(self) -> Agent:
-        with announced(f"{self.name} is getting ready; the next start will be quick"):
+        with progress(f"{self.name} is getting ready; the next start will be quick"):
             self._compiler.wait()
             return self._make()
 

@@ -140,11 +140,10 @@ class InteractiveGame:
 
     def play(self, move: Any) -> None:
         """Make a person's move. A refusal lists no legal moves, which could give too much away."""
-        game, action = self.game, self.game.to_action(move)
+        action = self.game.to_action(move)
         self._require_person()
         if not self.state.action_mask()[action]:
-            reason = game.why_illegal(self.state.array, action)
-            raise IllegalMoveError(f"{game.format_move(action)} is illegal: {reason}")
+            raise IllegalMoveError(self.controls.why_refused(self.state, action))
         self._earlier.append(self._point)
         self._make(action, by_person=True)
 

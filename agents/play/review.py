@@ -15,6 +15,7 @@ from osotrio.envs import InputError, State
 from osotrio.envs.core.controls import controls_for
 from osotrio.envs.core.game import after
 from osotrio.util import Range, Seconds, SolveLimitError, checked, printable, quote
+from osotrio.util.progress import progress
 
 BLUNDER, SLIP = "??", "?"
 DEFAULT_SECONDS = 5.0
@@ -74,7 +75,7 @@ class Review:
         results: dict[int, int] = {}
         if self.game.solver:
             solver = BookSolver(self.game, seconds=seconds)
-            with contextlib.suppress(SolveLimitError):
+            with contextlib.suppress(SolveLimitError), progress("looking for mistakes"):
                 for number in reversed(range(len(self.positions))):
                     results[number] = solver.value(self.positions[number], 0)
         return results

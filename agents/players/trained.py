@@ -19,8 +19,8 @@ from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.agents.search.guided.search import ErrorRate, Search, SolverHelp
 from osotrio.envs import Game, InputError, State
 from osotrio.util import Array, Range, Seconds, quote
+from osotrio.util.interrupts import loading_torch
 from osotrio.util.options import build_options, format_spec
-from osotrio.util.waits import loading_torch
 
 if TYPE_CHECKING:
     from torch import nn

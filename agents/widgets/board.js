@@ -51,7 +51,7 @@ function render({ model, el }) {
     type: "text",
     value: setup.file,
     "aria-label": "File to save to",
-    onkeydown: (event) => event.key === "Enter" && !event.shiftKey && save(),
+    onkeydown: (event) => event.key === "Enter" && !isNotebookKey(event) && save(),
   });
   const menus = view().seats.map((_, seat) =>
     make(
@@ -104,7 +104,7 @@ function render({ model, el }) {
   }
 
   function onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (isNotebookKey(event)) return;
     const key = event.key.toUpperCase();
     const isOnButton = event.target.matches("button");
     if (isOnButton ? key === " " || key === "ENTER" : event.target !== stage) return;
@@ -117,7 +117,7 @@ function render({ model, el }) {
       spoken.textContent = setup.cells[cursor];
       cells[cursor].scrollIntoView({ block: "nearest", inline: "nearest" });
     } else if (piece >= 0) play(piece * cells.length + cursor);
-    else if (key === " " || (key === "ENTER" && !event.shiftKey)) pickEnd();
+    else if (key === " " || key === "ENTER") pickEnd();
     else if (key === "P" && setup.endTurn !== null) play(setup.endTurn);
     else if (key === "U") send("undo");
     else if (key === "ESCAPE" && anchor !== null) anchor = null;

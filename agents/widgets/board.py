@@ -12,12 +12,13 @@ from osotrio.agents.players.agent import Agent
 from osotrio.agents.players.baselines import BASELINES
 from osotrio.agents.players.factory import Player
 from osotrio.agents.widgets.position import PositionWidget, explain, script
-from osotrio.envs import Game, State
+from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.controls import Controls
 from osotrio.envs.core.coordinates import format_cell
 from osotrio.envs.render.svg import elements
 from osotrio.util import checked, printable
 from osotrio.util.files import save_failure
+from osotrio.util.progress import quietly
 
 _MOVES_LISTED = 6
 
@@ -42,6 +43,7 @@ class Board(PositionWidget):
         self._session = session = InteractiveGame(game, players, first_player, seed)
         self._choices = _choices(session)
         self._is_stalled = False
+        self._saved: dict[tuple[Path, int, bytes], int] = {}
         super().__init__(
             Adviser(game, analyst, session.agents),
             overlay=overlay,
@@ -84,7 +86,8 @@ class Board(PositionWidget):
             return  # Each copy of the board on the page asks, and one has been answered.
         try:
             if request.get("waits", self._waits) == self._waits:
-                self._carry_out(request)
+                with quietly():  # A line of progress would belong to no cell.
+                    self._carry_out(request)
         except (Exception, KeyboardInterrupt) as error:  # Jupyter would hide it in a log.
             self._notice = explain(error)
         self._refresh()
@@ -101,6 +104,7 @@ class Board(PositionWidget):
                 session.play(session.controls.connect(first, last))
             case {"kind": "undo"}:
                 session.undo()
+                self._is_stalled = session.agent_due is not None  # It has since got this seat.
             case {"kind": "new"}:
                 if session.moves_made:
                     self._notice = "Undo brings the last game back."
@@ -111,13 +115,19 @@ class Board(PositionWidget):
                     session.agents[seat] = agent = session.agent_for(player)
                 self._choices[choice] = name, agent
             case {"kind": "save", "file": file}:
-                self._notice = self._save(checked("the file", file.strip(), Path))
+                self._notice = self._save(file)
 
-    def _save(self, path: Path) -> str:
+    def _save(self, file: str) -> str:
+        """A game that has not changed since it was saved there is not saved again."""
+        record = self._session.record()
         try:
-            return f"Saved as game {add_record(path, self._session.record())} of {path}"
-        except OSError as error:
-            return save_failure(error)
+            path = checked("the file", file.strip(), Path).expanduser()
+            key = path.resolve(), self._session.game_number, record.to_line()
+            if key not in self._saved or not path.exists():
+                self._saved[key] = add_record(path, record)
+        except (InputError, OSError) as error:
+            return f"Not saved: {save_failure(error) if isinstance(error, OSError) else error}"
+        return f"Saved as game {self._saved[key]} of {path}"
 
     def _wants_advice(self) -> bool:
         is_watching = None not in self._session.agents

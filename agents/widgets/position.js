@@ -6,8 +6,6 @@ const NO_KERNEL = "The kernel was restarted or lost. Run this cell again, and th
 
 function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
-  // JupyterLab would take our keys for its shortcuts. It looks for this on the focused element.
-  element.setAttribute("data-lm-suppress-shortcuts", "true");
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
@@ -18,6 +16,21 @@ function make(tag, attributes = {}, ...children) {
 
 function button(label, onclick) {
   return make("button", { type: "button", onclick }, label);
+}
+
+function isNotebookKey({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  return ctrlKey || metaKey || altKey || (shiftKey && key === "Enter");
+}
+
+/** Keeps plain keys from JupyterLab, to which M or X means to change or cut the cell.
+ * It looks for this attribute on the focused element. Returns the function that ends this. */
+function claimKeys(root) {
+  function claim(event) {
+    if (!root.contains(event.target)) return;
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", !isNotebookKey(event));
+  }
+  window.addEventListener("keydown", claim, true);
+  return () => window.removeEventListener("keydown", claim, true);
 }
 
 /** Calls `update` now and at each change, and returns the function that ends this. */
@@ -38,13 +51,14 @@ function connect(model, show) {
     show((reason = text));
   }
   function ask(request) {
-    if (reason) return;
+    if (reason) return false;
     if (!model.get("_view").agentDue) timer ??= setTimeout(wait, PATIENCE_MS, NO_ANSWER);
     try {
       request();
     } catch {
       wait(NO_KERNEL); // JupyterLab tells no widget that its kernel was shut down.
     }
+    return true;
   }
   function onLinkChange() {
     wait(NO_KERNEL);
@@ -58,8 +72,8 @@ function connect(model, show) {
     send: (kind, details) =>
       ask(() => model.send({ kind, waits: model.get("_view").waits, ...details })),
     set(name, value) {
-      if (model.get(name) === value) return;
-      ask(() => {
+      if (model.get(name) === value) return false;
+      return ask(() => {
         model.set(name, value);
         model.save_changes();
       });
@@ -90,12 +104,8 @@ function frame(model, el) {
   );
   const main = make("div", { class: "osotrio-main" }, stage);
   const header = make("div", {}, status, notice);
-  const root = make(
-    "div",
-    { class: "osotrio mathjax_ignore" },
-    main,
-    make("div", { class: "osotrio-panel" }, header, overlay, advice),
-  );
+  const panel = make("div", { class: "osotrio-panel" }, header, overlay, advice);
+  const root = make("div", { class: "osotrio mathjax_ignore" }, main, panel);
   el.append(root);
   const link = connect(model, (reason) => {
     const view = model.get("_view");
@@ -105,6 +115,7 @@ function frame(model, el) {
   });
   const endings = [
     link.end,
+    claimKeys(root),
     follow(model, "overlay", (chosen) => {
       for (const each of switches) each.setAttribute("aria-pressed", each.textContent === chosen);
     }),

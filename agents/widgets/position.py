@@ -9,15 +9,22 @@ from typing import Any, Literal
 
 import anywidget
 import traitlets
+from IPython.display import display
 
 from osotrio.agents.play.advice import Advice, Adviser
 from osotrio.envs import InputError, State
 from osotrio.envs.render.raster import to_png
 from osotrio.envs.render.svg import to_svg
 from osotrio.util import checked, describe, printable
+from osotrio.util.progress import quietly
 
 _FOLDER = Path(__file__).parent
 _PATIENCE_SECONDS = 0.7
+# Its style hides JupyterLab's "model not found".
+_STILL = """<div class="osotrio-still"><img src="data:image/png;base64,PNG" alt="The board">
+<p>This is a picture. To play, run this cell and those that it needs.</p><style>
+.jp-OutputArea:has(.osotrio-still):not(:has(.osotrio)) .jupyter-widgets { display: none; }
+</style></div>"""
 _ASKING = {"agent": "Asking the agent", "solver": "Asking the solver"}
 
 
@@ -101,22 +108,25 @@ class PositionWidget(anywidget.AnyWidget):
         """Tell the page if this takes long. What it sends meanwhile then has too few `waits`."""
 
         def tell() -> None:
-            busy = printable(f"{doing}. The first time, compiling can take a minute.")
+            busy = printable(f"{doing}...")
             self._view = self._view_with(Advice()) | {"busy": busy}
             self._waits += 1
 
         timer = threading.Timer(_PATIENCE_SECONDS, tell)
         timer.start()
         try:
-            yield
+            with quietly():
+                yield
         finally:
             timer.cancel()
             timer.join()
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """With a still picture, for a reader of the saved notebook."""
-        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return data | {"image/png": base64.b64encode(to_png(self._picture)).decode()}, metadata
+    def _ipython_display_(self) -> None:
+        """Then a still picture, which shows only where no kernel has the widget."""
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        png = base64.b64encode(to_png(self._picture)).decode()
+        display(data, metadata=metadata, raw=True)
+        display({"text/html": _STILL.replace("PNG", png), "image/png": png}, raw=True)
 
     def __repr__(self) -> str:
         return str(self.state)

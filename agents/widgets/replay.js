@@ -3,8 +3,20 @@
 function render({ model, el }) {
   const { length, seating, mistakes, coverage } = model.get("_setup");
   const { main, header, link, endings } = frame(model, el);
-  const go = (number) => link.set("move", Math.min(Math.max(number, 0), length));
-  const step = (by) => () => go(model.get("move") + by);
+  let wanted = null; // Where the slider was dropped, until Python has been told.
+  let isAsking = false;
+
+  /** Python gets one position at a time, so a drag waits for no overlay along its way. */
+  function catchUp() {
+    if (wanted !== null && !isAsking) isAsking = link.set("move", wanted);
+    if (wanted === model.get("move")) wanted = null;
+    slider.value = wanted ?? model.get("move");
+  }
+  function go(number) {
+    wanted = Math.min(Math.max(number, 0), length);
+    catchUp();
+  }
+  const step = (by) => () => go(slider.valueAsNumber + by);
 
   const slider = make("input", {
     type: "range",
@@ -27,8 +39,12 @@ function render({ model, el }) {
     make("div", { class: "osotrio-mistakes" }, ...(list.length ? list : ["No mistakes found."])),
     make("div", { class: "osotrio-help" }, coverage),
   );
-  const showMove = () => (slider.value = model.get("move"));
-  endings.push(follow(model, "move", showMove), follow(model, "_view", showMove));
+  endings.push(
+    follow(model, "_view", (view) => {
+      isAsking = view.busy !== "";
+      catchUp();
+    }),
+  );
   return () => endings.forEach((end) => end());
 }
 

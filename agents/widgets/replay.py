@@ -9,6 +9,7 @@ from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
 from osotrio.agents.players.factory import Player
 from osotrio.agents.widgets.position import PositionWidget, script
 from osotrio.envs import State
+from osotrio.util.progress import quietly
 
 
 class Replay(PositionWidget):
@@ -26,8 +27,10 @@ class Replay(PositionWidget):
         seconds: float = DEFAULT_SECONDS,
         analyst: Player = None,
         overlay: str = "off",
+        quiet: bool = False,
     ) -> None:
-        self._review = review = Review(pick_record(source, number), seconds)
+        with quietly(quiet):
+            self._review = review = Review(pick_record(source, number), seconds)
         mistakes = [
             {"number": number, "mark": step.mark, "caption": review.caption(number)}
             for number, step in enumerate(review.steps, start=1)

@@ -14,7 +14,7 @@ from osotrio.envs.compiler.cache import keep_on_disk
 from osotrio.envs.compiler.instructions import Function, with_plain_builtins
 from osotrio.envs.compiler.interpreted import interpreted
 from osotrio.envs.compiler.linking import EntryLibrary, register_kernel
-from osotrio.util.waits import PATIENCE_SECONDS, announced, unannounced
+from osotrio.util.progress import PATIENCE_SECONDS, progress
 
 # Without Numba's runtime, passing an array costs no reference counting, and nothing can allocate.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -23,6 +23,7 @@ _IS_INTERPRETED: bool = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 _COMPILING = "compiling for this machine; the next start will be quick"
 _QUIET_SECONDS = PATIENCE_SECONDS / 2  # The user has waited for the imports already.
+_LEAST_SECONDS = 0.2  # A line for less would only flicker.
 _SECONDS_BY_GAME: defaultdict[type | None, float] = defaultdict(float)
 
 
@@ -35,8 +36,7 @@ class _Pipeline(Compiler):
         self.state.library = EntryLibrary(self.state.targetctx.codegen())
         gc.disable()  # With torch loaded, its passes would take a tenth of the time.
         try:
-            is_silent = game is None or before >= _QUIET_SECONDS
-            with unannounced(is_silent), announced(_COMPILING, _QUIET_SECONDS - before):
+            with progress(_COMPILING, game is None, max(_QUIET_SECONDS - before, _LEAST_SECONDS)):
                 return super().compile_extra(with_plain_builtins(function))  # type: ignore[no-untyped-call]
         finally:
             _SECONDS_BY_GAME[game] = before + time.monotonic() - began

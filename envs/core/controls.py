@@ -41,6 +41,11 @@ class Controls:
         """The action for a line between two cells."""
         raise IllegalMoveError("no move connects two cells")
 
+    def why_refused(self, state: State, action: int) -> str:
+        """What is wrong with an illegal action, in the terms in which a person made it."""
+        reason = self.game.why_illegal(state.array, action)
+        return f"{self.game.format_move(action)} is illegal: {reason}"
+
     def play(self, now: Moment, action: int, by_person: bool) -> Moment:
         return Moment(after(now.state, action))
 

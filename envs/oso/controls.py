@@ -3,10 +3,10 @@
 import re
 
 from osotrio.envs.core.controls import Controls, Moment
-from osotrio.envs.core.coordinates import parse_cell
+from osotrio.envs.core.coordinates import format_cell, parse_cell
 from osotrio.envs.core.game import Game, State, after
 from osotrio.envs.core.header import MOVER, OVER, WINNERS
-from osotrio.envs.oso.board import CIRCLING, EMPTY, SQUARES, first_mark, list_words
+from osotrio.envs.oso.board import CIRCLING, EMPTY, SQUARES, first_mark, letters_short, list_words
 from osotrio.envs.oso.rules import first_circle, pass_action
 from osotrio.util import IllegalMoveError, InputError
 
@@ -41,6 +41,19 @@ class ManualClaims(Controls):
             if {word.cells[0], word.cells[-1]} == {first, last}:
                 return first_circle(self.game.rules) + word.number
         raise IllegalMoveError("those are not the two ends of a word")
+
+    def why_refused(self, state: State, action: int) -> str:
+        rules = self.game.rules
+        if action == self.end_turn:
+            return "write a letter before you end your turn"
+        if action < first_circle(rules) and state.array[CIRCLING]:
+            return "you have written your letter: circle a word, or end your turn"
+        for number, (first, middle, last) in list_words(rules):
+            if action == first_circle(rules) + number:
+                ends = f"{format_cell(first, rules.cols)} to {format_cell(last, rules.cols)}"
+                is_word = letters_short(state.array, middle, middle - first) == 0
+                return f"{ends} {'is already circled' if is_word else 'does not spell OSO'}"
+        return super().why_refused(state, action)
 
     def play(self, now: Moment, action: int, by_person: bool) -> Moment:
         """Hold a letter that completes nothing, and show the circle phase as if it might have.

@@ -1,4 +1,4 @@
-"""Errors, option checks, files and waits. Nothing here knows a game or the compiler."""
+"""Errors, option checks, files and progress. Nothing here knows a game or the compiler."""
 
 from typing import Any
 

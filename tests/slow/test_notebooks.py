@@ -46,28 +46,55 @@ import signal
 from osotrio.train.api import TrainConfig, fit
 config = TrainConfig(steps=40_000, eval_games=2, curve_games=0)
 def interrupt(done, rows):
-    signal.raise_signal(signal.SIGINT)
+    if len(rows) == 2:
+        signal.raise_signal(signal.SIGINT)
 """
 
 
+def executed(folder, *cells):
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook, allow_errors=True).execute(cwd=folder)
+    return [cell.outputs for cell in notebook.cells]
+
+
 def test_an_interrupted_run_says_briefly_how_to_go_on_from_any_folder(tmp_path):
-    cells = [
+    _, returned, as_it_stands, raised, _, resumed = executed(
+        tmp_path,
         INTERRUPTED,
-        'run = fit(config, quiet=True, on_progress=interrupt, if_interrupted="return")',
+        'run = fit(config, on_progress=interrupt, if_interrupted="return")',
         'run.evaluation["minimax"].total.games, (run.folder / "evaluation.json").exists()',
         "try: fit(config, quiet=True, on_progress=interrupt)\n"
         "except KeyboardInterrupt as stop: hint = str(stop).partition('with: ')[2]; raise",
         "%cd -q /\nexec(hint)",
         '(run.folder / "evaluation.json").exists()',
-    ]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    NotebookClient(notebook, allow_errors=True).execute(cwd=tmp_path)
-    _, returned, as_it_stands, raised, _, resumed = (cell.outputs for cell in notebook.cells)
-    hint = f"stopped and saved; go on with: run = fit(TrainConfig(resume='{tmp_path}/runs/otrio-"
-    assert returned[-1].text.endswith(f"{hint}1'))\n")
+    )
+    hint = "stopped and saved; go on with: from osotrio.train.api import resume; run = resume("
+    assert f"{hint}'{tmp_path}/runs/otrio-1')\n" in said(returned)
+    assert not said(returned, "stderr")
     assert as_it_stands[0].data["text/plain"] == "(2, False)"
-    assert raised[-1].traceback == [f"{hint}2'))"]
+    assert raised[-1].traceback == [f"{hint}'{tmp_path}/runs/otrio-2')"]
     assert resumed[-1].data["text/plain"] == "True"
+
+
+def said(outputs, stream="stdout"):
+    return "".join(each.text for each in outputs if each.get("name") == stream)
+
+
+def test_a_long_call_shows_one_line_in_its_cell_and_then_clears_it(tmp_path):
+    code = """
+import time
+from osotrio.agents import evaluate
+from osotrio.util import progress
+lines, show = [], progress.NotebookOutput.show
+progress.NotebookOutput.show = lambda *args, raw: (lines.append(args[1]), show(*args, raw))
+def slow(observation, mask):
+    while not any("playing random: " in line["text/plain"] for line in lines):
+        time.sleep(0.01)
+    return mask.argmax()
+evaluate(slow, "random", "otrio", games=2);
+"""
+    ((output,),) = executed(tmp_path, code)
+    assert output.data == {"text/plain": ""}
 
 
 AS_TORCH_LOADS = """
@@ -101,13 +128,10 @@ from osotrio.train.api import sweep
 )
 def test_an_interrupt_while_torch_loads_leaves_the_kernel_whole(interrupted, error, then, tmp_path):
     move = f"agent = {then}\nagent.act(agent.game.new_state()) in range(27)"
-    cells = [INTERRUPTED + AS_TORCH_LOADS, interrupted, move]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    NotebookClient(notebook, allow_errors=True).execute(cwd=tmp_path)
-    _, stopped, moved = (cell.outputs[-1:] for cell in notebook.cells)
-    assert stopped[0].get("ename") == error
-    assert error or "stopped and saved" in stopped[0].text
-    assert moved[0].data["text/plain"] == "True"
+    _, stopped, moved = executed(tmp_path, INTERRUPTED + AS_TORCH_LOADS, interrupted, move)
+    assert stopped[-1].get("ename") == error
+    assert error or "stopped and saved" in said(stopped)
+    assert moved[-1].data["text/plain"] == "True"
 
 
 @needs_browser

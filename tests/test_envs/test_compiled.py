@@ -4,7 +4,6 @@ import copy
 import gc
 import pickle
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from osotrio.agents.search.greedy import random_moves
 from osotrio.envs import make_game
 from osotrio.envs.compiler import entry_point, kernel
 from osotrio.envs.core.masks import count_legal, nth_legal
-from osotrio.util import waits
 from support import SOME_VARIANTS, random_game
 
 
@@ -70,27 +68,3 @@ def test_a_kernel_gets_no_machine_code_of_its_own():
     assert compiled.library._finalized
     assert not compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     assert gc.isenabled()
-
-
-@pytest.fixture
-def said(monkeypatch):
-    """Is set once a wait has been announced."""
-    event, say = threading.Event(), waits._say
-    monkeypatch.setattr(waits, "_say", lambda doing: (say(doing), event.set()))
-    return event
-
-
-def test_a_long_wait_is_announced_once_and_by_its_outer_purpose(said, capsys):
-    with waits.announced("grading", seconds=0), waits.announced("compiling", seconds=0):
-        assert said.wait(30)
-    assert capsys.readouterr() == ("", "osotrio: grading\n")
-
-
-def test_a_short_or_covered_wait_is_not_announced(said, capsys):
-    threads = threading.active_count()
-    with waits.announced("brief", seconds=1000):
-        pass
-    with waits.unannounced(), waits.announced("covered", seconds=0):
-        assert not said.wait(0.05)
-    assert capsys.readouterr().err == ""
-    assert threading.active_count() <= threads

@@ -1,9 +1,9 @@
 import json
+import re
 
 import pytest
 
 from osotrio.train.cli.main import main
-from osotrio.train.util.progress import COMPILING
 from support import DATA
 from support.runs import tiny_flags
 
@@ -80,7 +80,8 @@ def test_bad_input_gets_one_line_and_changes_nothing(
     monkeypatch.chdir(tmp_path)
     assert main([word.replace("SAMPLE", SAMPLE) for word in arguments.split()]) == 2
     output = capsys.readouterr()
-    (line,) = (line for line in output.err.splitlines() if COMPILING not in line)
+    *waits, line = output.err.splitlines()
+    assert all(re.match("osotrio: (compiling|getting ready|loading)", each) for each in waits)
     assert line.startswith("osotrio: error: ")
     assert message in line
     assert (output.out, list(tmp_path.iterdir())) == ("", [])

@@ -8,7 +8,6 @@ from osotrio.envs import InputError
 from osotrio.train.api import TrainConfig, fit, sweep
 from osotrio.train.runs.config_file import format_config
 from osotrio.train.trainer.plan import resolve
-from osotrio.train.util.progress import Display
 from support import DATA, ROOT, SOME_VARIANTS
 from support.runs import contents, model_bytes, tiny_with
 
@@ -96,10 +95,3 @@ def test_a_budget_that_ends_before_any_learning(tmp_path, capsys, batch_size, ha
         tiny_with("alphazero", tmp_path, {"batch_size": batch_size}, game=GRID, steps=1), quiet=True
     )
     assert ("the budget ended before" not in capsys.readouterr().err) == has_learned
-
-
-def test_no_time_is_forecast_before_any_progress(capsys, monkeypatch):
-    monkeypatch.setattr("osotrio.train.util.progress.PATIENCE_SECONDS", 0)
-    with Display(quiet=False).task("training") as show:
-        show(0.0, "0 moves")
-    assert capsys.readouterr().err == "training   0%  0 moves\n"

@@ -16,9 +16,9 @@ from osotrio.envs.compiler.cache import cache_folder
 from osotrio.envs.core.game import after
 from osotrio.train.api import AlphaZeroSettings, PpoSettings, TrainConfig, fit
 from osotrio.train.cli.parsing import Quiet, parse
-from osotrio.train.util.progress import Display
 from osotrio.util import checked
 from osotrio.util.machine import cores
+from osotrio.util.progress import progress, say
 
 _GAMES = ("oso:rows=3,cols=3", "otrio")  # All of a game's variants run the same code.
 
@@ -39,14 +39,14 @@ def run(arguments: Sequence[str]) -> None:
     tempfile.TemporaryFile(dir=cache_folder()).close()  # Elsewhere, a cache is optional.
     in_torch = [_alphazero, _ppo, _best_response] if importlib.util.find_spec("torch") else []
     waiting = list(itertools.product([_pretrained, *in_torch, _baselines, _environments], _GAMES))
-    display, total = Display(given.quiet), len(waiting)
-    with local_pool(min(count, total)) as pool, display.task("compiling") as show:
+    total = len(waiting)
+    with local_pool(min(count, total)) as pool, progress("compiling") as task:
         for done in range(total):
             while waiting and len(pool) < pool.size:
                 pool.submit(None, *waiting.pop(0))
+            task.update(done / total)
             pool.next_result()
-            show((done + 1) / total, "")
-    display.say(f"The compiled code is in {cache_folder()}")
+    say(f"The compiled code is in {cache_folder()}")
 
 
 def _environments(spec: str) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import tyro
 
-from osotrio.agents import Evaluation, NashConv, make_agent, nash_conv
+from osotrio.agents import Evaluation, evaluate, make_agent, nash_conv
 from osotrio.agents.arena import rungs, worst_case
 from osotrio.agents.arena.evaluation import GameCount
 from osotrio.agents.arena.grading import grade_beside_baselines
@@ -18,17 +18,15 @@ from osotrio.agents.networks.architecture import History
 from osotrio.agents.networks.model_file import read_model
 from osotrio.agents.networks.shipped import pretrained_path
 from osotrio.agents.players.baselines import BASELINES
-from osotrio.agents.players.factory import Player, shared_game
+from osotrio.agents.players.factory import shared_game
 from osotrio.agents.players.specs import is_model_file, split_model_spec
 from osotrio.envs import Game
 from osotrio.envs.core.referee import Illegal
 from osotrio.train.cli.output import show
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
-from osotrio.train.util.evaluating import evaluate_against
-from osotrio.train.util.progress import COMPILING, Display
 from osotrio.util import InputError, Seconds, checked
 from osotrio.util.options import parse_spec
-from osotrio.util.waits import unannounced
+from osotrio.util.progress import progress, say
 
 _MATCH_FLAGS = ("opening_moves", "first_player", "move_seconds", "illegal")
 _DEFAULT_GAMES = 400
@@ -72,40 +70,43 @@ class EvalArguments:
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(EvalArguments, "eval", arguments)
-    display, opponents = Display(given.quiet), _opponents(given)
+    opponents = _opponents(given)
     games = checked("games", given.games, GameCount | None)
     seconds = checked("seconds", given.seconds, Seconds | None) or worst_case.DEFAULT_SECONDS
-    _check_flags_apply(given, opponents, display)
+    _check_flags_apply(given, opponents)
     game = shared_game([given.agent, *opponents], given.game)
     faced = [*opponents, *(rungs.rungs_of(game) if given.ladder else ())]
-    with display.waiting(COMPILING):
+    with progress("getting ready"):
         agent = make_agent(given.agent, game, given.seed)
         for opponent in faced:  # A mistake in the last should not wait for the first's games.
             make_agent(opponent, game)
     # A model is read once, since its run may still be training.
     player = agent if is_model_file(given.agent) and agent.deterministic else given.agent
-    report, cases, history = Report([]), list[WorstCase](), _history(given.agent, game)
+    report, history = Report([]), _history(given.agent, game)
+    evaluations, cases = list[Evaluation](), list[WorstCase]()
     try:
         if given.grade:
-            with display.waiting("grading"):
-                report = dataclasses.replace(
-                    report, grades=grade_beside_baselines(agent, given.seed)
-                )
-        settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
-        counts = [games or _DEFAULT_GAMES] * len(opponents)
-        evaluations = evaluate_against(player, opponents, counts, display, game=game, **settings)
+            report = dataclasses.replace(report, grades=grade_beside_baselines(agent, given.seed))
         report = dataclasses.replace(report, evaluations=evaluations, worst_cases=cases)
+        settings = {name: getattr(given, name) for name in ("seed", *_MATCH_FLAGS)}
+        for opponent in opponents:
+            count = games or _DEFAULT_GAMES
+            evaluations.append(evaluate(player, opponent, game, games=count, **settings))
         if given.ladder:
-            climbed = _climb(player, game, games or rungs.DEFAULT_GAMES, given.seed, display)
-            report = dataclasses.replace(report, ladder=climbed)
+            count = games or rungs.DEFAULT_GAMES
+            climbed = rungs.ladder(player, game, games=count, seed=given.seed)
+            report = dataclasses.replace(report, ladder=climbed.evaluations)
         if given.exploit and game.num_sides > 2:
-            found = _nash_conv(given, player, game, seconds, display)
+            found = nash_conv(player, game, seconds * game.num_players, seed=given.seed)
             report = dataclasses.replace(report, nash_conv=found)
+            for seat, record in enumerate(found.records):
+                _save(given, record, f"The game in which seat {seat} deviates")
         elif given.exploit:
             for seat in worst_case.first_seats(game):
-                cases.append(_exploit(given, player, game, seat, seconds, display))
+                cases.append(worst_case.exploit(player, game, seat, seconds, seed=given.seed))
+                _save(given, cases[-1].record, f"The worst game in seat {seat}")
     finally:  # Even if cut short.
-        if report.grades or report.evaluations or report.ladder or report.nash_conv or cases:
+        if report.grades or evaluations or report.ladder or report.nash_conv or cases:
             show(report.with_history(history), given.json)
 
 
@@ -123,7 +124,7 @@ def _opponents(given: EvalArguments) -> list[str]:
     return opponents or ([] if given.grade or given.ladder or given.exploit else list(BASELINES))
 
 
-def _check_flags_apply(given: EvalArguments, opponents: Sequence[str], display: Display) -> None:
+def _check_flags_apply(given: EvalArguments, opponents: Sequence[str]) -> None:
     def flags(*names: str) -> str:
         changed = (n for n in names if str(getattr(given, n)) != str(getattr(EvalArguments, n)))
         return " and ".join(f"--{name.replace('_', '-')}" for name in changed)
@@ -135,52 +136,11 @@ def _check_flags_apply(given: EvalArguments, opponents: Sequence[str], display: 
         if not opponents:
             raise InputError(message)
         if given.ladder or given.exploit:
-            display.say(f"Note: {message}")
+            say(f"Note: {message}")
     if given.save:
         check_appendable(given.save)
 
 
-def _climb(
-    player: Player, game: Game, games: int, seed: int, display: Display
-) -> Sequence[Evaluation]:
-    with display.task("playing the ladder") as advance:
-        return rungs.ladder(
-            player, game, games=games, seed=seed, on_progress=lambda done: advance(done, "")
-        ).evaluations
-
-
-def _exploit(
-    given: EvalArguments, player: Player, game: Game, seat: int, seconds: float, display: Display
-) -> WorstCase:
-    with unannounced(), display.task(f"exploiting seat {seat}") as advance:
-        case = worst_case.exploit(
-            player,
-            game,
-            seat,
-            seconds,
-            seed=given.seed,
-            on_progress=lambda done: advance(done, "at most"),
-        )
-    _save(given, case.record, f"The worst game in seat {seat}", display)
-    return case
-
-
-def _nash_conv(
-    given: EvalArguments, player: Player, game: Game, seconds: float, display: Display
-) -> NashConv:
-    with unannounced(), display.task("looking for each seat's best response") as advance:
-        found = nash_conv(
-            player,
-            game,
-            seconds * game.num_players,
-            seed=given.seed,
-            on_progress=lambda done: advance(done, "at most"),
-        )
-    for seat, record in enumerate(found.records):
-        _save(given, record, f"The game in which seat {seat} deviates", display)
-    return found
-
-
-def _save(given: EvalArguments, record: GameRecord, what: str, display: Display) -> None:
+def _save(given: EvalArguments, record: GameRecord, what: str) -> None:
     if given.save:
-        display.say(f"{what} is number {add_record(given.save, record)} in {given.save}")
+        say(f"{what} is number {add_record(given.save, record)} in {given.save}")

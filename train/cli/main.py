@@ -48,13 +48,13 @@ def _run(arguments: list[str]) -> int:
     # Imported here, so that Ctrl-C during the slow imports is caught too.
     from osotrio.train.util.errors import hints_for_shell
     from osotrio.util import InputError, SolveLimitError, printable, quote
-    from osotrio.util.waits import unannounced
+    from osotrio.util.progress import quietly
 
     try:
         if name not in _COMMANDS:
             choices = ", ".join(_COMMANDS)
             raise InputError(f"there is no command {quote(name)}; the commands are {choices}")
-        with unannounced("--quiet" in rest), hints_for_shell():
+        with quietly("--quiet" in rest), hints_for_shell():
             importlib.import_module(f"osotrio.train.cli.{name}_command").run(rest)
     except SystemExit as stop:  # From tyro, which has given the help or named the mistake.
         if stop.code != _BAD_INPUT:

@@ -12,7 +12,7 @@ from osotrio.agents.play.interactive import InteractiveGame, against, game_for
 from osotrio.envs import Game, InputError
 from osotrio.train.cli.parsing import Words, parse, shown_as
 from osotrio.train.cli.terminal import Terminal
-from osotrio.train.util.progress import COMPILING, Display
+from osotrio.util.progress import progress
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +37,7 @@ def run(arguments: Sequence[str]) -> None:
     given = parse(PlayArguments, "play", arguments)
     if given.save:
         check_appendable(given.save)  # Before the game is played.
-    with Display(quiet=False).waiting(COMPILING):
+    with progress("getting ready"):
         game = game_for(given.players, given.game)
         seating = _seating(given, game)
         session = InteractiveGame(game, seating, given.first_player, given.seed, in_background=True)

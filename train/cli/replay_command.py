@@ -15,9 +15,9 @@ from osotrio.agents.play.review import DEFAULT_SECONDS, Review, pick_record
 from osotrio.train.cli.board_text import marked_board
 from osotrio.train.cli.parsing import Quiet, parse
 from osotrio.train.cli.terminal import ask
-from osotrio.train.util.progress import COMPILING, Display
 from osotrio.util import InputError, printable
 from osotrio.util.files import require_writable, save_file
+from osotrio.util.progress import say
 
 _FORMAT_VERSION = 1
 
@@ -45,23 +45,21 @@ def run(arguments: Sequence[str]) -> None:
     given = parse(ReplayArguments, "replay", arguments)
     if given.step and given.json:
         raise InputError("give --step or --json, not both")
-    display, record = Display(given.quiet), pick_record(given.file, given.number)
+    record = pick_record(given.file, given.number)
     gif = given.gif and given.gif.expanduser()
     if gif and gif.suffix.lower() != ".gif":
         raise InputError(f"--gif must name a .gif file, not {gif}")
     if gif:
         require_writable(gif)
-    with display.waiting(COMPILING):
-        review = Review(record, given.seconds)
+    review = Review(record, given.seconds)
     if given.json:
         print(_as_json(review))
     else:
         _show(review, given.step)
     if gif:
         gif.parent.mkdir(parents=True, exist_ok=True)
-        with display.counting("rendering", "frames") as count:
-            save_file(gif, to_gif(review, count))
-        display.say(f"The animation is in {gif}")
+        save_file(gif, to_gif(review))
+        say(f"The animation is in {gif}")
 
 
 def _show(review: Review, is_stepwise: bool) -> None:

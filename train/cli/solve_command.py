@@ -17,7 +17,6 @@ from osotrio.agents.search.exact.solver import RESULTS
 from osotrio.envs import Game, InputError, State, make_game
 from osotrio.envs.core.parsing import MAX_BYTES
 from osotrio.train.cli.parsing import Json, Quiet, RepeatableWords, parse, shown_as
-from osotrio.train.util.progress import Display
 from osotrio.util.files import decode, read_text
 
 _FORMAT_VERSION = 1
@@ -56,15 +55,14 @@ def run(arguments: Sequence[str]) -> None:
     if coalitions and given.value_only:
         raise InputError("--value-only is for the value between two sides, not for coalitions")
     try:
-        with Display(given.quiet).searching() as show:
-            answers: list[dict[str, Any]] = [
-                {"seats": seats, "can_force_win": None} for seats in coalitions
-            ]
-            for seats, answer in zip(coalitions, answers, strict=True):
-                answer["can_force_win"] = can_force_win(state, seats, **limits, on_progress=show)
-                found["coalitions"] = answers
-            if not coalitions:
-                _work_out(state, solve(state, **limits, on_progress=show), given.value_only, found)
+        answers: list[dict[str, Any]] = [
+            {"seats": seats, "can_force_win": None} for seats in coalitions
+        ]
+        for seats, answer in zip(coalitions, answers, strict=True):
+            answer["can_force_win"] = can_force_win(state, seats, **limits)
+            found["coalitions"] = answers
+        if not coalitions:
+            _work_out(state, solve(state, **limits), given.value_only, found)
     except SolveLimitError as error:
         if found:
             error.add_note("what is printed is proven")

@@ -11,8 +11,8 @@ from osotrio.train.api import sweep
 from osotrio.train.cli.output import only_results, show
 from osotrio.train.cli.parsing import parse, shown_as
 from osotrio.train.cli.train_command import TrainArguments
-from osotrio.train.util.progress import Display
 from osotrio.train.util.stopping import stopping_on_signals
+from osotrio.util.progress import say
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,4 +39,4 @@ def run(arguments: Sequence[str]) -> None:
     with stopping_on_signals(), only_results():
         results = sweep(given, seeds=seeds, quiet=given.quiet)
     show(results, given.json)
-    Display(given.quiet).say(f"The runs, results.csv and results.png are in {results.folder}")
+    say(f"The runs, results.csv and results.png are in {results.folder}")

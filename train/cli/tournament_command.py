@@ -25,9 +25,9 @@ from osotrio.train.cli.output import only_results, show
 from osotrio.train.cli.parsing import Json, Quiet, Words, parse, shown_as
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.util.errors import resumable, resume_hint
-from osotrio.train.util.progress import Display
 from osotrio.train.util.stopping import stopping_on_signals
 from osotrio.util.folders import DEFAULT_PARENT, create_numbered
+from osotrio.util.progress import say
 
 _STORED = ("game", "games", "seed", "opening_moves", "first_player", "move_seconds", "anchor")
 
@@ -70,14 +70,13 @@ class TournamentArguments:
 
 def run(arguments: Sequence[str]) -> None:
     given = parse(TournamentArguments, "tournament", arguments)
-    display = Display(given.quiet)
     settings = {name: value for name in _STORED if (value := getattr(given, name)) is not None}
     chosen = TournamentFolder.chosen(given.out, given.resume)
     if given.resume:
         agents, stored = _resumed(given, given.resume.expanduser())
         settings = stored | settings
     else:
-        agents = _named(given, display)
+        agents = _named(given)
     play: Any = tournament
     if settings.pop("crossplay", False) or given.crossplay:
         if given.anchor is not None:
@@ -93,9 +92,8 @@ def run(arguments: Sequence[str]) -> None:
             resumable(TournamentFolder(folder), hint, "any finished games are saved"),
             stopping_on_signals(),
             only_results(),
-            display.counting("playing", "games") as count,
         ):
-            results = play(agents, on_progress=count, **settings)
+            results = play(agents, **settings)
     finally:
         if not chosen:
             with contextlib.suppress(OSError):  # It is empty only after a mistake in the arguments.
@@ -103,10 +101,10 @@ def run(arguments: Sequence[str]) -> None:
                 if not had_parent:
                     DEFAULT_PARENT.rmdir()
     show(results, given.json)
-    display.say(f"The games, results.csv and results.png are in {folder}")
+    say(f"The games, results.csv and results.png are in {folder}")
 
 
-def _named(given: TournamentArguments, display: Display) -> dict[str, Any]:
+def _named(given: TournamentArguments) -> dict[str, Any]:
     named: list[tuple[str, Any]] = [(spec, spec) for spec in given.agents]
     for spec in given.checkpoints:
         path, options = path_and_options(FILE_PREFIX + spec)
@@ -116,7 +114,7 @@ def _named(given: TournamentArguments, display: Display) -> dict[str, Any]:
         label = Path(run).resolve().name if len(given.checkpoints) == 1 else run.rstrip("/")
         kept = [(f"{label}@{steps}", path) for steps, path in folder.kept_by_steps().items()]
         if not kept:
-            display.say(f"{run} kept no checkpoints, so its last model plays alone")
+            say(f"{run} kept no checkpoints, so its last model plays alone")
         named += [
             (name, file_spec(path, options)) for name, path in kept or [(label, folder.model)]
         ]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from osotrio.train.api import TrainConfig, fit
 from osotrio.train.cli.output import only_results, show
 from osotrio.train.cli.parsing import Json, Quiet, parse
-from osotrio.train.util.progress import Display
+from osotrio.util.progress import say
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,4 +22,4 @@ def run(arguments: Sequence[str]) -> None:
     with only_results():
         finished = fit(given, quiet=given.quiet)
     show(finished, given.json)
-    Display(given.quiet).say(f"The model, results and learning_curve.png are in {finished.folder}")
+    say(f"The model, results and learning_curve.png are in {finished.folder}")

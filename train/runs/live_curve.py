@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from osotrio.envs.render.screen import NotebookOutput, in_notebook
+from osotrio.util.notebook import NotebookOutput, in_notebook
 
 _SECONDS_BETWEEN_PLOTS = 4.0  # Plotting takes its time from the run's budget.
 

@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +25,10 @@ from osotrio.train.sweeps.results import Sweep, summarize
 from osotrio.train.trainer.config import PLACES, TrainConfig, given_values, merge, read_settings
 from osotrio.train.trainer.plan import refuse_useless
 from osotrio.train.trainer.sources import announce_imports, load_sources, try_sources
-from osotrio.train.util.errors import resumable, resume_hint
-from osotrio.train.util.progress import COMPILING, Display
+from osotrio.train.util.errors import remembered, resumable, resume_hint
 from osotrio.util.folders import create_numbered
 from osotrio.util.machine import cores
+from osotrio.util.progress import progress, quietly, say
 
 _Layer = tuple[dict[str, Any], Any, Any]
 """Settings, a grid and seeds from one source."""
@@ -42,7 +42,13 @@ def sweep(
     quiet: bool = False,
 ) -> Sweep:
     """Do what `osotrio sweep` does. `config.out` and `config.resume` are the sweep's folder."""
-    values = given_values(TrainConfig() if config is None else config)
+    config = TrainConfig() if config is None else config
+    with quietly(quiet):
+        return _sweep(config, seeds, grid, functools.partial(sweep, grid=grid, quiet=quiet))
+
+
+def _sweep(config: TrainConfig, seeds: Any, grid: Any, again: Callable[..., Sweep]) -> Sweep:
+    values = given_values(config)
     layers = [(values, grid, seeds)]
     if "config" in values:
         layers.insert(0, _file_layer(values["config"]))
@@ -53,12 +59,12 @@ def sweep(
     if path:
         design = SweepFolder(path).joined(design)
     root = SweepFolder(path).path if path else None
-    trials, display = expand(*design, root), Display(quiet)
+    trials = expand(*design, root)
     plans, typed = [trial.plan for trial in trials], checked_grid(grid or {}).values()
     if not (path and SweepFolder(path).settings.exists()):
         _refuse_useless(design, trials)
     announce_imports(plans, [*values.values(), *typed], settings_file or path)
-    with display.waiting(COMPILING):
+    with progress("getting ready"):
         trials = _with_sources(trials, root)
     if root:
         require_unaltered(trials, root)
@@ -69,12 +75,13 @@ def sweep(
         hint = functools.partial(resume_hint, folder.path, ray, "sweep")
         with (
             resumable(folder, hint, "the checkpoints are kept"),
+            remembered(folder.path, again, config),
             folder.claimed(),
             folder.pinned(fingerprinter(trials, folder.path, resume is not None)),
         ):
             folder.write_design(design)
             size = workers or max(cores() // threads, 1)
-            failures = _train(trials, folder.path, size, cluster, display)
+            failures = _train(trials, folder.path, size, cluster)
             if len(failures) == len(trials):
                 raise InputError(f"every run failed, the first because: {failures[0]}")
             results = summarize(trials, failures, folder.path)
@@ -85,7 +92,7 @@ def sweep(
 def _file_layer(file: Path) -> _Layer:
     settings, table, notes = read_settings(file)
     for note in notes:
-        Display(quiet=False).say(note)
+        say(note, even_if_quiet=True)
     try:
         seeds = table.pop("seeds", None) if isinstance(table, dict) else None
         return settings, checked_grid({} if table is None else table), seeds
@@ -120,7 +127,7 @@ def _say_what_is_gone(trials: list[Trial], root: Path) -> None:
     files = (RunFolder(root / trial.folder).settings for trial in trials)
     if any(trial.sources for trial in trials):
         for note in (note for file in files if file.exists() for note in read_settings(file).notes):
-            Display(quiet=False).say(note)
+            say(note, even_if_quiet=True)
 
 
 def _with_sources(trials: list[Trial], root: Path | None) -> list[Trial]:
@@ -139,7 +146,7 @@ def _with_sources(trials: list[Trial], root: Path | None) -> list[Trial]:
 
 
 def _train(
-    trials: list[Trial], root: Path, workers: int, cluster: Cluster | None, display: Display
+    trials: list[Trial], root: Path, workers: int, cluster: Cluster | None
 ) -> dict[int, str]:
     """Train what is not finished. Returns why runs failed, by their number."""
     failures: dict[int, str] = {}
@@ -149,9 +156,9 @@ def _train(
         if shares[number] < 1 and trial.why_untrainable:
             shares[number], failures[number] = 1.0, trial.why_untrainable
     waiting = collections.deque(number for number, share in enumerate(shares) if share < 1)
-    display.say(f"Runs to train in {root}: {len(waiting)} of {len(trials)}")
+    say(f"Runs to train in {root}: {len(waiting)} of {len(trials)}")
     with contextlib.ExitStack() as held:
-        show = held.enter_context(display.task("training", sum(shares) / len(shares)))
+        task = held.enter_context(progress("training"))
         local = min(workers, len(waiting))
         pool = held.enter_context(local_pool(local)) if cluster is None else cluster
         while waiting or len(pool):
@@ -165,19 +172,19 @@ def _train(
                 else:
                     files = slices.files_to_resume(root / name)
                     pool.submit(number, slices.train_copy, job, name, worker, files)
+            task.update(sum(shares) / len(shares), f"{shares.count(1)} of {len(shares)} runs done")
             try:
-                number, progress = pool.next_result()
+                number, reached = pool.next_result()
                 if cluster is not None:
-                    progress, files = progress
+                    reached, files = reached
                     slices.take_back(root / trials[number].folder, files)
             except WorkerDiedError as error:
-                number, progress = error.key, slices.Progress(1.0, str(error))
+                number, reached = error.key, slices.Progress(1.0, str(error))
             del worker_of[number]
-            shares[number] = progress.share
-            if progress.failure:
-                failures[number] = progress.failure
-                display.say(f"{trials[number].folder} failed: {progress.failure}")
-            if progress.share < 1:
+            shares[number] = reached.share
+            if reached.failure:
+                failures[number] = reached.failure
+                say(f"{trials[number].folder} failed: {reached.failure}")
+            if reached.share < 1:
                 waiting.appendleft(number)
-            show(sum(shares) / len(shares), f"{shares.count(1)} of {len(shares)} runs finished")
     return failures

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.plan import Plan
 from osotrio.train.trainer.sources import Sources
-from osotrio.train.util.progress import Display
 from osotrio.util import InputError, describe
 from osotrio.util.files import write_atomically
 from osotrio.util.folders import LOCK_NAMES
-from osotrio.util.waits import loading_torch
+from osotrio.util.interrupts import loading_torch
+from osotrio.util.progress import quietly
 
 Job = tuple[Plan, Sources]
 Files = dict[str, bytes]
@@ -43,8 +43,8 @@ def _train(plan: Plan, sources: Sources, path: Path, worker: int) -> float:
     has_begun = RunFolder(path).settings.exists()
     folder = RunFolder.existing(path) if has_begun else RunFolder.new(path, plan.game.name)
     device = pick_device(plan.device, worker)
-    with torch_defaults(plan.threads):
-        trainer = Trainer(plan, sources, folder, device, Display(quiet=True))
+    with torch_defaults(plan.threads), quietly():
+        trainer = Trainer(plan, sources, folder, device)
         trainer.run(until_checkpoint=True)
     return trainer.share_done
 

@@ -18,8 +18,6 @@ from osotrio.agents.players.trained import PolicyAgent
 from osotrio.envs import Game
 from osotrio.train.runs.metrics import PAR, Row, score_key
 from osotrio.train.trainer.plan import Plan
-from osotrio.train.util.evaluating import evaluate_against
-from osotrio.train.util.progress import Display
 from osotrio.util import Array
 
 _MOST_FINAL_GAMES = 800
@@ -64,11 +62,14 @@ class RunEvaluator(PolicyAgent):
             row |= {score_key(name): total.score.value, f"games/{name}": total.games}
         return row | {PAR: par_of(self.game)} if row else row
 
-    def final(self, seconds: float, display: Display) -> list[Evaluation]:
+    def final(self, seconds: float) -> list[Evaluation]:
         """The evaluations. `seconds` sets the numbers of games if the plan does not."""
         fitting = games_within(self.game, seconds, _MOST_FINAL_GAMES)
-        games = [self._plan.eval_games or max(fitting[name], 1) for name in BASELINES]
-        return evaluate_against(self, BASELINES, games, display, seed=self._plan.seed)
+        games, seed = self._plan.eval_games, self._plan.seed
+        return [
+            evaluate(self, name, games=games or max(fitting[name], 1), seed=seed)
+            for name in BASELINES
+        ]
 
     def exploited(self) -> Report:
         """Its NashConv, or between two sides each worst case that a few seconds find exactly."""

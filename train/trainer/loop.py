@@ -39,11 +39,11 @@ from osotrio.train.trainer.plan import Plan
 from osotrio.train.trainer.resuming import describe_run, require_same_run
 from osotrio.train.trainer.sources import Sources, is_from_file, runs_users_code
 from osotrio.train.util.errors import TrainingDiverged, TrainingInterrupted
-from osotrio.train.util.progress import Display
 from osotrio.train.util.settings import SELF
 from osotrio.train.util.stopping import StopRequest
 from osotrio.util.files import write_atomically
 from osotrio.util.naming import name_of
+from osotrio.util.progress import progress, say
 
 _TITLES = {"ppo": "PPO", "alphazero": "AlphaZero"}
 _CURVE_POINTS = 10
@@ -78,7 +78,6 @@ class Trainer:
         sources: Sources,
         folder: RunFolder,
         device: torch.device,
-        display: Display,
         cluster: Cluster | None = None,
         on_progress: Callable[..., None] | None = None,
         stop: StopRequest | None = None,
@@ -88,7 +87,6 @@ class Trainer:
         self._history = _history_of(plan, sources)
         self._folder = folder
         self._device = device
-        self._display = display
         self._on_progress = on_progress and with_agent(on_progress, self._current_agent)
         self._stop = stop or StopRequest()
         self._seconds = self._cpu_seconds = 0.0
@@ -132,7 +130,7 @@ class Trainer:
                 self._leave_if_asked()
                 return None
             if self.share_done == 1 and not any("value_loss" in row for row in log.rows):
-                Display(quiet=False).say(f"Warning: {_NOTHING_LEARNED.format(folder.path)}")
+                say(f"Warning: {_NOTHING_LEARNED.format(folder.path)}", even_if_quiet=True)
             kind = " self-play" if plan.settings.opponents == (SELF,) else ""
             title = f"{_TITLES[plan.algo]}{kind} in {plan.game.spec}"
             write_atomically(folder.curve, plot_curve(log.rows, title))
@@ -151,9 +149,9 @@ class Trainer:
         plan, evaluator = self._plan, self._evaluator()
         report = Report([])
         if plan.eval_games != 0:
-            with self._display.waiting("looking for its worst case"):
+            with progress("looking for its worst case"):
                 report = evaluator.exploited()
-            evaluations = evaluator.final(seconds, self._display)
+            evaluations = evaluator.final(seconds)
             is_graded = has_shipped_positions(plan.game)
             grades = grade_beside_baselines(evaluator, plan.seed) if is_graded else []
             report = dataclasses.replace(report, evaluations=evaluations, grades=grades)
@@ -163,11 +161,12 @@ class Trainer:
         """Train until the budget is spent or something stops it."""
         learner = self.learner
         if not log.rows and not learner.steps:
-            with self._display.waiting("getting the baselines ready"):
+            with progress("getting the baselines ready"):
                 log.add({"steps": 0} | self._clocks() | self._curve_point())
         began = time.monotonic() - self._seconds
         saved_at = self._seconds
-        with self._display.task("training", self.share_done) as show:
+        with progress("training") as task:
+            task.update(self.share_done)
             while (done := self.share_done) < 1 and self._stop.signal is None:
                 cpu_began = time.process_time()
                 with self._isolated():
@@ -177,7 +176,7 @@ class Trainer:
                 self._seconds += update_seconds
                 learner.trained.check()
                 self._report(log, row, done)
-                show(self.share_done, _latest_scores(log.rows))
+                task.update(self.share_done, _latest_scores(log.rows))
                 # Before the next update, if that would end after the checkpoint is due.
                 if self._seconds + update_seconds - saved_at >= self._plan.checkpoint_seconds:
                     if until_checkpoint:
@@ -284,7 +283,7 @@ class Trainer:
         budgets = [f"{plan.minutes:g} min"] if plan.minutes else []
         budgets += [f"{plan.steps:,} moves"] if plan.steps else []
         if self.share_done == 1:
-            self._display.say(
+            say(
                 f"Evaluating only: {' or '.join(budgets)} counts from the run's beginning, and it "
                 f"has trained for {self._seconds / 60:.2f} min and {self.learner.steps:,} moves"
             )
@@ -295,7 +294,7 @@ class Trainer:
         start = start or (f", from the weights of {plan.init}" if plan.init else "")
         opponents = list(map(name_of, plan.settings.opponents))
         against = f" against {', '.join(opponents)}" if opponents != [SELF] else ""
-        self._display.say(
+        say(
             f"Training {plan.game.spec}{against} for {' or '.join(budgets)} "
             f"on {self._device}{helpers}, in {self._folder.path}{start}"
         )

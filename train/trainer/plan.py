@@ -27,11 +27,11 @@ from osotrio.train.trainer.config import (
     read_settings,
     values_of,
 )
-from osotrio.train.util.progress import Display
 from osotrio.train.util.settings import SELF, Values, general_defaults, recipes_for
 from osotrio.util.machine import cores
 from osotrio.util.naming import OBJECT_PREFIX, name_of, names_code
 from osotrio.util.options import nested
+from osotrio.util.progress import say
 
 CHANGEABLE = (
     "minutes",
@@ -209,7 +209,7 @@ def _from_file(path: Path) -> Values:
     if grid is not None:
         raise InputError(f"{path} has a [sweep] table, so give it to osotrio sweep")
     for note in notes:
-        Display(quiet=False).say(note)
+        say(note, even_if_quiet=True)
     return values
 
 

@@ -20,12 +20,12 @@ from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.train.ppo.settings import PpoSettings
 from osotrio.train.runs.folder import RunFolder
 from osotrio.train.trainer.plan import Plan, read_init
-from osotrio.train.util.progress import Display
 from osotrio.train.util.settings import SELF
 from osotrio.util import checked
+from osotrio.util.interrupts import loading_torch
 from osotrio.util.naming import OBJECT_PREFIX, imported, names_code
 from osotrio.util.options import parse_spec
-from osotrio.util.waits import loading_torch
+from osotrio.util.progress import say
 
 
 class Sources(NamedTuple):
@@ -95,7 +95,7 @@ def announce_imports(plans: Iterable[Plan], typed: Iterable[Any], file: object) 
     """Say, even when quiet, what code a file names that is not among the values the user typed."""
     named = _code_in((plan.settings.network, plan.settings.opponents) for plan in plans)
     for code in sorted(set(named) - set(_code_in(typed))):
-        Display(quiet=False).say(f"Importing {code}, which {file} names")
+        say(f"Importing {code}, which {file} names", even_if_quiet=True)
 
 
 def _opponent(player: Any, game: Game, folder: RunFolder | None, place: int) -> Any:

@@ -10,13 +10,25 @@ import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from signal import SIGINT
+from typing import Any
 
 from osotrio.envs import InputError
-from osotrio.util import printable
 from osotrio.util.folders import WorkFolder
+from osotrio.util.interrupts import StoppedError
 
 _PROGRAM = "osotrio"
 _IN_SHELL = contextvars.ContextVar("in_shell", default=False)
+
+UNFINISHED: dict[Path, tuple[Callable[..., Any], Any]] = {}
+"""By folder, the calls of this process that ended early, each with its `TrainConfig`."""
+
+
+@contextlib.contextmanager
+def remembered(folder: Path, call: Callable[..., Any], config: Any) -> Iterator[None]:
+    """Keep a call for `resume` unless it succeeds. No folder can keep its objects."""
+    UNFINISHED[key := folder.resolve()] = call, config
+    yield
+    del UNFINISHED[key]
 
 
 @contextlib.contextmanager
@@ -34,9 +46,9 @@ def resume_hint(
 ) -> str:
     """What to type to go on. `again` are a command's first arguments."""
     if not _IN_SHELL.get():
-        arguments = f"resume={str(folder.absolute())!r}" + (f", ray={ray!r}" if ray else "")
-        call = "run = fit" if command == "train" else f"results = {command}"
-        return f"go on with: {call}(TrainConfig({arguments}))"
+        arguments = repr(str(folder.absolute())) + (f", ray={ray!r}" if ray else "")
+        name = "run" if command == "train" else "results"
+        return f"go on with: from osotrio.train.api import resume; {name} = resume({arguments})"
     program = _PROGRAM if shutil.which(_PROGRAM) else Path(sysconfig.get_path("scripts"), _PROGRAM)
     words = [
         str(program),
@@ -48,18 +60,6 @@ def resume_hint(
     ]
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return f"go on with: {join(words)}"
-
-
-class StoppedError(KeyboardInterrupt):
-    """A signal stopped a command, and the message says how to go on."""
-
-    def __init__(self, message: str, signal: int) -> None:
-        super().__init__(message)
-        self.signal = signal
-
-    def _render_traceback_(self) -> list[str]:
-        """For IPython: a stop that the user asked for needs no traceback."""
-        return [printable(self)]
 
 
 class TrainingInterrupted(StoppedError):  # noqa: N818

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from osotrio.train.util.errors import StoppedError
+from osotrio.util.interrupts import StoppedError
 
 _HANG_UP = getattr(signal, "SIGHUP", None)
 

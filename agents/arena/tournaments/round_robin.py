@@ -7,6 +7,7 @@ import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from signal import SIGINT
 from typing import TypeVar
 
 from osotrio.agents.arena.evaluation import GameCount
@@ -24,7 +25,9 @@ from osotrio.envs import Game, InputError
 from osotrio.envs.core.referee import FirstPlayer, checked_seat_rule
 from osotrio.envs.core.starts import opening_length
 from osotrio.util import Seconds, Seed, checked
+from osotrio.util.interrupts import StoppedError
 from osotrio.util.machine import cores
+from osotrio.util.progress import Task, progress, quietly, say
 
 Results = TypeVar("Results", Tournament, CrossPlay)
 
@@ -45,18 +48,20 @@ def tournament(
     ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     on_progress: Callable[[int, int], None] | None = None,
+    quiet: bool = False,
 ) -> Tournament:
     """Play a round robin of `games` games a pair, rounded up so that the seats rotate fully.
 
     `out` keeps the games as they finish, and the same call then goes on from there.
     `on_progress` is told how many games are finished, and how many there are.
     """
-    field = enter(agents, game, anchor)
-    if len(field.entrants) < 2:
-        raise InputError("a tournament needs at least two agents")
-    settings = _settings(field, games, seed, opening_moves, first_player, move_seconds)
-    summarize = functools.partial(tally, anchor=field.anchor)
-    return _play(field, settings, summarize, workers, ray, out, on_progress)
+    with quietly(quiet):
+        field = enter(agents, game, anchor)
+        if len(field.entrants) < 2:
+            raise InputError("a tournament needs at least two agents")
+        settings = _settings(field, games, seed, opening_moves, first_player, move_seconds)
+        summarize = functools.partial(tally, anchor=field.anchor)
+        return _play(field, settings, summarize, workers, ray, out, on_progress)
 
 
 def crossplay(
@@ -72,15 +77,17 @@ def crossplay(
     ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     on_progress: Callable[[int, int], None] | None = None,
+    quiet: bool = False,
 ) -> CrossPlay:
     """The payoff tensor, from `games` games in every seating of the agents, with repetition.
 
     It takes up to 4,096 seatings. The other arguments are those of `tournament`.
     """
-    field = enter(agents, game, None)
-    settings = _settings(field, games, seed, opening_moves, first_player, move_seconds)
-    settings = dataclasses.replace(settings, crossplay=True)
-    return _play(field, settings, CrossPlay.of, workers, ray, out, on_progress)
+    with quietly(quiet):
+        field = enter(agents, game, None)
+        settings = _settings(field, games, seed, opening_moves, first_player, move_seconds)
+        settings = dataclasses.replace(settings, crossplay=True)
+        return _play(field, settings, CrossPlay.of, workers, ray, out, on_progress)
 
 
 def _settings(
@@ -114,26 +121,42 @@ def _play(
     game, workers = field.game, checked("workers", workers, WorkerCount | None)
     folder = None if out is None else TournamentFolder(checked("out", out, Path))
     schedule = make_schedule(game, settings)
-    with contextlib.ExitStack() as held:
+    records: dict[int | None, GameRecord] = {}
+    total = len(schedule.fixtures)
+
+    def report(task: Task) -> None:
+        task.count(len(records), total, "games")
+        if on_progress:
+            on_progress(len(records), total)
+
+    with progress("playing") as task, contextlib.ExitStack() as held:
         cluster = held.enter_context(cluster_at(checked("ray", ray, str | None), workers))
-        records = {}
         if folder:
             folder.require_usable()
-            folder.require_room(len(schedule.fixtures), game, settings.agents)
+            folder.require_room(total, game, settings.agents)
             held.enter_context(folder.claimed())
             stored = held.enter_context(folder.begun(settings, field))
-            records = _match_up(stored, schedule, settings)
+            if records := _match_up(stored, schedule, settings):
+                say(f"{len(records):,} of {total:,} games were already there")
         batches = _batches(schedule, settings, records)
         finished = play_batches(batches, field, workers or cores(), cluster)
         held.callback(finished.close)
-        report = on_progress or (lambda done, total: None)
-        report(len(records), len(schedule.fixtures))
-        for batch in finished:
-            new = {record.seed: record for record in batch if record.seed not in records}
-            if folder:
-                folder.add(list(new.values()))
-            records |= new
-            report(len(records), len(schedule.fixtures))
+        try:
+            report(task)
+            for batch in finished:
+                new = {record.seed: record for record in batch if record.seed not in records}
+                if folder:
+                    folder.add(list(new.values()))
+                records |= new
+                report(task)
+        except KeyboardInterrupt as stop:
+            kept = (
+                f"which are saved in {folder.path}; go on with the same call"
+                if folder
+                else "which are not saved; to be able to go on, give a folder as out"
+            )
+            message = f"stopped after {len(records):,} of {total:,} games, {kept}"
+            raise StoppedError(message, getattr(stop, "signal", SIGINT)) from None
         played = [
             Played(seating, records[key], opening, schedule.openings[opening])
             for seating, opening, key in schedule.fixtures

@@ -9,7 +9,7 @@ from osotrio.agents.networks.lines.weights import Weights, layout_of
 from osotrio.agents.networks.model import Model
 from osotrio.envs import Game
 from osotrio.util import Array
-from osotrio.util.waits import loading_torch
+from osotrio.util.interrupts import loading_torch
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

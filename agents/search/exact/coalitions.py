@@ -8,6 +8,7 @@ from osotrio.agents.search.exact.solution import DEFAULT_SECONDS, checked_limits
 from osotrio.agents.search.exact.solver import Solver, TwoSidedSolver
 from osotrio.envs import Game, InputError, State
 from osotrio.util import limited, quote
+from osotrio.util.progress import quietly
 
 _MOST_LISTED = 64
 
@@ -19,6 +20,7 @@ def can_force_win(
     seconds: float = DEFAULT_SECONDS,
     memory_gb: float | None = None,
     on_progress: OnProgress | None = None,
+    quiet: bool = False,
 ) -> bool:
     """Whether these seats, playing together, can make sure that one of them wins.
 
@@ -28,13 +30,16 @@ def can_force_win(
     game, allies = state.game, _checked_seats(state.game, seats)
     if state.is_over:
         return bool(allies.intersection(state.winners()))
-    if game.coalition_solver:
-        return CoalitionProver(game, *limits, on_progress).can_force_win(state, allies)
-    if len(allies) > 1:
+    if len(allies) > 1 and not game.coalition_solver:
         raise InputError(f"{game.spec} is solved for one seat against the other: give one seat")
-    (seat,) = allies
-    prover = MarginProver(game, *limits, on_progress)
-    return TwoSidedSolver(prover, by_margin=False).reaches(state, seat, 1)
+    with quietly(quiet):
+        if game.coalition_solver:
+            prover = CoalitionProver(game, *limits, on_progress)
+            with prover.shown(quiet):
+                return prover.can_force_win(state, allies)
+        solver = TwoSidedSolver(MarginProver(game, *limits, on_progress), by_margin=False)
+        with solver.prover.shown(quiet):
+            return solver.reaches(state, min(allies), 1)
 
 
 def _checked_seats(game: Game, seats: object) -> set[int]:

@@ -21,7 +21,7 @@ from osotrio.envs import Game, InputError, State
 from osotrio.envs.core.observer import action_masks, mover_planes
 from osotrio.envs.core.registry import as_game
 from osotrio.util import Array, Range, Seed, SolveLimitError, checked
-from osotrio.util.waits import announced
+from osotrio.util.progress import progress, quietly
 
 _Count = Annotated[int, Range(1, 1_000_000)]
 
@@ -49,14 +49,22 @@ class SolvedPositions:
 
 
 def solved_positions(
-    game: Game | str, count: int, seed: int = 0, *, derived_planes: bool = False
+    game: Game | str,
+    count: int,
+    seed: int = 0,
+    *,
+    derived_planes: bool = False,
+    quiet: bool = False,
 ) -> SolvedPositions:
     """Positions with the exact value of every move. None is one that `grade` uses, or its image."""
     game, count = as_game(game), checked("count", count, _Count)
     rng = np.random.default_rng([checked("seed", seed, Seed), _STREAM])
     derived_planes = checked("derived_planes", derived_planes, bool)
-    with announced(f"solving {count:,} positions of {game.spec}"):
-        found = list(itertools.islice(_new_positions(game, rng), count))
+    found = []
+    with progress(f"solving {game.spec}", quiet) as task:
+        for position in itertools.islice(_new_positions(game, rng), count):
+            found.append(position)
+            task.count(len(found), count, "positions")
     if len(found) < count:
         raise InputError(
             f"{game.spec} gave only {len(found):,} distinct positions beside those that grade an "
@@ -68,8 +76,10 @@ def solved_positions(
         row[list(values)] = list(values.values())
     states = [position.state for position in found]
     arrays = np.stack([state.array for state in states])
-    observations = mover_planes(game, arrays, "both" if derived_planes else "plain")
-    return SolvedPositions(states, observations, action_masks(game, arrays), action_values)
+    with quietly(quiet):
+        observations = mover_planes(game, arrays, "both" if derived_planes else "plain")
+        masks = action_masks(game, arrays)
+    return SolvedPositions(states, observations, masks, action_values)
 
 
 def _new_positions(game: Game, rng: np.random.Generator) -> Iterator[SolvedPosition]:

@@ -17,7 +17,7 @@ from osotrio.envs.compiler.cache import read_cached, write_cached
 from osotrio.envs.core.header import PLACED
 from osotrio.util import SolveLimitError
 from osotrio.util.options import file_stem
-from osotrio.util.waits import announced
+from osotrio.util.progress import progress
 
 _MADE_POSITIONS = 200
 _GAMES_PER_POSITION = 5  # A tiny game has few positions that matter.
@@ -90,7 +90,7 @@ def _write(positions: Iterable[SolvedPosition]) -> str:
 def _cached_text(spec: str) -> str:
     name, stamp = f"positions-{file_stem(spec)}", f"{spec} {_METHOD_VERSION}".encode()
     if (content := read_cached(name, stamp)) is None:
-        with announced(f"solving the positions that grade agents in {spec}, once"):
+        with progress(f"solving the positions that grade agents in {spec}, once"):
             content = grading_text(make_game(spec), _MADE_POSITIONS).encode()
         write_cached(name, stamp, content)
     return content.decode()

@@ -2,9 +2,10 @@
 
 import abc
 import concurrent.futures
+import contextlib
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from osotrio.envs import Game, InputError, State
 from osotrio.envs.compiler import long_entry_point
@@ -21,6 +22,7 @@ from osotrio.envs.core.transposition import (
 from osotrio.envs.core.variant import SolverFacts
 from osotrio.util import Array, Lock, SolveLimitError
 from osotrio.util.machine import GIB
+from osotrio.util.progress import Task, progress
 
 OnProgress = Callable[[int], None]
 
@@ -50,7 +52,7 @@ class Prover(abc.ABC):
         self.seconds_spent = 0.0
         self._seconds = seconds
         self._lock = Lock()
-        self._on_progress = on_progress
+        self._on_progress, self._task = on_progress, Task("")
         self._sizes = [int(table_bytes) // BUCKET_BYTES]
         while self._sizes[-1] * BUCKET_BYTES >= _GROWTH * _SMALLEST_TABLE:
             self._sizes.append(self._sizes[-1] // _GROWTH)
@@ -63,6 +65,12 @@ class Prover(abc.ABC):
 
     @abc.abstractmethod
     def _search(self, state: State, question: int) -> int: ...
+
+    @contextlib.contextmanager
+    def shown(self, quiet: bool) -> Iterator[None]:
+        """Count the positions of the searches within it, which cannot tell how much is left."""
+        with progress("solving", quiet) as self._task:
+            yield
 
     def _answer(self, state: State, question: int) -> bool:
         state = state.clone()  # Other threads run meanwhile, and may be using the original.
@@ -105,8 +113,10 @@ class Prover(abc.ABC):
                 search = pool.submit(self._prove, state, question)
                 while concurrent.futures.wait([search], _POLL_SECONDS).not_done:
                     self._require_time(time.monotonic() - began)
+                    visited = self.visited + int(counters[NODES]) - before
+                    self._task.detail = f"{visited:,} positions"
                     if self._on_progress:
-                        self._on_progress(self.visited + int(counters[NODES]) - before)
+                        self._on_progress(visited)
                 return search.result()
             finally:
                 counters[NODE_LIMIT] = 0

@@ -9,6 +9,7 @@ from osotrio.envs import InputError, State
 from osotrio.envs.core.game import after
 from osotrio.util import Range, Seconds, checked, quote
 from osotrio.util.machine import GIB, machine_bytes, require_memory
+from osotrio.util.progress import quietly
 
 DEFAULT_SECONDS = 900.0
 _DEFAULT_BYTES = 2 * GIB
@@ -17,33 +18,39 @@ _DEFAULT_BYTES = 2 * GIB
 class Solution:
     """A solved position. Values are the mover's final `returns()`; most are found on demand."""
 
-    def __init__(self, state: State, solver: Solver) -> None:
+    def __init__(self, state: State, solver: Solver, quiet: bool) -> None:
         self._state = state.clone()
         self._solver = solver
+        self._shown = functools.partial(solver.prover.shown, quiet)
         self._known: dict[int, float] = {}
-        self.value = float(solver.value(state))
+        with self._shown():
+            self.value = float(solver.value(state))
 
     @functools.cached_property
     def best_action(self) -> int:
-        return self._solver.best_action(self._state, int(self.value))
+        with self._shown():
+            return self._solver.best_action(self._state, int(self.value))
 
     @property
     def action_values(self) -> dict[int, float]:
-        return {action: self.action_value(action) for action in self._state.legal_actions()}
+        with self._shown():
+            return {action: self.action_value(action) for action in self._state.legal_actions()}
 
     @functools.cached_property
     def best_line(self) -> list[int]:
         """Perfect play by all to the end of the game, from `best_action` on."""
         line = [self.best_action]
         state = after(self._state, self.best_action)
-        while not state.is_over:
-            line.append(self._solver.best_action(state, self._solver.value(state)))
-            state.apply(line[-1])
+        with self._shown():
+            while not state.is_over:
+                line.append(self._solver.best_action(state, self._solver.value(state)))
+                state.apply(line[-1])
         return line
 
     def action_value(self, action: int) -> float:
         if action not in self._known:
-            self._known[action] = float(self._solver.action_value(self._state, action))
+            with self._shown():
+                self._known[action] = float(self._solver.action_value(self._state, action))
         return self._known[action]
 
     @property
@@ -60,6 +67,7 @@ def solve(
     seconds: float = DEFAULT_SECONDS,
     memory_gb: float | None = None,
     on_progress: OnProgress | None = None,
+    quiet: bool = False,
 ) -> Solution:
     """Solve a position. Past `seconds` in all, it or its `Solution` raises `SolveLimitError`.
 
@@ -67,10 +75,11 @@ def solve(
     During a long search, `on_progress` is told how many positions have been visited.
     """
     limits = checked_limits("solve", state, seconds, memory_gb)
-    prover = MarginProver(state.game, *limits, on_progress)
+    with quietly(quiet):
+        prover = MarginProver(state.game, *limits, on_progress)
     if state.is_over:
         raise InputError("there is nothing to solve: the game is over")
-    return Solution(state, TwoSidedSolver(prover, by_margin=state.game.pays_margin))
+    return Solution(state, TwoSidedSolver(prover, by_margin=state.game.pays_margin), quiet)
 
 
 def checked_limits(
