@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TYPES := build/types
 PUFFER := build/puffer
 
-.PHONY: train notebook test test-slow lint types benchmark solved-data pretrained saved-notebooks
+.PHONY: train notebook docs pictures test test-slow lint types benchmark solved-data pretrained saved-notebooks
 
 # Pass flags as in: make train ARGS="--game oso --minutes 2"
 train: $(VENV)/installed
@@ -14,6 +14,14 @@ train: $(VENV)/installed
 notebook: $(VENV)/installed-notebook
 	$(BIN)/python -m jupyterlab --LabApp.default_url=/lab/tree/notebooks \
 		--LabApp.app_settings_dir=notebooks/.settings $(ARGS)
+
+# The manual as a site, in build/docs. A warning or a broken link is an error.
+docs: $(VENV)/installed-docs
+	rm -rf build/docs
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet --doctree-dir build/doctrees docs build/docs
+
+pictures: $(VENV)/installed
+	$(BIN)/python scripts/draw_pictures.py
 
 test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/slow $(ARGS)
@@ -26,7 +34,7 @@ lint: $(VENV)/installed-lint types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p osotrio
-	$(BIN)/mypy benchmarks examples scripts
+	$(BIN)/mypy benchmarks docs examples scripts
 	PYTHONPATH=$(TYPES) $(BIN)/lint-imports --no-cache --no-logo
 
 benchmark: $(VENV)/installed-peers $(PUFFER)/binding.so

@@ -1,4 +1,4 @@
-"""Train AlphaZero without each of our additions in turn, and print the table in docs/results.md.
+"""Train AlphaZero without each of our additions in turn, and print the table in docs/learning.md.
 
     python benchmarks/ablation.py [--game oso] [--minutes 0.75] [--seeds 1 2 3] [--only Muon TD]
 
@@ -15,7 +15,7 @@ from typing import Any
 import torch
 import tyro
 from timing import print_table
-from trained import alphazero_run, kept
+from trained import default_run, kept
 
 from osotrio.agents import evaluate, make_agent
 from osotrio.agents.search.exact.positions import held_out_positions, keys_of, make_positions
@@ -46,7 +46,7 @@ POSITIONS, POSITIONS_SEED, GAMES = 1_000, 78, 200
 def run_of(game: str, minutes: float, change: str, seed: int) -> Path:
     own = dict(CHANGES[change])
     general = {name: own.pop(name) for name in ("planes", "config") if name in own}
-    return alphazero_run(game, minutes, seed, change, alphazero=AlphaZeroSettings(**own), **general)
+    return default_run(game, minutes, seed, change, alphazero=AlphaZeroSettings(**own), **general)
 
 
 @kept

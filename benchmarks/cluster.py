@@ -1,4 +1,4 @@
-"""Print the tables in docs/cluster.md. It takes a few minutes, and needs the machine to itself."""
+"""Print the table on Ray in docs/speed.md. It needs the machine to itself."""
 
 import pickle
 import time

@@ -1,4 +1,4 @@
-"""Train PPO with plain and with derived planes, and print the table in docs/results.md.
+"""Train PPO with plain and with derived planes, and print the table in docs/learning.md.
 
     python benchmarks/planes.py [--seeds 0 1 2]
 

@@ -1,8 +1,8 @@
-"""Train PPO with its defaults and three seeds, and print its table in docs/results.md.
+"""Train PPO with its defaults and three seeds, and print its table in docs/learning.md.
 
     python benchmarks/ppo_defaults.py [--games otrio oso] [--seeds 0 1 2]
 
-It trains for 65 minutes, and should have the machine to itself. Stop it at any time: it goes on
+It trains for 35 minutes, and should have the machine to itself. Stop it at any time: it goes on
 from the run folders under runs/ppo-defaults.
 """
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
+from timing import print_table
 from trained import EDITION
 
 from osotrio.envs import make_game
@@ -23,13 +24,7 @@ Result = dict[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class Arguments:
-    games: tuple[str, ...] = (
-        "otrio",
-        "otrio:colors_per_player=2",
-        "otrio:num_players=3",
-        "otrio:num_players=4",
-        "oso",
-    )
+    games: tuple[str, ...] = ("otrio", "otrio:colors_per_player=2", "oso")
     seeds: tuple[int, ...] = (0, 1, 2)
     out: Path = Path("runs/ppo-defaults", EDITION)
     games_per_seat: int = 400
@@ -47,23 +42,20 @@ def trained(game: str, seed: int, arguments: Arguments) -> list[Result]:
     return results
 
 
-def row(game: str, by_seed: tuple[Result, ...]) -> str:
+def row(game: str, by_seed: tuple[Result, ...]) -> list[str]:
     totals = [result["total"] for result in by_seed]
 
-    def pooled(tallies: list[Result], outcome: str) -> str:
-        share = sum(tally[outcome] for tally in tallies) / sum(tally["games"] for tally in tallies)
+    def pooled(outcome: str) -> str:
+        share = sum(each[outcome] for each in totals) / sum(each["games"] for each in totals)
         return f"{100 * share:.1f}"
 
-    seats = zip(*(result["seats"] for result in by_seed), strict=True)
-    cells = [
+    return [
         f"`{game}`",
         by_seed[0]["opponent"],
-        *(pooled(totals, outcome) for outcome in ("wins", "draws", "losses")),
-        " / ".join(pooled(list(tallies), "wins") for tallies in seats),
+        *map(pooled, ("wins", "draws", "losses")),
         ", ".join(f"{total['mean_return']['value']:+.2f}" for total in totals),
         f"{sum(total['distinct_games'] for total in totals):,}",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main(arguments: Arguments) -> None:
@@ -71,9 +63,8 @@ def main(arguments: Arguments) -> None:
     for game in arguments.games:
         runs = [trained(game, seed, arguments) for seed in arguments.seeds]
         rows += [row(game, by_seed) for by_seed in zip(*runs, strict=True)]
-    columns = "game,against,win %,draw %,loss %,win % by seat,return by seed,distinct"
-    print(f"| {columns.replace(',', ' | ')} |", "|---" * len(columns.split(",")) + "|", sep="\n")
-    print(*rows, sep="\n")
+    columns = "game,against,win %,draw %,loss %,return by seed,distinct games"
+    print_table(columns.split(","), rows)
 
 
 if __name__ == "__main__":

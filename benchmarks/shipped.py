@@ -1,6 +1,6 @@
 """Print the shipped agents' tables in docs/results.md: their grades, ladders and worst cases.
 
-    python benchmarks/shipped.py [--parts grades worst_cases ladders one_move] [--games otrio oso]
+    python benchmarks/shipped.py [--parts grades worst_cases ladders] [--games otrio oso]
 
 Stop it at any time: it goes on from the results under runs/strength.
 """
@@ -8,27 +8,40 @@ Stop it at any time: it goes on from the results under runs/strength.
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
 import tyro
 from timing import print_table
-from trained import kept
+from trained import ALONE, FULL, kept
 
-from osotrio.agents import evaluate, exploit, grade, ladder, make_agent
+from osotrio.agents import exploit, grade, ladder, make_agent
 from osotrio.agents.arena.grading import grade_on
 from osotrio.agents.arena.rungs import RUNGS
-from osotrio.agents.networks.shipped import FROZEN
 from osotrio.agents.search.exact.positions import SolvedPosition
 from osotrio.envs import make_game
 
-ALONE, FULL = "pretrained:simulations=0", "pretrained"
 DATA = Path(__file__).parents[1] / "tests" / "data"
 SOLVED_ELSEWHERE = ("otrio:colors_per_player=2", "oso")
 GAMES = {ALONE: 400, FULL: 100}
 FEWER_GAMES = {"oso:diagonals=true": 5}  # There, minimax takes seconds a game.
 LONG_SEARCHES = {("otrio:colors_per_player=2", FULL, 0): 600}
+LADDERS = {
+    "`oso`, empty grid": ("oso", 0),
+    "`oso`, two random moves": ("oso", 1),
+    "diagonals, two random moves": ("oso:diagonals=true", 1),
+    "two colours, two random moves": ("otrio:colors_per_player=2", 1),
+}
+TITLES = dict(
+    zip(
+        RUNGS,
+        ("`otrio`", "three players", "four players", "two colours", "`oso`", "diagonals"),
+        strict=True,
+    )
+)
+HARD = (*SOLVED_ELSEWHERE, "oso:diagonals=true")
+Part = Literal["grades", "worst_cases", "ladders"]
 GRADED = (
     FULL,
     "pretrained:solver=false",
@@ -43,12 +56,7 @@ GRADED = (
 
 @dataclasses.dataclass(frozen=True)
 class Arguments:
-    parts: tuple[Literal["grades", "worst_cases", "ladders", "one_move"], ...] = (
-        "grades",
-        "worst_cases",
-        "ladders",
-        "one_move",
-    )
+    parts: tuple[Part, ...] = get_args(Part)
     games: tuple[str, ...] = tuple(RUNGS)
 
 
@@ -82,44 +90,44 @@ def exploited(game: str, agent: str, seat: int) -> Any:
     return exploit(agent, game, seat, seconds=LONG_SEARCHES.get((game, agent, seat), 60)).to_dict()
 
 
-@kept
-def played_after_one_move(game: str, rung: str) -> Any:
-    return evaluate(FULL, rung, game, games=GAMES[FULL], opening_moves=1).to_dict()
-
-
-def _by_seat(found: Any) -> str:
-    scores = " / ".join(f"{seat['score']['value']:.2f}" for seat in found["seats"])
-    return f"{scores} ({found['total']['losses']} of {found['total']['games']})"
+def _by_seat(found: Any) -> list[str]:
+    scores = (f"{seat['score']['value']:.2f}" for seat in found["seats"])
+    return [*scores, f"{found['total']['losses']} of {found['total']['games']}"]
 
 
 def grades(games: tuple[str, ...]) -> None:
-    def cell(game: str, agent: str) -> str:
-        found = graded(game, agent)
-        sets = filter(None, (found["total"], found["hard"]))
-        rates = [f"{100 * each['blunder_rate']['value']:.1f}" for each in sets]
-        if game in SOLVED_ELSEWHERE:
-            rates.append(f"{100 * graded_elsewhere(game, agent):.0f}")
-        return " / ".join(rates)
+    def rate(game: str, agent: str, part: str) -> str:
+        if part == "separate":
+            return f"{100 * graded_elsewhere(game, agent):.0f}"
+        return f"{100 * graded(game, agent)[part]['blunder_rate']['value']:.1f}"
 
-    rows = [[f"`{agent}`", *(cell(game, agent) for game in games)] for agent in GRADED]
-    print_table(["agent", *(f"`{game}`" for game in games)], rows)
+    usual = {TITLES[game]: (game, "total") for game in games}
+    others = {
+        f"{TITLES[game]}, {part}": (game, part)
+        for part, having in (("hard", HARD), ("separate", SOLVED_ELSEWHERE))
+        for game in having
+        if game in games
+    }
+    for columns in (usual, others):
+        rows = [
+            [f"`{agent}`", *(rate(game, agent, part) for game, part in columns.values())]
+            for agent in GRADED
+        ]
+        print_table(["agent", *columns], rows)
 
 
 def ladders(games: tuple[str, ...]) -> None:
-    for game in games:
-        columns = [climbed(game, agent)[start::2] for agent in (FULL, ALONE) for start in range(2)]
-        rows = [
-            [f"`{rung}`", *map(_by_seat, found)]
-            for rung, *found in zip(RUNGS[game], *columns, strict=True)
-        ]
-        print_table([f"`{game}`", "full", "full, openings", "alone", "alone, openings"], rows[::-1])
-
-
-def one_move(games: tuple[str, ...]) -> None:
-    if "oso" in games:
-        rungs = RUNGS["oso"][: RUNGS["oso"].index(FROZEN)]
-        rows = [[f"`{rung}`", _by_seat(played_after_one_move("oso", rung))] for rung in rungs]
-        print_table(["`oso`", "full, after one random move"], rows[::-1])
+    columns = [
+        f"{who}, {what}" for who in ("full", "alone") for what in ("first", "second", "lost")
+    ]
+    for title, (game, start) in LADDERS.items():
+        if game in games:
+            found = (climbed(game, agent)[start::2] for agent in (FULL, ALONE))
+            rows = [
+                [f"`{rung}`", *_by_seat(full), *_by_seat(alone)]
+                for rung, full, alone in zip(RUNGS[game], *found, strict=True)
+            ]
+            print_table([title, *columns], rows[::-1])
 
 
 def worst_cases(games: tuple[str, ...]) -> None:
@@ -140,6 +148,6 @@ def worst_cases(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (grades, worst_cases, ladders, one_move):
+    for part in (grades, worst_cases, ladders):
         if part.__name__ in given.parts:
             part(given.games)

@@ -1,4 +1,4 @@
-"""Print the tables in docs/results.md on timed play, more compute, other grids and the models.
+"""Print the manual's tables on timed play, more compute, other grids and the models.
 
     python benchmarks/strength.py [--parts timed compute grids models] [--games oso]
 
@@ -16,9 +16,9 @@ import torch
 import trained
 import tyro
 from timing import print_table
-from trained import kept
+from trained import kept, match
 
-from osotrio.agents import evaluate, grade, make_agent
+from osotrio.agents import grade, make_agent
 from osotrio.agents.networks.shipped import FROZEN, PRETRAINED_SIMULATIONS, pretrained_path
 from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.envs import make_game
@@ -41,11 +41,6 @@ Part = Literal["timed", "compute", "grids", "models"]
 class Arguments:
     parts: tuple[Part, ...] = get_args(Part)
     games: tuple[str, ...] = tuple(PRETRAINED_SIMULATIONS)
-
-
-@kept
-def match(game: str, agent: str, opponent: str, games: int, opening_moves: int) -> Any:
-    return evaluate(agent, opponent, game, games=games, opening_moves=opening_moves).to_dict()
 
 
 @kept
@@ -86,7 +81,7 @@ def timed(games: tuple[str, ...]) -> None:
 
 def compute(games: tuple[str, ...]) -> None:
     rows = []
-    runs = [trained.alphazero_run("oso", minutes) for minutes in MINUTES if "oso" in games]
+    runs = [trained.default_run("oso", minutes) for minutes in MINUTES if "oso" in games]
     for before, run in zip([None, *runs], runs, strict=False):
         graded = grade(run)
         sets = filter(None, (graded.total, graded.hard))

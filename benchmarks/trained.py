@@ -1,4 +1,4 @@
-"""The training runs behind the benchmarks. Those for docs/results.md are made once, and kept."""
+"""The training runs and matches behind the benchmarks. The long ones are made once, and kept."""
 
 import dataclasses
 import functools
@@ -9,20 +9,29 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from osotrio.agents import evaluate
 from osotrio.agents.parallel.worker import installed
 from osotrio.train.api import TrainConfig, fit
 
+ALONE, FULL = "pretrained:simulations=0", "pretrained"
 EDITION = installed().rpartition(" ")[2].rstrip(")")
 """A checksum of the package's code and models, so that no other's results pass for theirs."""
 ROOT = Path("runs/strength", EDITION)
 
 
-def alphazero_run(game: str, minutes: float, seed: int = 0, name: str = "", **changes: Any) -> Path:
+def default_run(
+    game: str,
+    minutes: float,
+    seed: int = 0,
+    name: str = "",
+    algo: Any = "alphazero",
+    **changes: Any,
+) -> Path:
     """On one core, with the default settings but for `changes`, which `name` stands for."""
-    folder = ROOT / _file_name("alphazero", minutes, game, seed, name)
+    folder = ROOT / _file_name(algo, minutes, game, seed, name)
     if not (folder / "evaluation.json").exists():
         changes |= {"seed": seed, "out": folder, "eval_games": 0, "curve_games": 0, "workers": 1}
-        start = TrainConfig(game, "alphazero", minutes, **changes)
+        start = TrainConfig(game, algo, minutes, **changes)
         fit(TrainConfig(resume=folder) if (folder / "config.toml").exists() else start)
     return folder
 
@@ -59,3 +68,8 @@ def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
         return json.loads(path.read_text())
 
     return recall_or_measure
+
+
+@kept
+def match(game: str, agent: str, opponent: str, games: int, opening_moves: int) -> Any:
+    return evaluate(agent, opponent, game, games=games, opening_moves=opening_moves).to_dict()

@@ -25,7 +25,18 @@ class _NoSuchAgentError(InputError, KeyError):
 
 
 class AecEnv(AECEnv[str, Observation, Any]):
-    """A PettingZoo environment, in which an agent may be selected twice running."""
+    """The PettingZoo environment, from `pettingzoo.make("aec", id, ...)`.
+
+    Args:
+        first_player: The seat that begins. `"random"` samples one from the reset seed, and
+            `"alternate"` takes the next at each reset, from seat 0 again after a seeded one.
+        move_seconds: A mover who takes longer over one action forfeits.
+        illegal: Whether an action that the mask forbids raises, or forfeits the game.
+        clock: A function that gives the time in seconds.
+        derived_planes: Whether observations also have the planes that our networks read.
+        render_mode: `"ansi"`, `"svg"`, `"rgb_array"` or `"human"`.
+        **options: The game's, such as `num_players` or `rows`.
+    """
 
     def __init__(
         self,

@@ -39,7 +39,23 @@ class BatchStep(NamedTuple):
 
 
 class BatchEnv(OwnsArrays):
-    """Many games at once. With `copy=False`, each call overwrites the last one's arrays."""
+    """Many games at once, with every seat's moves, in compiled code.
+
+    A batch that would take over 8 GiB, or more memory than the machine has, is refused. A step
+    releases Python's lock, so two threads with a batch each use two cores. Threads that share a
+    batch take turns.
+
+    Args:
+        game: A game, or a spec such as `"oso"`. It is also an attribute.
+        num_games: The number of rows. It is also an attribute.
+        starts: Positions from which each game begins, sampled by the reset seed.
+        opening_moves: Random moves at the start of each game, which never end it.
+        first_player: A seat, `"random"` or `"alternate"`.
+        illegal: With `"raise"`, one illegal action names its row and changes no game. With
+            `"forfeit"`, it loses its game.
+        derived_planes: Whether observations also have the derived planes.
+        copy: If false, each call overwrites the arrays that the last one returned.
+    """
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 import itertools
 import re
+import shutil
 import time
 
 import pytest
@@ -7,6 +8,7 @@ from playwright.sync_api import expect
 
 from osotrio.agents import read_records
 from osotrio.envs.render.shapes import COLORS
+from support import ROOT
 from support.notebook import PATIENCE_MS, command, needs_browser, opened_notebook, restart_kernel
 
 pytestmark = needs_browser
@@ -360,6 +362,17 @@ def test_the_notebook_keeps_its_own_keys(lab):
     cell = view.page.locator(".jp-Cell").nth(1 + list(VIEWS).index("keyboard"))
     view.page.keyboard.press("Shift+Enter")
     expect(cell.locator(".jp-InputPrompt")).to_have_text(f"[{len(VIEWS) + 2}]:")
+
+
+def test_a_link_opens_the_manual_at_its_section(lab):
+    page = lab[1]["otrio"].page
+    shutil.copy(ROOT / "docs" / "training.md", lab[0])
+    link = {"path": "training.md", "id": "#cores"}
+    page.evaluate(
+        "link => void jupyterapp.commands.execute('rendermime:handle-local-link', link)", link
+    )
+    expect(page.get_by_role("heading", name="Cores")).to_be_in_viewport()
+    command(page, "application:close")
 
 
 def test_after_a_restart_no_view_looks_live_and_after_a_reload_each_is_a_picture(lab):

@@ -1,10 +1,11 @@
+import importlib
 import re
 
 import pytest
 
 from support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in PAGES
@@ -18,7 +19,7 @@ def test_an_example_runs(code, tmp_path, monkeypatch):
     exec(code, {})
 
 
-def test_links_between_pages_lead_somewhere():
+def test_links_lead_to_a_page_and_to_an_anchor_that_jupyterlab_knows():
     links = [
         (page, *link)
         for page in [*PAGES, *(ROOT / "notebooks").glob("*.ipynb")]
@@ -32,7 +33,14 @@ def test_links_between_pages_lead_somewhere():
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return [
-        heading.lower().replace(",", "").replace("'", "").replace(" ", "-") for heading in headings
-    ]
+    found = dict(re.findall(r'^<a id="(.*)"></a>\n\n#+ (.*)', page.read_text(), re.MULTILINE))
+    for anchor, heading in found.items():
+        assert anchor == re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+    return found
+
+
+@pytest.mark.parametrize("name", ["envs", "agents", "agents.widgets", "train.api"])
+def test_the_reference_has_every_public_name(name):
+    text = "".join(page.read_text() for page in (ROOT / "docs" / "reference").glob("*.md"))
+    listed = re.findall(rf":: osotrio\.{name}\.(\w+)(?:\(.*)?$", text, re.MULTILINE)
+    assert sorted(listed) == sorted(importlib.import_module(f"osotrio.{name}").__all__)

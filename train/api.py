@@ -67,9 +67,11 @@ class Run(Tabular):
     """A run that has ended. It shows itself as the table of its results."""
 
     folder: Path
+    """The run's folder."""
     agent: Agent
+    """Its network, which plays without search."""
     model: MaskablePPO | None
-    """None for AlphaZero."""
+    """PPO's model, or None for AlphaZero. It reads what its own `get_env()` gives."""
     evaluation: dict[str, Evaluation]
     """By baseline."""
     grades: tuple[Grade, ...] = ()
@@ -94,13 +96,15 @@ def fit(
     on_progress: Callable[..., Any] | None = None,
     if_interrupted: _IfInterrupted = "raise",
 ) -> Run:
-    """Do what `python -m train` does. `quiet` hides the progress.
+    """Train an agent, evaluate it and write its run folder, as `osotrio train` does.
 
-    After each update, `on_progress` gets the share that is done and the metrics so far, and
-    if it has a third parameter, `agent`, a copy of the agent as it then is.
-
-    Ctrl-C saves the run and raises `TrainingInterrupted`. With `if_interrupted="return"`, the
-    run is instead evaluated as it stands, and returned.
+    Args:
+        config: The settings. By default those of two-player Otrio.
+        quiet: Whether to show no progress.
+        on_progress: After each update it gets the share that is done and the rows of metrics so
+            far. If it has a third parameter, it also gets a copy of the agent as it then is.
+        if_interrupted: Ctrl-C saves the run and raises `TrainingInterrupted`. With `"return"`, the
+            run is instead evaluated as it stands, and returned.
     """
     config = TrainConfig() if config is None else config
     if_interrupted = checked("if_interrupted", if_interrupted, _IfInterrupted)

@@ -40,8 +40,12 @@ _MOST_GAMES = 10_000  # For one figure.
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class NashConv(Tabular):
+    """What each seat can gain by deviating alone, with one agent in all of them."""
+
     game: str
+    """The game's spec."""
     agent: str
+    """The agent's name."""
     returns: tuple[float, ...]
     """What each seat gets with the agent in all of them."""
     gains: tuple[float, ...]
@@ -103,11 +107,22 @@ def nash_conv(
     on_progress: OnProgress | None = None,
     quiet: bool = False,
 ) -> NashConv:
-    """NashConv (Lanctot et al., 2017): the sum of what the seats can gain by deviating alone.
+    """Measure NashConv (Lanctot et al., 2017): the sum of what seats gain by deviating alone.
 
-    For a deterministic agent it searches each seat's best response, and is exact if all of those
-    end within `seconds`. For one that uses chance it measures a lower bound. `seed` fixes an agent
-    given as a spec. `on_progress` is told the share of the time that is spent.
+    A deterministic agent gets each seat's best response. A seat is settled when a win is found or
+    every line has been tried.
+
+    An agent that uses chance gets a lower bound. For 40% of the time, `pretrained:simulations=64`,
+    minimax, greedy and the agent's own network without chance try each seat. The best of them then
+    plays new games there, beside as many of self-play. A seat in which it does worse gains 0.
+
+    Args:
+        agent: Anything that `make_agent` takes.
+        game: A game or its spec. By default a trained agent's own.
+        seconds: For all the seats together.
+        seed: Fixes the order of the search, and an agent that is given as a spec.
+        on_progress: Is told the share of the time that is spent.
+        quiet: Whether to show no progress.
     """
     seconds, seed = checked("seconds", seconds, Seconds), checked("seed", seed, Seed)
     with progress("looking for each seat's best response", quiet, also=on_progress) as task:

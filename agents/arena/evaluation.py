@@ -45,14 +45,23 @@ def evaluate(
     on_progress: Callable[[int], None] | None = None,
     quiet: bool = False,
 ) -> Evaluation:
-    """Play `games` games, rounded up so that each seat gets the same number.
+    """Play an agent against opponents, from every seat over the same openings.
 
-    One `opponent` holds every other side. A list has one for each, in the order in which they
-    follow the agent.
-
-    Games begin from the empty board, or from each of the `openings`, equally often or nearly.
-    Then come `opening_moves` random moves: by default none, or on the empty board two between
-    deterministic agents. `on_progress` is told how many more games have just finished.
+    Args:
+        agent: Anything that `make_agent` takes. In teams it plays both partners.
+        opponent: One agent for all the other sides, or a list with one for each, in the order in
+            which they follow the agent.
+        game: A game or its spec. By default that of a trained agent or an `Agent`.
+        games: At most a million. It is rounded up so that the seats get equal shares.
+        seed: Fixes the openings, and the agents that are given as specs.
+        openings: Positions to begin from. Each is used at least once from every seat, and equally
+            often as far as `games` allows. Returns include any points scored before.
+        opening_moves: Random moves at the start of each game. By default none, or two on the empty
+            board between deterministic agents.
+        first_player: As in the environments. So are `move_seconds`, `illegal` and `clock`.
+        records: Whether the result keeps each counted game.
+        on_progress: Is told how many more games have just finished.
+        quiet: Whether to show no progress.
     """
     games, seed = checked("games", games, GameCount), checked("seed", seed, Seed)
     arena = Arena(Referee(move_seconds, illegal, clock))

@@ -29,26 +29,42 @@ _POSITIONS_AT_ONCE = 100
 
 @dataclasses.dataclass(frozen=True)
 class Phase:
-    """The positions that come after `first_move` to `last_move` moves."""
+    """The graded positions that come after `first_move` to `last_move` moves.
+
+    Among three or four sides, `wins_thrown` counts the wins given up that the mover could force
+    alone, and `draws_thrown` the moves that let another seat force one when some move would not.
+    """
 
     first_move: int
+    """The fewest moves that lead to one of them."""
     last_move: int
+    """The most."""
     positions: int
+    """How many there are."""
     wins: int
     """Positions that perfect play wins. It draws the rest."""
     wins_thrown: int
+    """The wins that the agent gave up."""
     draws: int
+    """Positions that perfect play draws."""
     draws_thrown: int
+    """The draws that the agent turned into losses."""
     blunder_rate: Estimate
+    """The share of the positions in which it threw either away."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Grade(Tabular):
+    """An agent's blunders in solved positions."""
+
     game: str
+    """The game's spec."""
     agent: str
+    """The agent's name."""
     phases: tuple[Phase, ...]
     """Early, middle and late, with about a third of the positions each."""
     total: Phase
+    """All the phases together."""
     hard: Phase | None = None
     """The hard set, of quiet positions, for a game that has one. `total` does not include it."""
 
@@ -59,7 +75,14 @@ class Grade(Tabular):
 def grade(
     agent: Player, game: Game | str | None = None, *, seed: int = 0, quiet: bool = False
 ) -> Grade:
-    """Count an agent's blunders in a fixed set of positions. `seed` is for one given as a spec."""
+    """Measure an agent's blunder rate: how often it throws away a win or a draw.
+
+    Args:
+        agent: Anything that `make_agent` takes.
+        game: A game or its spec. By default a trained agent's own.
+        seed: Fixes an agent that is given as a spec.
+        quiet: Whether to show no progress.
+    """
     with quietly(quiet):
         return _grade_all([make_agent(agent, game, seed)])[0]
 

@@ -32,13 +32,20 @@ class Forfeit:
 
 @dataclasses.dataclass(frozen=True)
 class GameRecord:
+    """One game, as a line of a file of records holds it."""
+
     game: str
+    """The game's spec."""
     agents: tuple[str, ...]
     """A name for each seat. Nothing is ever made or imported from them."""
     seed: int | None
+    """The seed of the agents' choices."""
     first_player: int
+    """The seat that began."""
     moves: tuple[str, ...]
+    """As people write them."""
     forfeit: Forfeit | None
+    """The `seat` that forfeited after the last move, and the `reason`."""
     returns: tuple[float, ...] | None
     """None for a game that is not over."""
     board: str | None = None
@@ -54,9 +61,11 @@ class GameRecord:
         return record_of(state, None, agents, seed, reason)
 
     def first_state(self) -> State:
+        """The position before its moves."""
         return _game_for(self.game).parse_position("", self.board, self.first_player)
 
     def final_state(self) -> State:
+        """The position after its moves and any forfeit."""
         state = self.first_state()
         for move in self.moves:
             state.apply(move)
@@ -118,7 +127,7 @@ def record_of(
 
 
 def write_records(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> None:
-    """Replace the content of a file, in one step."""
+    """Write games to a file, one a line. Any former content is replaced in one step."""
     listed = records if isinstance(records, Iterable) else [records]
     path, content = _as_path(path), bytearray()
     for record in limited("records", listed, _MOST_RECORDS):

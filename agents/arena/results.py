@@ -28,18 +28,29 @@ class Tally:
     """The evaluated agent's results from one seat, or from all. A game won by another is a loss."""
 
     games: int
+    """The games that count."""
     distinct_games: int
+    """How many of them differ."""
     wins: int
+    """The games that it won."""
     draws: int
+    """Those that nobody won."""
     losses: int
+    """Those that another side won."""
     forfeits: int
+    """Its own, which are among the losses."""
     opponents_forfeits: int
+    """The games that an opponent forfeited."""
     win_rate: Estimate
+    """The wins as a share of the games."""
     draw_rate: Estimate
+    """The draws as a share of the games."""
     loss_rate: Estimate
+    """The losses as a share of the games."""
     score: Estimate
     """Its share of the wins, with a draw shared equally between the sides."""
     mean_return: Estimate
+    """The mean of its final returns."""
 
     @classmethod
     def of(
@@ -86,16 +97,21 @@ class Evaluation(Tabular):
     """One agent's results against the same opponents from every seat."""
 
     game: str
+    """The game's spec."""
     agent: str
+    """The agent's name."""
     opponents: tuple[str, ...]
     """One who holds every other side, or one for each, as they follow the agent."""
     seed: int
+    """As it was given."""
     opening_moves: int
+    """The random moves that each game began with."""
     repeats_dropped: int
     """Games left out because deterministic play only repeated them."""
     seats: tuple[Tally, ...]
     """By seat. In teams the agent plays both partners, so there are two."""
     total: Tally
+    """The results from all the seats together."""
     openings: int = 0
     """The given positions that its games began from."""
     records: tuple[GameRecord, ...] = dataclasses.field(default=(), repr=False)
@@ -103,6 +119,7 @@ class Evaluation(Tabular):
 
     @property
     def opponent(self) -> str:
+        """The opponents' names as one text."""
         return " and ".join(self.opponents)
 
     @property

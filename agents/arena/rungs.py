@@ -36,6 +36,8 @@ _LEGEND = "Repeats of deterministic play count once. Brackets give 95% intervals
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Ladder(Tabular):
+    """An agent's results against the ladder's rungs."""
+
     evaluations: tuple[Evaluation, ...]
     """For each rung, one from the empty board and one after random openings."""
 
@@ -55,9 +57,15 @@ def ladder(
     on_progress: Callable[[float], None] | None = None,
     quiet: bool = False,
 ) -> Ladder:
-    """Play `games` games against each rung from each kind of start, as `evaluate` does.
+    """Evaluate an agent against opponents that never change, from two kinds of start.
 
-    `on_progress` is told the share that is done.
+    Args:
+        agent: Anything that `make_agent` takes.
+        game: A game or its spec. By default a trained agent's own.
+        games: Against each rung, from the empty board and again after two random moves.
+        seed: Fixes the openings, the rungs and an agent that is given as a spec.
+        on_progress: Is told the share that is done.
+        quiet: Whether to show no progress.
     """
     games, seed = checked("games", games, GameCount), checked("seed", seed, Seed)
     evaluations: list[Evaluation] = []

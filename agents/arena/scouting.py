@@ -2,6 +2,8 @@
 
 In a large game, a systematic search reaches only a sliver of the tree, and its dives play no better
 than greedy. An opponent with a plan gets to the positions in which a strong agent can go wrong.
+The most promising games are those with the worst result for the agent, and then with its lowest
+mean value by `pretrained`'s network.
 """
 
 import bisect

@@ -11,6 +11,8 @@ _TAIL = (1 - _CONFIDENCE) / 2
 
 
 class Estimate(NamedTuple):
+    """A measured `value`, with its 95% interval from `low` to `high`."""
+
     value: float
     low: float
     high: float

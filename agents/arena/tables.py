@@ -37,6 +37,7 @@ class Tabular:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
+        """Its content as plain data, as `--json` prints it."""
         return dict(as_plain(self))
 
     def as_json(self) -> str:

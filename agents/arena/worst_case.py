@@ -32,13 +32,18 @@ _OUTNUMBERED = "The others together can beat any agent here, so its NashConv say
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class WorstCase(Tabular):
+    """The worst game that was found for an agent in one seat."""
+
     game: str
+    """The game's spec."""
     agent: str
+    """The agent's name."""
     seat: int
+    """The agent's seat."""
     value: float
     """The lowest of the seat's returns that was found. If not exact, the truth may be lower."""
     game_value: float | None
-    """What a perfect player would be held to, if that is known."""
+    """What a perfect player would be held to, if a quarter of the time was enough to find it."""
     is_exact: bool
     """Whether the others can always hold the agent to `value`, and never to less."""
     uses_chance: bool | None
@@ -65,10 +70,17 @@ def exploit(
     on_progress: Callable[[float], None] | None = None,
     quiet: bool = False,
 ) -> WorstCase:
-    """The best response to an agent in one seat, by all the other sides playing together.
+    """Search for the best response to an agent, by all the other sides playing together.
 
-    After `seconds` it gives the worst game found. `seed` fixes the order of the search, and an
-    agent given as a spec. `on_progress` is told the share of the time that is spent.
+    Args:
+        agent: Anything that `make_agent` takes.
+        game: A game or its spec. By default a trained agent's own.
+        seat: The agent's.
+        seconds: It then stops with the worst game found, though never before one game has ended,
+            nor within a move. Loading and compiling its opponents is not counted.
+        seed: Fixes the order of the search, and an agent that is given as a spec.
+        on_progress: Is told the share of the time that is spent.
+        quiet: Whether to show no progress.
     """
     seconds, seed = checked("seconds", seconds, Seconds), checked("seed", seed, Seed)
     with progress(f"looking for the worst case in seat {seat}", quiet, also=on_progress) as task:

@@ -19,10 +19,16 @@ from osotrio.util import Array, Seed, checked
 
 
 class Sb3VecEnv(VectorView, VecEnv):
-    """A `VecEnv` with the arguments and spaces of the Gymnasium ids.
+    """Many games against opponents, as a `VecEnv` of stable-baselines3.
 
-    One step is the learner's move and everything up to its next one. Every reward paid in between
-    is credited to that move, so a loser gets its negative return although an opponent moved last.
+    It has the spaces of the Gymnasium environment, its `set_opponent` and its `action_masks`. It
+    reports `info["episode"]` as a `Monitor` would, and counts as one, so SB3 logs the game's own
+    returns also under a `VecNormalize`.
+
+    Args:
+        game: A game, or a spec such as `"oso"`.
+        num_envs: The number of games.
+        **settings: Those of the Gymnasium environment, and `max_episode_steps`.
     """
 
     metadata = RENDER_METADATA

@@ -38,7 +38,19 @@ class TypedSpec:
 
 
 class SingleAgentEnv(TypedSpec, OwnsArrays, gymnasium.Env[Observation, Any]):
-    """A `SingleAgentBatch` of one game. The opponents move inside `reset` and `step`."""
+    """The Gymnasium environment, from `gymnasium.make(id, ...)`: one seat against opponents.
+
+    The opponents move inside `reset` and `step`. It takes the arguments of the PettingZoo
+    environment, whose clock and `illegal` bind the opponents too, and these.
+
+    Keyword Args:
+        opponent: Any agent, by default `"random"`. From a list of up to 10,000, each other seat
+            samples one every episode, a team-mate's too. Repeat an entry to weight it.
+        seat: The learner's: a number, `"random"` or `"alternate"`. By default it is random, or the
+            mover of a start position. If `first_player` alternates too, every pair occurs.
+        starts: Positions from which each game begins, sampled by the reset seed.
+        illegal: By default `"forfeit"`: a masked action loses the game, and warns once.
+    """
 
     metadata: ClassVar[dict[str, Any]] = RENDER_METADATA  # type: ignore[misc]
 
@@ -71,6 +83,7 @@ class SingleAgentEnv(TypedSpec, OwnsArrays, gymnasium.Env[Observation, Any]):
         self._batch.opponents.replace(opponent, self._rows)
 
     def action_masks(self) -> Array:
+        """The learner's legal actions as booleans, for `MaskablePPO`."""
         return np.asarray(self._batch.masks(self._rows)[0])
 
     def reset(

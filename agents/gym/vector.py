@@ -25,7 +25,16 @@ _KEY_PAIRS = [(key, f"_{key}") for key in INFO_KEYS]
 
 
 class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array]):
-    """A vector environment whose row `i` plays the games of a single one seeded `seed + i`."""
+    """The vector environment, from `gymnasium.make_vec(id, num_envs, ...)`.
+
+    Row `i` plays the games of a single environment that is seeded `seed + i`. It has that
+    environment's `set_opponent` and `action_masks`.
+
+    Args:
+        autoreset_mode: `"NextStep"`, `"SameStep"` or `"Disabled"`.
+        copy: If false, each step overwrites the arrays of the last observation, which is quicker.
+        **settings: Those of the single environment, and `max_episode_steps`.
+    """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -54,7 +63,7 @@ class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array])
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def call(self, name: str, *arguments: Any, **settings: Any) -> tuple[Any, ...]:
-        """One result a row, so that code written for `SyncVectorEnv` works here too."""
+        """Call a method, or read an attribute, of each row's environment. So does `get_attr`."""
         rows = self._rows.chosen(None)
         if callable(self._rows.get(name, [0])[0]):
             return tuple(self._rows.call(name, rows, *arguments, **settings))
@@ -63,7 +72,7 @@ class NativeVectorEnv(TypedSpec, VectorView, VectorEnv[Observation, Any, Array])
     get_attr = call
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute on each row: from a list or a tuple, or else to the one value."""
+        """Set an attribute on each row, from a list or to one value. Our own are refused."""
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise InputError(f"give one {name}, or a list of {self.num_envs}, not {len(values)}")

@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 
 
 class Agent(abc.ABC):
-    """Picks moves in one variant of a game. A subclass implements `choose`."""
+    """Picks moves in one variant of a game. A subclass implements `choose`.
+
+    Args:
+        game: A game or its spec. The attribute `game` is the `Game`.
+        name: What tables and records call it. It is also an attribute.
+    """
 
     deterministic = False
     """Whether the same position always gets the same move."""

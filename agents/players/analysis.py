@@ -18,7 +18,10 @@ _PLAYOUT_WORK = 2**18  # In moves times the size of the game: 64 playouts on an 
 
 
 class Analysis(NamedTuple):
+    """What a trained agent thinks of a position."""
+
     action: int
+    """The move that it would play."""
     policy: Array
     """`(actions,)` probabilities, 0 for an illegal action."""
     values: Array

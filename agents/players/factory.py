@@ -42,10 +42,15 @@ def make_agent(
     derived_planes: bool = False,
     **options: Any,
 ) -> Agent:
-    """An agent such as `minimax:depth=4`, the one in a run folder or model file, or your own.
+    """An agent from a spec, a run folder, a model file, or a player of your own.
 
-    A trained agent knows its game, so `game` may be left out for one. With `derived_planes`, the
-    observations of a function or a network include them.
+    Args:
+        spec: Such as `"minimax:depth=4"` or `"runs/oso-1"`; or a function, a network, an SB3 model
+            or an `Agent`.
+        game: A game or its spec. A trained agent knows its own.
+        seed: Fixes the agent's random choices.
+        derived_planes: Whether your function or network also gets the derived planes.
+        **options: The same as after the colon of a spec.
     """
     seed = checked("seed", seed, Seed | None)
     derived_planes = checked("derived_planes", derived_planes, bool)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class PolicyAgent(BuiltInAgent):
-    """Plays its network's most likely move, without search."""
+    """A trained agent, from `make_agent`. Without search it plays its policy's best move."""
 
     deterministic = has_policy = True
     model: Model
@@ -43,6 +43,7 @@ class PolicyAgent(BuiltInAgent):
         return self.model.policy_and_values(arrays)[0]
 
     def analyze(self, state: State) -> Analysis:
+        """Its move, its policy and each seat's expected return, after search if it searches."""
         checked_states(self, [state])
         policy, values = (rows[0] for rows in self.model.policy_and_values(state.array[None]))
         return Analysis(int(policy.argmax()), policy, expected_returns(self.model, state, values))

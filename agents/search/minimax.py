@@ -1,4 +1,11 @@
-"""Minimax play: alpha-beta to a fixed depth, or iterative deepening until its time is up."""
+"""Minimax play: alpha-beta to a fixed depth, or iterative deepening until its time is up.
+
+An OSO position with dozens of words on offer has too many orders of taking them. So a search stops
+after a fixed number of positions: on 8×8, 83,000, or 2.7 million with `seconds`. A *selective*
+search then starts from greedy's move. It follows each chain along its best-ranked move alone, and
+lets the last mover stand pat, as a quiescence search does. With far more words on offer than either
+could search, it takes the best at once.
+"""
 
 import dataclasses
 import math

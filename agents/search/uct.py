@@ -1,4 +1,8 @@
-"""Monte Carlo tree search by UCT, with one value a seat. As in MCTS-Solver, proofs back up."""
+"""Monte Carlo tree search by UCT, with one value a seat. As in MCTS-Solver, proofs back up.
+
+Between two sides it uses progressive widening: a node takes up new moves, greedy's favourites
+first, only as the square root of its visits grows.
+"""
 
 import dataclasses
 import math

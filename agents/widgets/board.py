@@ -24,7 +24,19 @@ _MOVES_LISTED = 6
 
 
 class Board(PositionWidget):
-    """A game in a notebook. `players` is an opponent, or "person" or an agent for each seat."""
+    """A game to play by clicks or keys in a notebook.
+
+    Args:
+        game: A game or its spec. By default a trained player's own, or `otrio`.
+        players: `"person"` or an agent for each seat, or just a person's opponent. By default that
+            is the strongest. The board's menus change them during a game.
+        first_player: The seat that begins.
+        seed: Fixes the agents' choices.
+        analyst: The trained agent whose opinion the overlay shows. By default one that plays, or
+            `pretrained`.
+        overlay: `"off"`, `"agent"` or `"solver"`. It is also an attribute, and a switch.
+        save_to: The file of records to which Save adds the game.
+    """
 
     _esm = script("board.js")
 
@@ -61,6 +73,7 @@ class Board(PositionWidget):
 
     @property
     def record(self) -> GameRecord:
+        """The game so far."""
         return self._session.record()
 
     def play(self, move: int | str) -> None:

@@ -13,7 +13,16 @@ from osotrio.util.progress import quietly
 
 
 class Replay(PositionWidget):
-    """A slider over a game from a state, records, their file or a tournament's folder."""
+    """A game under a slider in a notebook, with its mistakes marked.
+
+    Args:
+        source: A state or a record; or a list, a file or a tournament's folder of records.
+        number: Which of several games, counted from 1. By default the last.
+        seconds: For the solver, which works back from the end.
+        analyst: As for `Board`.
+        overlay: As for `Board`.
+        quiet: Whether to show no progress.
+    """
 
     _esm = script("replay.js")
     move = traitlets.Int(0).tag(sync=True)

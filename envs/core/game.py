@@ -33,9 +33,18 @@ class ScoredLine(NamedTuple):
 
 
 class Game(Variant):
-    """A variant that makes and renders positions. Each game subclasses it."""
+    """A game with its options fixed, from `make_game`. Any number of states can share one.
+
+    Attributes:
+        spec (str): Its name with the options that differ from the defaults.
+        num_players (int): The number of seats.
+        num_actions (int): Actions run from 0 to one less than this.
+        observation_shape (tuple): The rows, columns and planes of an observation.
+        derived_shape (tuple): The same for the derived planes alone.
+    """
 
     def new_state(self, first_player: int = 0) -> State:
+        """The empty board, with `first_player` to move."""
         state = _blank_state()
         state.calls, state.data, state.history = self.calls, bytearray(4 * self.state_size), ""
         state.first_player = self.check_seat("first_player", first_player)
@@ -72,7 +81,10 @@ class Game(Variant):
 
 
 class State:
-    """A position. Get one from `Game.new_state`; `print` shows it, and so does a notebook."""
+    """A position, from `Game.new_state`. `print` shows it as text, and a notebook as a picture.
+
+    States change, so `==` compares identity. To compare positions, use `key`.
+    """
 
     # Users' searches clone at every node. So the position is bytes, which are quicker to copy and
     # to read than an array, and the history is a string, a character an action, which clones share.
@@ -91,6 +103,7 @@ class State:
 
     @property
     def game(self) -> Game:
+        """The game that this is a position of."""
         return self.calls.game  # type: ignore[no-any-return]
 
     @property
@@ -114,22 +127,24 @@ class State:
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended."""
         return self.data[_OVER] != 0
 
     def legal_actions(self) -> list[int]:
+        """The mover's actions in rising order, or none once the game is over."""
         calls = self.calls
         listing = calls.legal_actions  # Python is slow to call a slot as if it were a method.
         return listing(calls.rules, self.data, calls.no_actions.copy())
 
     def action_mask(self) -> Array:
-        """int8 `(actions,)`, all zero once the game is over."""
+        """A 1 for each legal action, as int8 `(actions,)`. It is all 0 once the game is over."""
         calls = self.calls
         mask = np.zeros(calls.num_actions, _INT8)
         calls.fill_mask(calls.rules, self.data, mask)
         return mask
 
     def observation(self, seat: int, derived_planes: bool = False) -> Array:
-        """int8 `(rows, columns, planes)`, relative to `seat`."""
+        """What a seat observes, as int8 `(rows, columns, planes)`, with any derived ones last."""
         calls = self.calls
         game: Game = calls.game
         if type(seat) is not int or not 0 <= seat < game.num_players:
@@ -191,6 +206,7 @@ class State:
         header.forfeit(self.array, self.game.rivals)
 
     def clone(self) -> State:
+        """A copy, on which moves can be tried out."""
         twin = _blank_state()
         twin.calls, twin.data = self.calls, self.data.copy()
         twin.first_player, twin.history = self.first_player, self.history
@@ -233,10 +249,11 @@ class State:
         return f"{winners} won" if winners else "a draw"
 
     def to_svg(self) -> str:
+        """A picture of the position, as the text of an SVG file."""
         return svg.to_svg(self.game.render_picture(self), f"{self.game.spec}: {self.status}")
 
     def to_rgb(self) -> Array:
-        """uint8 `(height, width, 3)`, of one size throughout a game."""
+        """A picture as uint8 `(height, width, 3)`, of one size throughout a game."""
         from osotrio.envs.render.raster import to_image  # Most users never need Pillow.
 
         return np.array(to_image(self.game.render_picture(self)))

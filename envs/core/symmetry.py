@@ -21,6 +21,7 @@ class Symmetry:
     _derived: Array
 
     def action(self, action: int) -> int:
+        """The action that corresponds to this one."""
         actions = Annotated[int, Range(0, len(self._actions) - 1)]
         return int(self._actions[checked("action", action, actions)])
 

@@ -133,6 +133,7 @@ class Variant(abc.ABC):
         return self._parse(text)
 
     def format_move(self, action: int) -> str:
+        """An action as people write it, such as `Mb2`."""
         return self.move_names[self.to_action(action)]
 
     def list_moves(self, actions: Sequence[int]) -> str:

@@ -8,6 +8,8 @@ the player who is content answers a move in the removed squares with another the
 - A word with two empty squares that are in no other word is as good as gone, with both squares:
   a letter in one is answered by spoiling the word in the other.
 - That can leave other words with such squares, so the step repeats.
+
+Other regions are not valued apart and added up, which extra turns make unsound.
 """
 
 from typing import Any

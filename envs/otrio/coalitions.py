@@ -1,6 +1,7 @@
 """Exact search for whether some colours, the *allies*, can force a win against all the others.
 
-The others are content with a draw, or with a win for any of them.
+The others are content with a draw, or with a win for any of them. A threat need not be blocked by
+the next colour: a later one may do it, or win first.
 """
 
 from typing import Any

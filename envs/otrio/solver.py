@@ -1,4 +1,8 @@
-"""Exact search for Otrio with two sides. The colours in even places are the mover's side's."""
+"""Exact search for Otrio with two sides. The colours in even places are the mover's side's.
+
+A threat forces its block, a side with no line left cannot win, and the first plies use the 16
+symmetries. Trying threats first matters most.
+"""
 
 from typing import Any
 

@@ -1,8 +1,6 @@
 """Errors, option checks, files and progress. Nothing here knows a game or the compiler."""
 
-from typing import Any
-
-from numpy.typing import NDArray
+import numpy as np
 
 from osotrio.util.errors import (
     IllegalMoveError,
@@ -31,4 +29,4 @@ __all__ = [
     "quote",
 ]
 
-Array = NDArray[Any]
+Array = np.ndarray

@@ -4,7 +4,7 @@ _LONGEST_QUOTE = 80
 
 
 class InputError(ValueError):
-    """An option, spec or file cannot be used. The message is one line and names the cause."""
+    """A `ValueError` for a bad option, spec or file. Its message is one line with the cause."""
 
 
 class UnknownOptionError(InputError):
@@ -18,7 +18,7 @@ class UnknownArgumentError(InputError, TypeError):
 
 
 class IllegalMoveError(InputError):
-    """An action cannot be played. The game is unchanged."""
+    """An `InputError` for an action that cannot be played. The game is unchanged."""
 
 
 class NotAMoveError(IllegalMoveError):

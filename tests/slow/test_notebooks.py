@@ -1,3 +1,5 @@
+import re
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -26,6 +28,25 @@ def test_a_notebook_runs_and_was_saved_with_its_pictures(path, tmp_path):
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
     assert pictures(notebook) == saved > 0
     assert "\\u001b" not in nbformat.writes(notebook), "a terminal's control codes"
+
+
+@pytest.mark.parametrize(
+    ("method", "more"),
+    [
+        ('{"algo": "ppo", "steps": 1}', '"planes": ["plain", "derived"]'),
+        ('{"algo": "alphazero", "steps": 1}', '"alphazero.learning_rate": [0.001, 0.003]'),
+    ],
+)
+def test_the_experiments_suggestions_work_with_the_readers_own_class(method, more, tmp_path):
+    network, training, *rest = (
+        cell.source for cell in nbformat.read(NOTEBOOKS[3], 4).cells if cell.cell_type == "code"
+    )
+    training = re.sub("method = .*", f"method = {method}", training)
+    training = training.replace("Yours]", f"Yours], {more}").replace("seeds=3", "seeds=1")
+    renamed = network.replace("Attention", "Renamed")
+    outputs = executed(tmp_path, network, renamed, training.replace("=100", "=2"), *rest)
+    assert not [each for cell in outputs for each in cell if each.output_type == "error"]
+    assert said(outputs[-1]).count("seed 0: Renamed, ") == 2
 
 
 def test_human_mode_redraws_one_picture(tmp_path):

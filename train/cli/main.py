@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from osotrio import __version__
 
-_COMMANDS = {
+COMMANDS = {
     "train": "train an agent by self-play, and evaluate it",
     "eval": "play an agent against opponents from every seat, or grade it",
     "sweep": "train several seeds or a grid of settings, and compare them",
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     name, *rest = arguments or ["--help"]
     if name in ("-h", "--help"):
-        listed = "\n".join(f"  {command:<12}{summary}" for command, summary in _COMMANDS.items())
+        listed = "\n".join(f"  {command:<12}{summary}" for command, summary in COMMANDS.items())
         print(f"usage: osotrio COMMAND [--help] ...\n\n{listed}")
         return 0
     if "--version" in arguments[:2]:
@@ -51,8 +51,8 @@ def _run(arguments: list[str]) -> int:
     from osotrio.util.progress import quietly
 
     try:
-        if name not in _COMMANDS:
-            choices = ", ".join(_COMMANDS)
+        if name not in COMMANDS:
+            choices = ", ".join(COMMANDS)
             raise InputError(f"there is no command {quote(name)}; the commands are {choices}")
         with quietly("--quiet" in rest), hints_for_shell():
             importlib.import_module(f"osotrio.train.cli.{name}_command").run(rest)

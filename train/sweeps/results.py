@@ -29,7 +29,10 @@ CPU_MINUTES = "cpu_minutes"
 
 @dataclasses.dataclass(frozen=True)
 class Spread:
+    """A measure over several seeds."""
+
     mean: float
+    """Over the seeds."""
     deviation: float | None
     """The sample's standard deviation, which one seed does not have."""
     values: tuple[float, ...]
@@ -43,9 +46,14 @@ class Spread:
 
 @dataclasses.dataclass(frozen=True)
 class SweepRow:
+    """The runs of one combination of settings, which differ in their seeds."""
+
     setting: dict[str, Any]
+    """Its value of each setting in the grid."""
     seeds: tuple[int, ...]
+    """Those whose runs finished."""
     folders: tuple[Path, ...]
+    """Those runs' folders."""
     measures: dict[str, Spread]
     """The score against each baseline, `blunder_rate` where runs are graded, and `solver_share`
     where the solver taught them."""
@@ -66,8 +74,12 @@ class SweepRow:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Sweep(Tabular):
+    """A sweep's results, with a row for each combination of settings."""
+
     folder: Path
+    """The sweep's folder."""
     rows: tuple[SweepRow, ...]
+    """In the order of the grid."""
 
     def to_dict(self) -> dict[str, Any]:
         rows = [

@@ -41,7 +41,14 @@ def sweep(
     grid: Mapping[str, Sequence[Any]] | None = None,
     quiet: bool = False,
 ) -> Sweep:
-    """Do what `osotrio sweep` does. `config.out` and `config.resume` are the sweep's folder."""
+    """Train each combination of settings with each seed, one run a core, and compare them.
+
+    Args:
+        config: What the runs share. Its `out` and `resume` are the sweep's folder.
+        seeds: How many, counted from the config's seed, or a list of them. By default 3.
+        grid: The values to try by each setting's name, as in `{"ppo.width": [64, 256]}`.
+        quiet: Whether to show no progress.
+    """
     config = TrainConfig() if config is None else config
     with quietly(quiet):
         return _sweep(config, seeds, grid, functools.partial(sweep, grid=grid, quiet=quiet))

@@ -63,7 +63,7 @@ def resume_hint(
 
 
 class TrainingInterrupted(StoppedError):  # noqa: N818
-    """Ctrl-C, SIGTERM or a closed terminal stopped training, and a checkpoint was written."""
+    """A `KeyboardInterrupt`: its `signal` stopped training, and its `folder` has a checkpoint."""
 
     def __init__(self, folder: Path, signal: int, ray: str | None = None) -> None:
         super().__init__(f"stopped and saved; {resume_hint(folder, ray)}", signal)
@@ -71,7 +71,7 @@ class TrainingInterrupted(StoppedError):  # noqa: N818
 
 
 class TrainingDiverged(InputError):  # noqa: N818
-    """The network's numbers overflowed. `folder` holds the last checkpoint from before that."""
+    """An `InputError`: the network overflowed. Its `folder` has the last good checkpoint."""
 
     folder: Path
 

@@ -25,17 +25,21 @@ _MOST_ROWS = 81
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class CrossPlay(Tabular):
+    """Each seat's mean return in every seating. Its table lists up to 81 of them."""
+
     settings: Settings
     returns: Array
     """`returns[i, j, k, seat]` is the seat's mean return with agent i in seat 0, j in 1, k in 2."""
     errors: Array
-    """Their standard errors: 0 for a game that could only repeat, and NaN after just one game."""
+    """Their standard errors: 0 where every game ended alike, and NaN after just one game."""
     games: Array
     """For each seating, the games that count. Repeats of deterministic play do not."""
     forfeits: Array
     """Like `returns`: the games that the seat forfeited. They count in the returns."""
     records: tuple[GameRecord, ...]
+    """Every game."""
     folder: Path | None = None
+    """Where it is saved, if `out` was given."""
 
     @classmethod
     def of(cls, settings: Settings, played: Sequence[Played]) -> "CrossPlay":

@@ -23,28 +23,39 @@ PAR = 0.5
 
 @dataclasses.dataclass(frozen=True)
 class Standing:
+    """One agent's results in a tournament."""
+
     agent: str
+    """The agent's name."""
     rating: Estimate
+    """On the Elo scale, relative to the anchor's."""
     games: int
+    """Those of its games that count."""
     score: float
     """Its share of the wins, with a draw shared equally between the seats."""
     against: dict[str, float]
     """The same, by opponent: its row of the cross-table."""
     forfeits: int
+    """The games that it forfeited."""
     first_forfeit: str | None
     """The reason for it."""
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Tournament(Tabular):
+    """The ratings and the games of a round robin."""
+
     settings: Settings
     anchor: str
+    """The agent that is rated 0."""
     standings: tuple[Standing, ...]
     """The highest rated first."""
     repeats_dropped: int
     """Games left out because deterministic agents only repeated them."""
     records: tuple[GameRecord, ...]
+    """Every game."""
     folder: Path | None = None
+    """Where it is saved, if `out` was given."""
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -50,10 +50,25 @@ def tournament(
     on_progress: Callable[[int, int], None] | None = None,
     quiet: bool = False,
 ) -> Tournament:
-    """Play a round robin of `games` games a pair, rounded up so that the seats rotate fully.
+    """Play a round robin of up to 64 agents and 200,000 games, and rate the agents.
 
-    `out` keeps the games as they finish, and the same call then goes on from there.
-    `on_progress` is told how many games are finished, and how many there are.
+    Args:
+        agents: A list of what `make_agent` takes, or a dict that names them.
+        game: A game or its spec. By default a trained agent's own.
+        games: For each pair, rounded up so that the seats rotate fully.
+        seed: Fixes every game, with any number of workers, unless an agent plays by the clock or
+            draws on a global generator. An agent's own generators are seeded for each batch.
+        opening_moves: Random moves at the start of each game.
+        first_player: As in the environments.
+        move_seconds: An agent that takes longer over a move forfeits. On Linux and macOS, one that
+            hangs in Python is broken off a second later.
+        anchor: The agent that is rated 0. By default the first of random, greedy and minimax that
+            plays, or else the first agent.
+        workers: Processes. By default one a core, or one for each CPU of the cluster.
+        ray: The address of a Ray cluster to play on.
+        out: A folder that keeps the games as they finish. The same call then goes on from there.
+        on_progress: Is told how many games are finished, and how many there are.
+        quiet: Whether to show no progress.
     """
     with quietly(quiet):
         field = enter(agents, game, anchor)
@@ -79,9 +94,10 @@ def crossplay(
     on_progress: Callable[[int, int], None] | None = None,
     quiet: bool = False,
 ) -> CrossPlay:
-    """The payoff tensor, from `games` games in every seating of the agents, with repetition.
+    """Measure the payoff tensor, from `games` games in every seating, with repetition.
 
-    It takes up to 4,096 seatings. The other arguments are those of `tournament`.
+    There may be 4,096 seatings: 64 agents with two players, 16 with three, and 8 with four. In
+    teams, partners may differ. The other arguments and limits are those of `tournament`.
     """
     with quietly(quiet):
         field = enter(agents, game, None)

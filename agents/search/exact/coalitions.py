@@ -24,7 +24,8 @@ def can_force_win(
 ) -> bool:
     """Whether these seats, playing together, can make sure that one of them wins.
 
-    The limits are those of `solve`.
+    Partners in a team go together, and OSO takes one seat. The other arguments are those of
+    `solve`.
     """
     limits = checked_limits("can_force_win", state, seconds, memory_gb)
     game, allies = state.game, _checked_seats(state.game, seats)

@@ -34,6 +34,7 @@ class SolvedPositions:
     """Distinct positions in random order, one row each."""
 
     states: list[State]
+    """The positions."""
     observations: Array
     """int8 `(positions, rows, columns, planes)`, as each mover sees it."""
     action_masks: Array
@@ -56,7 +57,18 @@ def solved_positions(
     derived_planes: bool = False,
     quiet: bool = False,
 ) -> SolvedPositions:
-    """Positions with the exact value of every move. None is one that `grade` uses, or its image."""
+    """Make positions with the exact value of every move, for supervised learning.
+
+    No two are equal under a symmetry, and none equals one that `grade` uses. Several come from each
+    game, and in some every move is as good as another.
+
+    Args:
+        game: A game or its spec.
+        count: At most a million.
+        seed: Two seeds may share positions, so split one call's rows for a validation set.
+        derived_planes: Whether the observations also have the derived planes.
+        quiet: Whether to show no progress.
+    """
     game, count = as_game(game), checked("count", count, _Count)
     rng = np.random.default_rng([checked("seed", seed, Seed), _STREAM])
     derived_planes = checked("derived_planes", derived_planes, bool)

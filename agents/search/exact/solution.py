@@ -16,7 +16,11 @@ _DEFAULT_BYTES = 2 * GIB
 
 
 class Solution:
-    """A solved position. Values are the mover's final `returns()`; most are found on demand."""
+    """A solved position. All but its `value` is worked out when it is first asked for.
+
+    Attributes:
+        value (float): The mover's final return: 1, 0 or -1, or with `reward=points` the lead.
+    """
 
     def __init__(self, state: State, solver: Solver, quiet: bool) -> None:
         self._state = state.clone()
@@ -28,11 +32,13 @@ class Solution:
 
     @functools.cached_property
     def best_action(self) -> int:
+        """Greedy's favourite among the best moves, so it need not win soonest."""
         with self._shown():
             return self._solver.best_action(self._state, int(self.value))
 
     @property
     def action_values(self) -> dict[int, float]:
+        """The mover's final return after each legal action."""
         with self._shown():
             return {action: self.action_value(action) for action in self._state.legal_actions()}
 
@@ -69,10 +75,15 @@ def solve(
     on_progress: OnProgress | None = None,
     quiet: bool = False,
 ) -> Solution:
-    """Solve a position. Past `seconds` in all, it or its `Solution` raises `SolveLimitError`.
+    """Work out what a position between two sides is worth under perfect play.
 
-    The transposition table stays within `memory_gb`: by default 2, or half of a smaller machine.
-    During a long search, `on_progress` is told how many positions have been visited.
+    Args:
+        state: An unfinished position.
+        seconds: For all the work on this solution. Past them, it raises `SolveLimitError`.
+        memory_gb: For the transposition table, in GiB: by default 2, or half of a smaller machine.
+            It starts small. A full table slows the search, and never changes its answer.
+        on_progress: During a long search, it is told how many positions have been visited.
+        quiet: Whether to show no progress.
     """
     limits = checked_limits("solve", state, seconds, memory_gb)
     with quietly(quiet):

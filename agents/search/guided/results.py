@@ -23,14 +23,18 @@ _TINY = 1e-6
 
 
 class SearchResult(NamedTuple):
-    """One row a position."""
+    """What a search found, with one row a position."""
 
     actions: Array
-    """int64 `(positions,)`: the move to play."""
+    """int64 `(positions,)`: the move that sequential halving keeps, or PUCT's most visited."""
     policies: Array
-    """float32 `(positions, actions)`: the target for a policy."""
+    """float32 `(positions, actions)`: the improved policy, or PUCT's shares of the visits."""
     values: Array
-    """float32 `(positions, seats)`, by absolute seat."""
+    """float32 `(positions, seats)`, by absolute seat.
+
+    In PUCT they are the mean over the simulations. Gumbel search tries bad moves on purpose, so
+    there they are the mean of the tried moves' values under the improved policy.
+    """
     visits: Array
     """int64 `(positions, actions)`. The move to play also gets those that a proof spared."""
     is_proven: Array

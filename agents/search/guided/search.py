@@ -59,21 +59,27 @@ class SolverHelp(NamedTuple):
 class Search:
     """AlphaZero's tree search, for many positions at once and any framework's network.
 
+    A position takes about `simulations` × 1.4 kB in OSO on 8×8, and a quarter of that in Otrio. A
+    search that would not fit the machine is refused. `evaluations` counts the leaves so far.
+
     Args:
         game: A game, or a spec such as `"oso"`.
         simulations: For each position.
         algorithm: `"gumbel"` (Danihelka et al., 2022) or `"puct"` (Silver et al., 2018).
         planes: What the evaluator reads: `"plain"`, `"derived"` or `"both"`.
         seed: For the root noise. It may be a NumPy generator.
-        considered: The most moves that Gumbel search's sequential halving begins with; 16.
-        value_scale: Its c_scale, which is how far values outweigh the policy; 0.2.
-        error_rate: How often Gumbel search expects the other seats to pick a move at random; 0.
-            3% of such errors may miss a block.
-        c_puct: How much PUCT explores; 1.25.
+        considered: The most moves that Gumbel search's sequential halving begins with (16).
+        value_scale: Its c_scale, which is how far values outweigh the policy (0.2). c_visit is 50.
+        error_rate: How often Gumbel search expects the other seats to pick a move at random (0).
+            Of such errors, 3% may miss a block.
+        c_puct: How much PUCT explores (1.25). It picks the highest Q + c P √N / (1 + n), where an
+            untried move's Q is 0. Its noise is a quarter of the priors, and Dirichlet with an alpha
+            of 10 over the number of legal moves.
         shortcuts: Whether to back up proofs, play forced moves without the evaluator, and search
             equal moves once. Without them the search knows only the rules.
         draw_value: What a draw is worth to every seat.
         skip_forced: Whether a position with only one move worth searching gets no simulations.
+            Its values are then the network's.
         leaves_per_tree: More make larger batches from few positions, and blunt the search a little.
     """
 
@@ -148,7 +154,7 @@ class Search:
         """Search each position, and leave it as it is.
 
         Args:
-            positions: Unfinished `State`s, or a `BatchEnv` for those on its rows.
+            positions: A list of unfinished states, or a `BatchEnv` for those on its rows.
             evaluate: Gets int8 observations and action masks, as a `BatchEnv` gives them. Returns
                 `(leaves, actions)` logits, and `(leaves, seats)` values from -1 to 1, with the
                 mover's first and the others in the order of their seats.
