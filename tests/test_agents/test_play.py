@@ -122,7 +122,7 @@ def test_a_review_proves_blunders_and_otherwise_keeps_to_plain_facts():
 
 def test_a_gif_has_a_frame_a_move_whatever_the_names():
     record = GameRecord.of(position("otrio", "Mb2 Sa1"), ["Zoë\n\x1b[2J<b>" * 99, ""])
-    with Image.open(io.BytesIO(to_gif(Review(record), lambda done, total: None))) as gif:
+    with Image.open(io.BytesIO(to_gif(Review(record)))) as gif:
         assert gif.n_frames == 3
 
 
@@ -172,4 +172,4 @@ def test_a_path_that_cannot_be_saved_to_is_refused_in_words(tmp_path, name):
     (tmp_path / "dangling").symlink_to(tmp_path / "nowhere")
     board = Board("otrio", ["person", "person"])
     board._answer({"kind": "save", "file": str(tmp_path / name)})
-    assert board._view["notice"].startswith(f"cannot save to {tmp_path / name}: ")
+    assert board._view["notice"].startswith(f"Not saved: cannot save to {tmp_path / name}: ")
