@@ -7,6 +7,7 @@ from typing import Any
 
 from sphinx.application import Sphinx
 from sphinx.ext.napoleon.docstring import GoogleDocstring
+from sphinx.util import inspect
 
 import osotrio
 
@@ -21,7 +22,6 @@ myst_heading_anchors = 3
 default_role = "code"
 add_module_names = False
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 python_use_unqualified_type_names = True
 maximum_signature_line_length = 90
 autodoc_default_options = {"undoc-members": True}
@@ -37,8 +37,12 @@ def _for_sphinx(app: Sphinx, name: str, source: list[str]) -> None:
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n{pages}\n```\n"
 
 
-def _without_private_parameters(app: Sphinx, *event: Any) -> tuple[str, str] | None:
+def _public_signature(app: Sphinx, kind: str, name: str, obj: Any, *event: Any) -> Any:
     signature, returns = event[-2:]
+    if signature and signature.startswith("(*args"):  # A widget's `__new__`.
+        own = inspect.signature(obj.__init__, bound_method=True)
+        signature = inspect.stringify_signature(own, show_return_annotation=False)
+    signature = signature and signature.replace("<built-in function monotonic>", "time.monotonic")
     return signature and (re.sub(r"(, \*)?, _\w+: .*\)$", ")", signature), returns)
 
 
@@ -52,5 +56,5 @@ def _checked_docstring(app: Sphinx, kind: str, name: str, *event: Any) -> None:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", _for_sphinx)
-    app.connect("autodoc-process-signature", _without_private_parameters)
+    app.connect("autodoc-process-signature", _public_signature)
     app.connect("autodoc-process-docstring", _checked_docstring)

@@ -118,7 +118,7 @@ def fit(
         return _fit(config, again, on_progress, always_returns, request)
 
 
-def resume(folder: str | os.PathLike[str], **changes: Any) -> Any:
+def resume(folder: str | os.PathLike[str], *, quiet: bool = False, **changes: Any) -> Any:
     """Go on with a run or a sweep, and return its `Run` or its `Sweep`.
 
     If it was interrupted in this process, the same call goes on, with its network, opponents and
@@ -126,6 +126,7 @@ def resume(folder: str | os.PathLike[str], **changes: Any) -> Any:
 
     Args:
         folder: The run's or the sweep's.
+        quiet: Whether to show no progress, whatever the first call did.
         **changes: Settings of `TrainConfig` that may change, such as `minutes`.
     """
     path = checked("folder", folder, Path).expanduser()
@@ -133,7 +134,8 @@ def resume(folder: str | os.PathLike[str], **changes: Any) -> Any:
     call, config = UNFINISHED.get(path.resolve(), (usual, TrainConfig()))
     given = merge(given_values(config), checked_values(changes)) | {"resume": path}
     kept = {name: value for name, value in given.items() if name not in ("out", "config")}
-    return call(build_options(TrainConfig, nested(kept), "training"))
+    with quietly(quiet):
+        return call(build_options(TrainConfig, nested(kept), "training"))
 
 
 def _fit(

@@ -11,7 +11,7 @@ _TAIL = (1 - _CONFIDENCE) / 2
 
 
 class Estimate(NamedTuple):
-    """A measured `value`, with its 95% interval from `low` to `high`."""
+    """A named tuple of a measured `value`, and its 95% interval from `low` to `high`."""
 
     value: float
     low: float

@@ -20,7 +20,7 @@ class Replay(PositionWidget):
         number: Which of several games, counted from 1. By default the last.
         seconds: For the solver, which works back from the end.
         analyst: As for `Board`.
-        overlay: As for `Board`.
+        overlay: As for `Board`, and also an attribute.
         quiet: Whether to show no progress.
     """
 

@@ -30,7 +30,7 @@ class AlphaZeroSettings(NetworkSettings):
     num_games: Count = setting(256)
     """Games played side by side, and so leaves in a batch."""
     rollout_steps: Count = setting(8)
-    """Moves in each of them between two updates."""
+    """Moves in each game between two updates."""
     simulations: Annotated[int, Range(2, 4096)] = setting(16)
     """For each move of self-play."""
     search: Algorithm = setting("gumbel")
@@ -58,7 +58,7 @@ class AlphaZeroSettings(NetworkSettings):
     symmetries: bool = setting(True)
     """Whether each minibatch is seen under a random symmetry of the board."""
     reuse: Annotated[float, Range(0.01, 1000)] = setting(3.0)
-    """How often each is sampled, on average."""
+    """How often each position of the buffer is sampled, on average."""
     batch_size: Count = setting(256)
     """Positions in a gradient step."""
     learning_rate: LearningRate = setting(0.01)

@@ -69,7 +69,7 @@ class PpoSettings(NetworkSettings):
     num_games: Count = setting(2048)
     """Games played side by side."""
     rollout_steps: Annotated[int, Range(2, 65_536)] = setting(8)
-    """The learner's moves in each of them between two updates."""
+    """The learner's moves in each game between two updates."""
     minibatches: Count = setting(16)
     """Gradient steps in one pass over a rollout, as far as each gets two moves."""
     epochs: Annotated[int, Range(1, 100)] = setting(2)

@@ -50,6 +50,6 @@ class NetworkSettings:
     network: Network = setting("mlp")
     """lines, conv and pool play any grid, and mlp suits small boards. Or a class of your own."""
     width: Width | None = None
-    """Units in the first layer of an mlp (256), or channels a square (24; in lines 32 or 64)."""
+    """Units in an mlp's first layer, or channels a square. By default the network's own."""
     layers: Layers | None = None
-    """Hidden layers of an mlp, residual blocks (2), or rounds of messages in lines (2 or 3)."""
+    """An mlp's hidden layers, residual blocks, or rounds of lines. By default the network's own."""

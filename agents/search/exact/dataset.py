@@ -31,7 +31,7 @@ _MOST_BARREN_GAMES = 500
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class SolvedPositions:
-    """Distinct positions in random order, one row each."""
+    """Distinct positions in random order, one row each. `len` counts them."""
 
     states: list[State]
     """The positions."""

@@ -60,7 +60,8 @@ class Search:
     """AlphaZero's tree search, for many positions at once and any framework's network.
 
     A position takes about `simulations` × 1.4 kB in OSO on 8×8, and a quarter of that in Otrio. A
-    search that would not fit the machine is refused. `evaluations` counts the leaves so far.
+    search that would not fit the machine is refused. It keeps its `game`, and `evaluations` counts
+    the leaves so far.
 
     Args:
         game: A game, or a spec such as `"oso"`.
