@@ -12,7 +12,7 @@ from osotrio.agents.players.agent import BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
 from osotrio.agents.search.exact.traps import hands_over, trap_rates
-from osotrio.agents.search.guided.errors import USUAL_ERROR_RATE
+from osotrio.agents.search.guided.errors import USUAL_ERROR_RATES
 from osotrio.agents.search.guided.results import SearchResult, is_loss
 from osotrio.agents.search.guided.search import Search, SolverHelp
 from osotrio.agents.search.guided.tree import node_bytes
@@ -63,8 +63,8 @@ class GumbelAgent(BuiltInAgent):
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
             simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
         is_frozen = name.partition(":")[0] == FROZEN
-        if error_rate is None and game.num_sides > 2 and not is_frozen:
-            error_rate = USUAL_ERROR_RATE
+        if error_rate is None and not is_frozen:
+            error_rate = USUAL_ERROR_RATES.get(game.num_sides)
         leaves = _LEAVES.get(model.architecture.network, _LEAVES_FOR_OTHERS)
         self._new_search = functools.partial(
             Search,

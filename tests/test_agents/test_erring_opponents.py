@@ -102,6 +102,7 @@ def test_only_searching_agents_among_three_or_four_allow_for_errors():
 
     for name, game, usual in (
         ("pretrained", THREE, 0.1),
+        ("pretrained", FOUR, 0.25),
         ("pretrained", "otrio:colors_per_player=2", 0),
         ("pretrained-v1", THREE, 0),
     ):

@@ -121,7 +121,7 @@ def test_init_takes_the_model_that_it_names():
 @pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
 def test_each_file_says_what_its_training_used(spec, name):
     used = read_model(pretrained_path(make_game(spec), name)).history.used_in_training
-    had_solver = (spec, name) == ("otrio:colors_per_player=2", "pretrained")
+    had_solver = spec in (TWO_COLORS, "otrio:num_players=3") and name == "pretrained"
     assert used == ("solver greedy" if spec.startswith("oso") else "solver" * had_solver)
 
 

@@ -17,8 +17,8 @@ from osotrio.util import Array
 
 SLIP_SHARE = 0.03
 """Of the errors. With more, the search makes idle threats in the hope that they are missed."""
-USUAL_ERROR_RATE = 0.1
-"""For agents among more than two sides. Twice as much costs games against strong players."""
+USUAL_ERROR_RATES = {3: 0.1, 4: 0.25}
+"""Our agents', by the number of sides. More costs games against strong players."""
 
 
 @inlined
