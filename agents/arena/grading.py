@@ -53,7 +53,7 @@ class Phase:
     """The share of the positions in which it threw either away."""
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(frozen=True)
 class Grade(Tabular):
     """An agent's blunders in solved positions."""
 

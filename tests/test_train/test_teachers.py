@@ -89,14 +89,14 @@ def test_no_final_games(tmp_path):
 @pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
 def test_the_shipped_models_own_up(name, spec):
     history = read_model(pretrained_path(make_game(spec), name)).history
-    was_taught = spec.startswith("oso") or (name, spec) == (
-        "pretrained",
-        "otrio:colors_per_player=2",
-    )
-    assert ("solver" in history.used_in_training) == bool(history.solver_share) == was_taught
+    is_estimate = spec.startswith("oso") or (name == "pretrained" and "colors" in spec)
+    was_taught = is_estimate or (name, spec) == ("pretrained", "otrio:num_players=3")
+    share = float(history.solver_share.lstrip("~") or 0)
+    assert ("solver" in history.used_in_training) == (share > 0) == was_taught
     report = Report([]).with_history(history)
-    assert report.to_dict().get("solver_share_is_estimate", False) == was_taught
-    assert ("The exact solver gave an estimated" in str(report)) == was_taught
+    assert report.to_dict().get("solver_share_is_estimate", False) == is_estimate
+    assert ("The exact solver gave an estimated" in str(report)) == is_estimate
+    assert ("The exact solver gave" in str(report)) == was_taught
 
 
 def test_a_stored_run_that_never_counted_claims_no_share(tmp_path):
