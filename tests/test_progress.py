@@ -94,6 +94,14 @@ def test_a_terminal_gets_one_line_of_plain_text_which_is_wiped(written, monkeypa
     assert written[-1] == " " * (len(written[0]) - 1) + "\r"
 
 
+def test_a_log_gets_a_line_for_each_call_also_when_they_read_the_same(written):
+    for _ in range(2):
+        written.clear()
+        with progress("solving"):
+            wait_for(written)
+        assert written == ["osotrio: solving\n"]
+
+
 def test_short_work_says_nothing_and_leaves_no_thread(written):
     threads = threading.active_count()
     with progress("brief", after=1000):

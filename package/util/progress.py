@@ -79,6 +79,9 @@ class _Line:
         if self._width:
             self._overwrite("")
 
+    def forget(self) -> None:
+        self._logged = ""
+
     def _overwrite(self, text: str) -> None:
         _write(f"{text:<{self._width}}\r")
         self._width = len(text)
@@ -103,13 +106,18 @@ def quietly(quiet: bool = True) -> Iterator[None]:
 def progress(
     title: str, quiet: bool = False, after: float | None = None, also: OnShare | None = None
 ) -> Iterator[Task]:
-    """Show a task if it lasts. Workers leave that to their parent. `also` hears each update."""
+    """Show a task if it lasts. Workers leave that to their parent. `also` hears each update.
+
+    A task with its own `after` goes on from an earlier one, so a log gets their line only once.
+    """
     task, done = Task(title, also), threading.Event()
     with quietly(quiet), contextlib.ExitStack() as undo:
         if not (_silences or multiprocessing.parent_process()):
             _tasks.append(task)
             undo.callback(_tasks.remove, task)
             if _tasks[0] is task:
+                if after is None:
+                    _line.forget()
                 # The context tells a kernel which cell the line belongs to.
                 arguments = _show, task, done, PATIENCE_SECONDS if after is None else after
                 thread = threading.Thread(

@@ -137,11 +137,11 @@ import io, sys
 from osotrio.envs import make_game
 from osotrio.envs.compiler import decorators
 decorators._QUIET_SECONDS, sys.stderr = 0.001, io.StringIO()
-make_game("oso").new_state()
-make_game("otrio").new_state()
+make_game("%s").new_state()
 print(sys.stderr.getvalue().count("compiling"))
 """
-    assert [run(impatient), run(impatient)] == [["2"], ["0"]]
+    counts = [run(impatient % game) for game in ("oso", "otrio") * 2]
+    assert counts == [["1"], ["1"], ["0"], ["0"]]
 
 
 def test_after_the_compile_command_nothing_is_left_to_compile(run, tmp_path):

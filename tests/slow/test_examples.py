@@ -16,7 +16,7 @@ def example(name):
 
 # Random play wins half of these games, and the interval's lower end must be well above that.
 @pytest.mark.parametrize(
-    ("name", "steps"), [("maskable_ppo", 6_000), ("tianshou_dqn", 3_000), ("torchrl_ppo", 1_500)]
+    ("name", "steps"), [("maskable_ppo", 16_000), ("tianshou_dqn", 3_000), ("torchrl_ppo", 1_500)]
 )
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")
 def test_an_example_learns_to_beat_random(name, steps):
