@@ -98,7 +98,7 @@ def _server(folder, theme):
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}/lab/tree/test.ipynb?token={token}"
         finally:
-            server.terminate()
+            server.kill()  # It may never answer SIGTERM. Its kernel ends with it.
 
 
 def _is_listening(port):
