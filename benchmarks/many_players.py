@@ -20,8 +20,8 @@ from osotrio.agents import nash_conv
 OPPONENTS = ("random", "greedy", "minimax", "mcts", "pretrained-v1")
 GAMES, OPENING_MOVES = 1_000, 2
 SAMPLED = "temperature=1"
-SECONDS = {FULL: 300, ALONE: 60, f"{ALONE},{SAMPLED}": 60}
-SEEDS, MINUTES, SECONDS_FOR_A_RUN = (0, 1, 2), 5, 30
+SECONDS = {FULL: 180, ALONE: 60, f"{ALONE},{SAMPLED}": 60}
+SEEDS, MINUTES, SECONDS_FOR_A_RUN = (0, 1, 2), 5, 15
 Part = Literal["returns", "shipped", "trainers"]
 
 
@@ -36,8 +36,8 @@ def deviations(game: str, agent: str, seconds: int) -> Any:
     return nash_conv(agent, game, seconds).to_dict()
 
 
-def _mean_return(game: str, agent: str, opponent: str, opening_moves: int = OPENING_MOVES) -> Any:
-    return match(game, agent, opponent, GAMES, opening_moves)["total"]["mean_return"]
+def _mean_return(game: str, agent: str, opponent: str) -> Any:
+    return match(game, agent, opponent, GAMES, OPENING_MOVES)["total"]["mean_return"]
 
 
 def _nash_conv(found: Any) -> str:
@@ -47,18 +47,19 @@ def _nash_conv(found: Any) -> str:
 
 
 def returns(games: list[str]) -> None:
-    for game in games:
-        rows = [
-            [
-                f"`{opponent}`",
-                *(
-                    "{value:+.2f} [{low:+.2f}, {high:+.2f}]".format(**found)
-                    for found in (_mean_return(game, agent, opponent) for agent in (FULL, ALONE))
-                ),
-            ]
-            for opponent in OPPONENTS
-        ]
-        print_table([f"`{game}`", "full", "alone"], rows)
+    columns = {
+        f"{game[-1]} players, {name}": (game, agent)
+        for game in games
+        for name, agent in (("full", FULL), ("alone", ALONE))
+    }
+    found = {
+        opponent: [_mean_return(*each, opponent) for each in columns.values()]
+        for opponent in OPPONENTS
+    }
+    rows = [[f"`{name}`", *(f"{each['value']:+.2f}" for each in found[name])] for name in found]
+    print_table(["against", *columns], rows)
+    widest = max(each["high"] - each["low"] for row in found.values() for each in row)
+    print(f"The intervals are up to ±{widest / 2:.2f}.")
 
 
 def shipped(games: list[str]) -> None:
@@ -73,11 +74,11 @@ def trainers(games: list[str]) -> None:
     rows = []
     for game, algo, seed in ((g, a, s) for g in games for a in ("ppo", "alphazero") for s in SEEDS):
         run = str(trained.default_run(game, MINUTES, seed, algo=algo))
-        means = (_mean_return(game, run, each)["value"] for each in ("greedy", "minimax"))
+        means = (_mean_return(game, run, each)["value"] for each in ("greedy", ALONE))
         found = (deviations(game, each, SECONDS_FOR_A_RUN) for each in (run, f"{run}:{SAMPLED}"))
         cells = *(f"{mean:+.2f}" for mean in means), *map(_nash_conv, found)
         rows.append([game[-1], algo, str(seed), *cells])
-    columns = "players,method,seed,against greedy,against minimax,NashConv,NashConv when sampled"
+    columns = "players,method,seed,against greedy,against shipped,NashConv,NashConv when sampled"
     print_table(columns.split(","), rows)
 
 

@@ -27,8 +27,6 @@ SECONDS = 0.05
 TIMED_OPPONENTS = {
     "oso": (FROZEN, "minimax", "mcts"),
     "oso:diagonals=true": (FROZEN,),
-    "otrio:num_players=3": (FROZEN, "minimax", "mcts"),
-    "otrio:num_players=4": (FROZEN, "minimax", "mcts"),
 }
 MINUTES = (2, 8, 32)
 OPENING_MOVES = {"oso": 2, "otrio": 4}

@@ -15,7 +15,7 @@ SHIPPED = (PRETRAINED, FROZEN)
 PRETRAINED_SIMULATIONS = {
     "otrio": 1024,
     "otrio:num_players=3": 2048,
-    "otrio:num_players=4": 2048,
+    "otrio:num_players=4": 256,  # More make it cautious, and worse against weak players.
     "otrio:colors_per_player=2": 1536,
     "oso": 256,
     "oso:diagonals=true": 256,
