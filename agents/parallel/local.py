@@ -5,12 +5,14 @@ import concurrent.futures
 import contextlib
 import multiprocessing
 import os
+import queue
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from osotrio.agents.parallel.pool import ATTEMPTS, Job, Pool, WorkerDiedError
+from osotrio.util.interrupts import interrupt_deferred
 
 _FEEDER_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -52,6 +54,7 @@ class _Processes:
         self._others_threads = set(threading.enumerate())
         self._idle: list[Any] = []
         self._jobs: dict[concurrent.futures.Future[Any], tuple[Job, Any]] = {}
+        self._finished = queue.SimpleQueue[concurrent.futures.Future[Any]]()
 
     def share(self, value: object, name: str) -> object:
         from osotrio.agents.parallel.pickling import Pickled
@@ -63,12 +66,13 @@ class _Processes:
 
     def next_result(self) -> tuple[Any, Any]:
         while True:
-            future, *_ = concurrent.futures.wait(self._jobs, return_when="FIRST_COMPLETED").done
-            job, executor = self._jobs.pop(future)
-            if not isinstance(future.exception(), self._loky.BrokenProcessPool):
-                self._idle.append(executor)
-                return job.key, future.result()
-            executor.shutdown(kill_workers=True)
+            future = self._finished.get()  # Unlike a future's own waits, safe to interrupt.
+            with interrupt_deferred():
+                job, executor = self._jobs.pop(future)
+                if not isinstance(future.exception(), self._loky.BrokenProcessPool):
+                    self._idle.append(executor)
+                    return job.key, future.result()
+                executor.shutdown(kill_workers=True)
             if job.attempt == ATTEMPTS:
                 raise WorkerDiedError(job.key)
             self._submit(job._replace(attempt=job.attempt + 1))
@@ -86,10 +90,13 @@ class _Processes:
     def __len__(self) -> int:
         return len(self._jobs)
 
+    @interrupt_deferred()
     def _submit(self, job: Job) -> None:
         executor = self._idle.pop() if self._idle else self._start()
         try:
-            self._jobs[executor.submit(*job.call)] = job, executor
+            future = executor.submit(*job.call)
+            self._jobs[future] = job, executor
+            future.add_done_callback(self._finished.put)
         except self._loky.BrokenProcessPool:  # It died while it was idle.
             executor.shutdown(kill_workers=True)
             self._submit(job)

@@ -1,4 +1,4 @@
-"""Ctrl-C: how work that it stops says so, and how an import is kept from it."""
+"""Ctrl-C: how work that it stops says so, and how work that it would break is kept from it."""
 
 import contextlib
 import signal
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from osotrio.util.errors import InputError, printable
 from osotrio.util.progress import progress
+
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class StoppedError(KeyboardInterrupt):
@@ -23,18 +25,25 @@ class StoppedError(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def interrupt_deferred() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends. Cut short in its import, torch stays broken."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
+    """Hold back Ctrl-C, and any other stop signal that would raise, until the block ends.
+
+    Cut short in its import, torch stays broken. In `threading` or `concurrent.futures` a lock can
+    stay held, and then joining the other thread takes for ever.
+    """
     heard: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+    handlers = {}
     try:
+        if threading.current_thread() is threading.main_thread():
+            for number in _STOP_SIGNALS:
+                if callable(handler := signal.getsignal(number)):
+                    handlers[number] = handler
+                    signal.signal(number, lambda each, _: heard.append(each))
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         if heard:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(heard[0])
 
 
 @contextlib.contextmanager

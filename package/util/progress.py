@@ -124,8 +124,7 @@ def progress(
                     target=contextvars.copy_context().run, args=arguments, daemon=True
                 )
                 thread.start()
-                undo.callback(thread.join)
-                undo.callback(done.set)
+                undo.callback(_stop, thread, done)
         yield task
 
 
@@ -146,6 +145,12 @@ def _show(task: Task, done: threading.Event, after: float) -> None:
             _line.show(task if task.status else [task, *_tasks][-1])
             done.wait(_REFRESH_SECONDS)
         _line.clear()
+
+
+def _stop(thread: threading.Thread, done: threading.Event) -> None:
+    """One step of the undoing, so that Ctrl-C in `set` leaves nobody waiting in `join`."""
+    done.set()
+    thread.join()
 
 
 def _write(text: str) -> None:

@@ -21,6 +21,7 @@ from osotrio.envs.core.transposition import (
 )
 from osotrio.envs.core.variant import SolverFacts
 from osotrio.util import Array, Lock, SolveLimitError
+from osotrio.util.interrupts import interrupt_deferred
 from osotrio.util.machine import GIB
 from osotrio.util.progress import Task, progress
 
@@ -31,6 +32,7 @@ _GROWTH = 8
 _VISITS_PER_BUCKET = 8  # By then a table is about full.
 _QUICK_VISITS = 100_000  # Not worth a thread, and too brief to keep Ctrl-C waiting.
 _POLL_SECONDS = 0.05
+_wait = interrupt_deferred()(concurrent.futures.wait)
 _NO_LIMIT = 2**62
 
 
@@ -110,8 +112,9 @@ class Prover(abc.ABC):
         counters = self._table.counters
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
             try:
-                search = pool.submit(self._prove, state, question)
-                while concurrent.futures.wait([search], _POLL_SECONDS).not_done:
+                with interrupt_deferred():
+                    search = pool.submit(self._prove, state, question)
+                while _wait([search], _POLL_SECONDS).not_done:
                     self._require_time(time.monotonic() - began)
                     visited = self.visited + int(counters[NODES]) - before
                     self._task.detail = f"{visited:,} positions"
