@@ -11,6 +11,7 @@ import itertools
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -100,12 +101,15 @@ def main(device: str = "auto", seconds: float = 15) -> None:
     for game, (algo, method), (network, own) in itertools.product(
         GAMES, METHODS.items(), NETWORKS.items()
     ):
-        cpu, gpu = (
-            training_rate(TrainConfig(game, algo, device=each, **{algo: method(**own)}), seconds)
-            for each in ("cpu", str(there))
+        config = TrainConfig(game, algo, **{algo: method(**own)})
+        cpu, gpu = (training_rate(replace(config, device=d), seconds) for d in ("cpu", str(there)))
+        # With one worker, a single update of `conv` would outlast the measurement.
+        one = "" if own else f"{training_rate(replace(config, workers=1), seconds):,.0f}"
+        rows.append(
+            [f"`{game}`", algo, network, one, f"{cpu:,.0f}", f"{gpu:,.0f} ({gpu / cpu:.2f}×)"]
         )
-        rows.append([f"`{game}`", algo, network, f"{cpu:,.0f}", f"{gpu:,.0f} ({gpu / cpu:.2f}×)"])
-    print_table(["game", "method", "network", "moves/s on the CPU", f"on {there}"], rows)
+    headings = "moves/s with one worker", f"with {cores()}", f"and on `{there}`"
+    print_table(["game", "method", "network", *headings], rows)
     if failed := [check for check, found in errors.items() if not np.max(found) < TOLERANCE]:
         sys.exit(f"These differ by more than {TOLERANCE}: {', '.join(failed)}")
 
