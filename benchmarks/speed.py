@@ -105,7 +105,7 @@ def without_peers() -> None:
     for name, make in paths.items():
         measured = rates({game: make(game) for game in GAMES}, rounds=5)
         rows.append([name, *(f"{measured[game]:,.0f}" for game in GAMES)])
-    rows += scaling.start_up(GAMES)
+    print_table(["start-up", "Otrio", "OSO 8×8"], scaling.start_up(GAMES))
     os.sched_setaffinity(0, CORES)
     rows.append(["two processes of `BatchEnv`, against one", *map(scaling.second_process, GAMES)])
     rows.append(["two threads of `BatchEnv`, against one", *map(scaling.second_thread, GAMES)])
