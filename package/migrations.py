@@ -18,8 +18,8 @@ from osotrio.util.options import flattened, split_options, with_options
 
 CONFIG = CHECKPOINT = SWEEP = 4
 """1: the solver helped any model that searched. 1 and 2: a run left out the settings in `_UNSTATED`
-at these values. 1 to 3: some in `FORMER` existed, those in `_ONLY_SEARCH` did not, and the
-solver taught only between two sides."""
+at these values. 1 to 3: some in `FORMER` existed, those in `_ADDED_TO_ALPHAZERO` did not, and
+the solver taught only between two sides."""
 MODEL = 4
 """1: PPO, without `pool`. 2: no `planes`, `lines` or user's network. 3: no history."""
 EVALUATION = TOURNAMENT = 2
@@ -56,9 +56,19 @@ _UNSTATED: dict[str, dict[str, Any]] = {
         "skips_graded": False,
     },
 }
-_ONLY_SEARCH = {"search": "gumbel", "shortcuts": True, "symmetries": True, "error_rate": 0.0}
+_ADDED_TO_ALPHAZERO = {
+    "search": "gumbel",
+    "shortcuts": True,
+    "symmetries": True,
+    "error_rate": 0.0,
+    "network_opening": 0.0,
+    "symmetric_opening": 0.0,
+    "endgame_share": 0.0,
+}
 _ALGORITHMS_OF_VERSION_1 = ("random", "greedy", "minimax", "mcts", "expert", "perfect")
 _SHIPPED = ("pretrained", "pretrained-v1")
+_NOW_V2 = ("cbc826a7da715864", "ecf24174e42a6b2f")
+"""How the checksums begin of the files that were `pretrained`, and are no longer."""
 _TAUGHT = {
     "92814f33270af4f3": ("solver greedy", "0.62"),
     "164917bf07982bb0": ("solver greedy", "0.75"),
@@ -155,7 +165,7 @@ def evaluation(content: Values) -> Values:
 
 
 def tournament(stored: Values) -> Values:
-    """A `tournament.json`. Where it has no checksum for `pretrained`, that was `pretrained-v1`."""
+    """A `tournament.json`. A former `pretrained` gets the name that it has now."""
     with contextlib.suppress(KeyError, TypeError, AttributeError, ValueError):  # Readers say so.
         stored.setdefault("crossplay", False)
         specs, identities = stored["specs"], stored["identities"]
@@ -165,6 +175,9 @@ def tournament(stored: Values) -> Values:
                 spec, name = _with_solver(spec), _with_solver(name)
                 if name.partition(":")[0] == "pretrained" and not checksum:
                     spec = name = name.replace("pretrained", "pretrained-v1")
+            if spec and checksum.endswith(_NOW_V2):
+                spec = name = name.replace("pretrained", "pretrained-v2")
+                word = checksum = ""
             specs[place], identities[place] = spec, name + word + checksum
     return stored
 
@@ -172,7 +185,7 @@ def tournament(stored: Values) -> Values:
 def _completed(values: Values, version: int) -> Values:
     algo = str(values.get("algo")).strip().lower()
     own = _UNSTATED.get(algo, {}) if version < 3 else {}
-    own = own | _ONLY_SEARCH if algo == "alphazero" else own
+    own = own | _ADDED_TO_ALPHAZERO if algo == "alphazero" else own
     return {"planes": "derived"} | {f"{algo}.{name}": own[name] for name in own} | values
 
 

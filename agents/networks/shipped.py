@@ -9,7 +9,9 @@ PRETRAINED = "pretrained"
 """The newest model of each game."""
 FROZEN = "pretrained-v1"
 """The first, which is a rung of the ladder. Neither its weights nor its search may ever change."""
-SHIPPED = (PRETRAINED, FROZEN)
+SECOND = "pretrained-v2"
+"""The next, frozen likewise. Where it is still the newest, it has no file of its own."""
+SHIPPED = (PRETRAINED, FROZEN, SECOND)
 
 # Each shipped model's simulations by default, which take tenths of a second at most on one core.
 PRETRAINED_SIMULATIONS = {
@@ -21,12 +23,12 @@ PRETRAINED_SIMULATIONS = {
     "oso:diagonals=true": 256,
 }
 _FROZEN_SIMULATIONS = {
-    "otrio": 1024,
-    "otrio:num_players=3": 4096,
-    "otrio:num_players=4": 4096,
-    "otrio:colors_per_player=2": 4096,
-    "oso": 256,
-    "oso:diagonals=true": 256,
+    "otrio": {FROZEN: 1024, SECOND: 1024},
+    "otrio:num_players=3": {FROZEN: 4096, SECOND: 2048},
+    "otrio:num_players=4": {FROZEN: 4096, SECOND: 2048},
+    "otrio:colors_per_player=2": {FROZEN: 4096, SECOND: 1536},
+    "oso": {FROZEN: 256, SECOND: 256},
+    "oso:diagonals=true": {FROZEN: 256, SECOND: 256},
 }
 
 _FOLDER = Path(__file__).parent / "pretrained"
@@ -45,12 +47,13 @@ def pretrained_path(game: Game | None, name: str = PRETRAINED) -> Path:
             f"there is no pretrained agent for {game.spec}, only for {specs}, on any grid, "
             "with or without teams, and with either kind of claims"
         )
-    folder = _FOLDER / "v1" if name == FROZEN else _FOLDER
-    return folder / f"{file_stem(_spec(game))}.safetensors"
+    file = f"{file_stem(_spec(game))}.safetensors"
+    own = _FOLDER / name.removeprefix(f"{PRETRAINED}-") / file
+    return own if own.exists() else _FOLDER / file
 
 
 def default_simulations(game: Game, name: str = PRETRAINED) -> int:
-    return (_FROZEN_SIMULATIONS if name == FROZEN else PRETRAINED_SIMULATIONS)[_spec(game)]
+    return _FROZEN_SIMULATIONS[_spec(game)].get(name, PRETRAINED_SIMULATIONS[_spec(game)])
 
 
 def _spec(game: Game) -> str:

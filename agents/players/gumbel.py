@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from osotrio.agents.networks.model import Model
-from osotrio.agents.networks.shipped import FROZEN
+from osotrio.agents.networks.shipped import FROZEN, SECOND
 from osotrio.agents.players.agent import BuiltInAgent, Positions, checked_states
 from osotrio.agents.players.analysis import Analysis, expected_returns, mean_playout
 from osotrio.agents.search.exact.book import book_values
@@ -62,7 +62,7 @@ class GumbelAgent(BuiltInAgent):
         if simulations is None:
             most = self._seconds * _TIMED_SIMULATIONS_PER_SECOND
             simulations = int(min(most, _TIMED_TREE_BYTES // node_bytes(game)))
-        is_frozen = name.partition(":")[0] == FROZEN
+        is_frozen = name.partition(":")[0] in (FROZEN, SECOND)
         if error_rate is None and not is_frozen:
             error_rate = USUAL_ERROR_RATES.get(game.num_sides)
         leaves = _LEAVES.get(model.architecture.network, _LEAVES_FOR_OTHERS)

@@ -1,3 +1,4 @@
+import hashlib
 import pickle
 import shutil
 import tomllib
@@ -109,6 +110,13 @@ def test_a_name_wins_over_a_run_folder(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
 def test_each_is_small(spec):
     assert pretrained_path(make_game(spec)).stat().st_size < 2_000_000
+
+
+def test_the_second_generation_keeps_its_files():
+    """Before a newest model is replaced, its file must go into `v2`."""
+    paths = (pretrained_path(make_game(spec), "pretrained-v2") for spec in PRETRAINED_SIMULATIONS)
+    checksums = [hashlib.sha256(path.read_bytes()).hexdigest()[:8] for path in paths]
+    assert checksums == ["78d873bd", "cbc826a7", "ecf24174", "faa133b0", "d855e57c", "12586555"]
 
 
 def test_init_takes_the_model_that_it_names():

@@ -290,6 +290,22 @@ def test_a_tournament_goes_on_with_the_pretrained_model_that_it_had(release, tmp
         assert read_records(folder / "games.jsonl") == read_records(sample / "games.jsonl")
 
 
+def test_the_former_pretrained_agent_plays_on_as_it_did(tmp_path):
+    folder = shutil.copytree(SECOND_RELEASE / "three-against-pretrained", tmp_path / "tournament")
+    stored = read_records(folder / "games.jsonl")
+    write_records(folder / "games.jsonl", stored[:1])
+    assert main(["tournament", "--resume", str(folder), "--workers", "1", "--quiet"]) == 0
+    played = read_records(folder / "games.jsonl")
+    assert len(played) == len(stored)
+    agent = make_agent("pretrained-v2:simulations=8", "otrio:num_players=3")
+    for record in stored + played:
+        state = agent.game.new_state()
+        for number, move in enumerate(record.moves):
+            if number >= 2 and record.agents[state.current_player] != "greedy":
+                assert agent.game.format_move(agent.act(state)) == move
+            state.apply(move)
+
+
 def test_records_of_both_versions_are_written_again_in_the_newest(tmp_path):
     def versions(path):
         return [json.loads(line)["format_version"] for line in path.read_text().splitlines()]
