@@ -28,19 +28,19 @@ def random_opening(start: State, moves: int, rng: np.random.Generator) -> State:
 
 
 def play_greedy_openings(
-    game: Game, states: Array, most_moves: int, rng: np.random.Generator, tries: int = 1
+    game: Game, states: Array, lengths: Array, rng: np.random.Generator
 ) -> Array:
-    """Advance each state by up to `most_moves` greedy moves, but never to the end of its game.
+    """Advance each state by its number of greedy moves, but never to the end of its game.
 
-    Greedy moves are random ones, less the blunders that would decide the game. The number of
-    moves is the highest of `tries` samples. Returns each row's moves, padded with -1.
+    Greedy moves are random ones, less the blunders that would decide the game. Returns each row's
+    moves, padded with -1.
     """
-    moves = np.full((len(states), most_moves), -1)
+    moves = np.full((len(states), lengths.max(initial=0)), -1)
     _play_rows(
         game.rules,
         states,
-        rng.integers(most_moves + 1, size=(tries, len(states))).max(axis=0),
-        rng.random((len(states), most_moves)),
+        lengths,
+        rng.random(moves.shape),
         np.empty(game.state_size, np.int32),
         np.empty(game.num_actions, np.int8),
         np.empty(game.num_actions, np.int32),

@@ -58,7 +58,7 @@ import numpy as np
 from osotrio.envs import State, make_game
 from osotrio.agents.search.openings import play_greedy_openings
 state = make_game("otrio").new_state()
-play_greedy_openings(state.game, state.array[None], 1, np.random.default_rng(0))
+play_greedy_openings(state.game, state.array[None], np.array([1]), np.random.default_rng(0))
 print(state.action_mask().argmin())
 """
     assert run(program) != ["0"]

@@ -12,10 +12,10 @@ from osotrio.agents.search.greedy import greedy_moves, random_moves
 from osotrio.agents.search.guided.errors import SLIP_SHARE
 from osotrio.agents.search.guided.results import SearchResult
 from osotrio.agents.search.guided.search import Evaluator, Search, SolverHelp
-from osotrio.agents.search.openings import play_greedy_openings
 from osotrio.envs import BatchEnv, Game
 from osotrio.envs.core.header import MOVER, WINNERS
 from osotrio.envs.core.observer import Planes, action_masks, mover_planes
+from osotrio.train.alphazero.openings import play_openings
 from osotrio.train.alphazero.replay import Examples
 from osotrio.train.alphazero.settings import AlphaZeroSettings
 from osotrio.util import Array
@@ -72,7 +72,7 @@ class SelfPlay:
         self._is_skipped = np.zeros((count, game.max_moves), np.bool_)
         self._finished = 0
         self._batch.reset()
-        self._open(self._rows)
+        play_openings(self._batch.states, settings, self.search)
 
     def play(self, evaluate: Evaluator) -> Rollout:
         """Make `rollout_steps` moves in each game."""
@@ -117,7 +117,8 @@ class SelfPlay:
         is_draw = batch.final_states[ended, WINNERS, None] == 0
         examples = self._collect(ended, np.where(is_draw, settings.draw_value, step.rewards[ended]))
         self._finished += len(ended)
-        self._open(ended)
+        self._lengths[ended] = 0
+        batch.states[ended] = play_openings(batch.states[ended], settings, self.search, evaluate)
         return examples
 
     def _actions(self, found: SearchResult) -> Array:
@@ -171,14 +172,6 @@ class SelfPlay:
         targets = value_targets(past.values, weights, results)
         is_kept = was_played & ~self._is_skipped[played]
         return Examples(*(array[is_kept] for array in past._replace(values=targets)))
-
-    def _open(self, rows: Array) -> None:
-        states, settings = self._batch.states[rows], self._settings
-        play_greedy_openings(
-            self._game, states, settings.greedy_opening, self.search.rng, settings.opening_samples
-        )
-        self._batch.states[rows] = states
-        self._lengths[rows] = 0
 
 
 def warm_up(model: Model, settings: AlphaZeroSettings) -> None:

@@ -51,6 +51,12 @@ class AlphaZeroSettings(NetworkSettings):
     """Each game begins with up to this many greedy moves, which vary the positions."""
     opening_samples: Annotated[int, Range(1, 100)] = setting(1)
     """Their number is the highest of this many samples, so that more games begin late."""
+    network_opening: Share = setting(0.0)
+    """The share of seats that pick among those moves by the network's policy, not evenly."""
+    symmetric_opening: Share = setting(0.0)
+    """The share of openings in which every second move mirrors the last, where greedy allows."""
+    endgame_share: Share = setting(0.0)
+    """The share of games that begin instead where the solver takes over, and so cost little."""
     td_lambda: Share = setting(0.5)
     """1 trains values on the game's result alone, and 0 on each position's own search."""
     buffer_size: Annotated[int, Range(1, 10**8)] = setting(50_000)
@@ -91,7 +97,12 @@ class AlphaZeroSettings(NetworkSettings):
         if self.search == "puct":
             reasons |= dict.fromkeys(("considered", "value_scale", "error_rate"), "search is puct")
         if not self.greedy_opening:
-            reasons["opening_samples"] = "greedy_opening is 0"
+            names = "opening_samples", "network_opening", "symmetric_opening"
+            reasons |= dict.fromkeys(names, "greedy_opening is 0")
+        elif len(game.symmetries()) == 1:
+            reasons["symmetric_opening"] = f"{game.spec} has no symmetries"
+        if not self.solver_empties:
+            reasons["endgame_share"] = "solver_empties is 0"
         return reasons
 
     def check(self, game: Game) -> None:

@@ -101,7 +101,8 @@ class SelfPlayEnv(Sb3VecEnv):
         self.batch.opponents.seated[rows] = self._rng.choice(
             len(self._shares), seats, p=self._shares
         )
-        return play_greedy_openings(self.game, states, self._greedy_opening, self._rng)
+        lengths = self._rng.integers(self._greedy_opening + 1, size=len(rows))
+        return play_greedy_openings(self.game, states, lengths, self._rng)
 
     def _play(self, actions: Array) -> Array:
         before = self._leads()
