@@ -40,7 +40,7 @@ def play_greedy_openings(
         game.rules,
         states,
         lengths,
-        rng.random(moves.shape),
+        rng.random((len(states), moves.shape[1])),
         np.empty(game.state_size, np.int32),
         np.empty(game.num_actions, np.int8),
         np.empty(game.num_actions, np.int32),
