@@ -1,6 +1,6 @@
 """Print the shipped agents' tables in docs/results.md: their grades, ladders and worst cases.
 
-    python benchmarks/shipped.py [--parts grades worst_cases ladders] [--games otrio oso]
+    python benchmarks/shipped.py [--parts grades first_seat worst_cases ladders] [--games otrio oso]
 
 Stop it at any time: it goes on from the results under runs/strength.
 """
@@ -18,8 +18,10 @@ from trained import ALONE, FULL, kept
 
 from osotrio.agents import exploit, grade, ladder, make_agent
 from osotrio.agents.arena.grading import grade_on
+from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.rungs import RUNGS
 from osotrio.agents.search.exact.positions import SolvedPosition
+from osotrio.agents.search.openings import random_opening
 from osotrio.envs import make_game
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
@@ -41,7 +43,9 @@ TITLES = dict(
     )
 )
 HARD = (*SOLVED_ELSEWHERE, "oso:diagonals=true")
-Part = Literal["grades", "worst_cases", "ladders"]
+SECOND_PLAYERS = ("spoiler", "mirror", f"{ALONE},temperature=0.5", "pretrained-v2:temperature=0.1")
+FIRST_SEAT_GAMES = 200
+Part = Literal["grades", "first_seat", "worst_cases", "ladders"]
 GRADED = (
     FULL,
     "pretrained:solver=false",
@@ -90,6 +94,17 @@ def exploited(game: str, agent: str, seat: int) -> Any:
     return exploit(agent, game, seat, seconds=LONG_SEARCHES.get((game, agent, seat), 60)).to_dict()
 
 
+@kept
+def moved_first(opponent: str, opening_moves: int) -> list[int]:
+    """The full OSO agent's wins, draws and losses, in the games that differ."""
+    game, rng = make_game("oso"), np.random.default_rng(0)
+    starts = [random_opening(game.new_state(), opening_moves, rng) for _ in range(FIRST_SEAT_GAMES)]
+    names = FULL, opponent
+    records = Arena().play(starts, [make_agent(name, game, seed=0) for name in names], names)
+    returns = list({record.moves: record.returns for record in records}.values())
+    return [returns.count((result, -result)) for result in (1, 0, -1)]
+
+
 def _by_seat(found: Any) -> list[str]:
     scores = (f"{seat['score']['value']:.2f}" for seat in found["seats"])
     return [*scores, f"{found['total']['losses']} of {found['total']['games']}"]
@@ -130,6 +145,15 @@ def ladders(games: tuple[str, ...]) -> None:
             print_table([title, *columns], rows[::-1])
 
 
+def first_seat(games: tuple[str, ...]) -> None:
+    rows = [
+        [f"`{name}`", *(" / ".join(map(str, moved_first(name, moves))) for moves in (0, 1))]
+        for name in SECOND_PLAYERS
+        if "oso" in games
+    ]
+    print_table(["won / drawn / lost against", "from the empty grid", "after a random move"], rows)
+
+
 def worst_cases(games: tuple[str, ...]) -> None:
     def cell(found: Any) -> str:
         value = f"{found['value']:+.2g}" if found["value"] else "0"
@@ -148,6 +172,6 @@ def worst_cases(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (grades, worst_cases, ladders):
+    for part in (grades, first_seat, worst_cases, ladders):
         if part.__name__ in given.parts:
             part(given.games)
