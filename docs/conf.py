@@ -19,7 +19,7 @@ html_theme, html_title = "furo", f"{project} {version}"
 html_show_copyright = html_copy_source = False
 html_static_path, html_css_files = ["style"], ["tables.css"]
 myst_heading_anchors = 3
-default_role = "code"
+default_role, highlight_language = "code", "none"
 add_module_names = False
 autodoc_member_order = "bysource"
 python_use_unqualified_type_names = True
