@@ -14,9 +14,9 @@ import numpy as np
 import torch
 import tyro
 from timing import print_table
-from trained import ALONE, FULL, kept
+from trained import ALONE, FULL, kept, match
 
-from osotrio.agents import exploit, grade, ladder, make_agent
+from osotrio.agents import exploit, grade, make_agent
 from osotrio.agents.arena.grading import grade_on
 from osotrio.agents.arena.loop import Arena
 from osotrio.agents.arena.rungs import RUNGS
@@ -27,14 +27,8 @@ from osotrio.envs import make_game
 DATA = Path(__file__).parents[1] / "tests" / "data"
 SOLVED_ELSEWHERE = ("otrio:colors_per_player=2", "oso")
 GAMES = {ALONE: 400, FULL: 100}
-FEWER_GAMES = {"oso:diagonals=true": 5}  # There, minimax takes seconds a game.
-LONG_SEARCHES = {("otrio:colors_per_player=2", FULL, 0): 600}
-LADDERS = {
-    "`oso`, empty grid": ("oso", 0),
-    "`oso`, two random moves": ("oso", 1),
-    "diagonals, two random moves": ("oso:diagonals=true", 1),
-    "two colours, two random moves": ("otrio:colors_per_player=2", 1),
-}
+FEWER_GAMES = {"oso:diagonals=true": 2}  # There, minimax takes seconds a game.
+LONG_SEARCHES = (("otrio:colors_per_player=2", FULL, 0), ("oso", FULL, 0), ("oso", FULL, 1))
 TITLES = dict(
     zip(
         RUNGS,
@@ -44,7 +38,7 @@ TITLES = dict(
 )
 HARD = (*SOLVED_ELSEWHERE, "oso:diagonals=true")
 SECOND_PLAYERS = ("spoiler", "mirror", f"{ALONE},temperature=0.5", "pretrained-v2:temperature=0.1")
-FIRST_SEAT_GAMES = 200
+FIRST_SEAT_GAMES = 100
 Part = Literal["grades", "first_seat", "worst_cases", "ladders"]
 GRADED = (
     FULL,
@@ -84,24 +78,19 @@ def graded_elsewhere(game: str, agent: str) -> float:
 
 
 @kept
-def climbed(game: str, agent: str) -> Any:
-    games = GAMES[agent] // FEWER_GAMES.get(game, 1)
-    return ladder(agent, game, games=games).to_dict()["evaluations"]
-
-
-@kept
 def exploited(game: str, agent: str, seat: int) -> Any:
-    return exploit(agent, game, seat, seconds=LONG_SEARCHES.get((game, agent, seat), 60)).to_dict()
+    seconds = 600 if (game, agent, seat) in LONG_SEARCHES else 60
+    return exploit(agent, game, seat, seconds=seconds).to_dict()
 
 
 @kept
 def moved_first(opponent: str, opening_moves: int) -> list[int]:
-    """The full OSO agent's wins, draws and losses, in the games that differ."""
+    """The full OSO agent's wins, draws and losses. `evaluate` would also play the other seat."""
     game, rng = make_game("oso"), np.random.default_rng(0)
     starts = [random_opening(game.new_state(), opening_moves, rng) for _ in range(FIRST_SEAT_GAMES)]
     names = FULL, opponent
     records = Arena().play(starts, [make_agent(name, game, seed=0) for name in names], names)
-    returns = list({record.moves: record.returns for record in records}.values())
+    returns = [record.returns for record in records]
     return [returns.count((result, -result)) for result in (1, 0, -1)]
 
 
@@ -135,14 +124,13 @@ def ladders(games: tuple[str, ...]) -> None:
     columns = [
         f"{who}, {what}" for who in ("full", "alone") for what in ("first", "second", "lost")
     ]
-    for title, (game, start) in LADDERS.items():
-        if game in games:
-            found = (climbed(game, agent)[start::2] for agent in (FULL, ALONE))
-            rows = [
-                [f"`{rung}`", *_by_seat(full), *_by_seat(alone)]
-                for rung, full, alone in zip(RUNGS[game], *found, strict=True)
-            ]
-            print_table([title, *columns], rows[::-1])
+    for game in (each for each in HARD if each in games):
+        rows = []
+        for rung in reversed(RUNGS[game]):
+            counts = ((agent, GAMES[agent] // FEWER_GAMES.get(game, 1)) for agent in (FULL, ALONE))
+            full, alone = (match(game, agent, rung, count, 2) for agent, count in counts)
+            rows.append([f"`{rung}`", *_by_seat(full), *_by_seat(alone)])
+        print_table([TITLES[game], *columns], rows)
 
 
 def first_seat(games: tuple[str, ...]) -> None:

@@ -1,6 +1,6 @@
-"""Print the manual's tables on timed play, more compute, other grids and the models.
+"""Print the manual's tables on timed play, former models, more compute, grids and the models.
 
-    python benchmarks/strength.py [--parts timed compute grids models] [--games oso]
+    python benchmarks/strength.py [--parts timed former compute grids models] [--games oso]
 
 All of it takes about 80 minutes of one core. Stop it at any time: it goes on from the runs and
 results under runs/strength.
@@ -16,23 +16,23 @@ import torch
 import trained
 import tyro
 from timing import print_table
-from trained import kept, match
+from trained import ALONE, kept, match
 
 from osotrio.agents import grade, make_agent
-from osotrio.agents.networks.shipped import FROZEN, PRETRAINED_SIMULATIONS, pretrained_path
+from osotrio.agents.networks.shipped import FROZEN, PRETRAINED_SIMULATIONS, SECOND, pretrained_path
 from osotrio.agents.players.gumbel import GumbelAgent
 from osotrio.envs import make_game
 
 SECONDS = 0.05
 TIMED_OPPONENTS = {
-    "oso": (FROZEN, "minimax", "mcts"),
-    "oso:diagonals=true": (FROZEN,),
+    "oso": (SECOND, "minimax", "mcts"),
+    "oso:diagonals=true": (SECOND,),
 }
 MINUTES = (2, 8, 32)
 OPENING_MOVES = {"oso": 2, "otrio": 4}
 GRID_SIDES = (5, 6, 8, 10, 12, 16)
 GAMES_WITH_SEARCH, GAMES_ON_A_GRID, GAMES_ALONE = 120, 400, 2_000
-Part = Literal["timed", "compute", "grids", "models"]
+Part = Literal["timed", "former", "compute", "grids", "models"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,17 +64,30 @@ def _score(result: Any) -> str:
     return "{value:.2f} [{low:.2f}, {high:.2f}]".format(**result["total"]["score"])
 
 
-def timed(games: tuple[str, ...]) -> None:
+def _print_matches(results: list[tuple[str, str, Any]]) -> None:
     rows = []
+    for game, opponent, result in results:
+        outcomes = (str(result["total"][each]) for each in ("wins", "draws", "losses"))
+        seats = (f"{seat['score']['value']:.2f}" for seat in result["seats"])
+        cells = " / ".join(outcomes), _score(result), " / ".join(seats)
+        rows.append([f"`{game}`", f"`{opponent}`", *cells])
+    print_table(["game", "against", "won / drawn / lost", "score", "by seat"], rows)
+
+
+def timed(games: tuple[str, ...]) -> None:
+    results = []
     for game in games:
         for opponent in TIMED_OPPONENTS.get(game, ()):
             players = (f"{name}:seconds={SECONDS}" for name in ("pretrained", opponent))
-            result = match(game, *players, GAMES_WITH_SEARCH, 2)
-            outcomes = (str(result["total"][each]) for each in ("wins", "draws", "losses"))
-            seats = (f"{seat['score']['value']:.2f}" for seat in result["seats"])
-            cells = " / ".join(outcomes), _score(result), " / ".join(seats)
-            rows.append([f"`{game}`", f"`{opponent}`", *cells])
-    print_table(["game", "against", "won / drawn / lost", "score", "by seat"], rows)
+            results.append((game, opponent, match(game, *players, GAMES_WITH_SEARCH, 2)))
+    _print_matches(results)
+
+
+def former(games: tuple[str, ...]) -> None:
+    opponent, replaced = f"{SECOND}:simulations=0", filter(TIMED_OPPONENTS.get, games)
+    _print_matches(
+        [(game, opponent, match(game, ALONE, opponent, GAMES_ALONE, 4)) for game in replaced]
+    )
 
 
 def compute(games: tuple[str, ...]) -> None:
@@ -118,6 +131,6 @@ def models(games: tuple[str, ...]) -> None:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     given = tyro.cli(Arguments)
-    for part in (timed, compute, grids, models):
+    for part in (timed, former, compute, grids, models):
         if part.__name__ in given.parts:
             part(given.games)

@@ -67,7 +67,7 @@ _ADDED_TO_ALPHAZERO = {
 }
 _ALGORITHMS_OF_VERSION_1 = ("random", "greedy", "minimax", "mcts", "expert", "perfect")
 _SHIPPED = ("pretrained", "pretrained-v1")
-_NOW_V2 = ("cbc826a7da715864", "ecf24174e42a6b2f")
+_NOW_V2 = ("cbc826a7da715864", "ecf24174e42a6b2f", "d855e57cc5882150", "125865556b9ae8b3")
 """How the checksums begin of the files that were `pretrained`, and are no longer."""
 _TAUGHT = {
     "92814f33270af4f3": ("solver greedy", "0.62"),

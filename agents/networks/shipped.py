@@ -19,7 +19,7 @@ PRETRAINED_SIMULATIONS = {
     "otrio:num_players=3": 2048,
     "otrio:num_players=4": 256,  # More make it cautious, and worse against weak players.
     "otrio:colors_per_player=2": 1536,
-    "oso": 256,
+    "oso": 512,
     "oso:diagonals=true": 256,
 }
 _FROZEN_SIMULATIONS = {

@@ -89,8 +89,9 @@ def test_no_final_games(tmp_path):
 @pytest.mark.parametrize("spec", PRETRAINED_SIMULATIONS)
 def test_the_shipped_models_own_up(name, spec):
     history = read_model(pretrained_path(make_game(spec), name)).history
-    is_estimate = spec.startswith("oso") or (name != "pretrained-v1" and "colors" in spec)
-    was_taught = is_estimate or (name, spec) == ("pretrained", "otrio:num_players=3")
+    was_counted = name == "pretrained" and spec.startswith(("oso", "otrio:num_players=3"))
+    was_taught = was_counted or "oso" in spec or (name != "pretrained-v1" and "colors" in spec)
+    is_estimate = was_taught and not was_counted
     share = float(history.solver_share.lstrip("~") or 0)
     assert ("solver" in history.used_in_training) == (share > 0) == was_taught
     report = Report([]).with_history(history)
